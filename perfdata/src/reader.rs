@@ -1,0 +1,204 @@
+//! Opens a recording. Its records stay in the mapped file, and are parsed as they are visited.
+
+mod deliver;
+mod description;
+mod event_map;
+mod file;
+mod in_band;
+mod unpack;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use self::description::Description;
+use self::event_map::EventMap;
+pub(crate) use self::file::main_file;
+pub(crate) use self::walk::Walk;
+use crate::{
+    BuildIdEntry, Dialect, EmbeddedBinary, Error, Event, Header, Host, Progress, Record,
+    RecordStats, Span, Tracepoint,
+};
+
+pub(crate) const KALLSYMS_ATTACHMENT: &str = "kallsyms";
+
+/// A perf.data file, whoever wrote it and however far they got.
+pub struct Recording {
+    path: PathBuf,
+    bytes: file::Bytes,
+    about: Description,
+    event_map: EventMap,
+    progress: Progress,
+}
+
+/// A record as it lies in the file.
+#[derive(Debug)]
+pub struct StoredRecord<'a> {
+    pub span: Span,
+    pub kind: u32,
+    /// `None` if its id belongs to no event.
+    pub event: Option<usize>,
+    /// `None` if it has no event, or is shorter than its fields.
+    pub record: Option<Record<'a>>,
+}
+
+impl Recording {
+    /// `-` is standard input.
+    pub fn open(path: impl AsRef<Path>) -> Result<Recording, Error> {
+        let path = path.as_ref();
+        let bytes = file::load(path)?;
+        let (recorded, added) = crate::appendix::split(&bytes);
+        let mut about = Description::read(recorded, &file::load_parts(path)?)
+            .map_err(|fault| fault.at(path))?;
+        about.attachments.extend(added);
+        let event_map = EventMap::new(&about.events).map_err(|fault| fault.at(path))?;
+        Ok(Recording {
+            path: path.to_owned(),
+            bytes,
+            about,
+            event_map,
+            progress: Progress::default(),
+        })
+    }
+
+    /// Has each [`Recording::read`] count as a pass of `progress`.
+    pub fn watched_by(mut self, progress: &Progress) -> Recording {
+        self.progress = progress.clone();
+        self
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Never empty.
+    pub fn events(&self) -> &[Event] {
+        &self.about.events
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.about.dialect
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.about.contents.host
+    }
+
+    pub fn meta(&self) -> &BTreeMap<String, String> {
+        &self.about.contents.meta
+    }
+
+    /// The recorder's last totals. Linux perf keeps none.
+    pub fn stats(&self) -> Option<&RecordStats> {
+        self.about.contents.stats.as_ref()
+    }
+
+    pub fn binaries(&self) -> &[EmbeddedBinary] {
+        &self.about.contents.binaries
+    }
+
+    pub fn build_ids(&self) -> &[BuildIdEntry] {
+        &self.about.build_ids
+    }
+
+    /// The recorded machine's `/proc/kallsyms`, if the file carries it.
+    pub fn kallsyms(&self) -> Option<&[u8]> {
+        let own = self.about.contents.kallsyms.as_deref();
+        own.or_else(|| self.attachments(KALLSYMS_ATTACHMENT).next())
+    }
+
+    /// Where dex files begin inside the binary with this path.
+    pub fn dex_offsets(&self, path: &[u8]) -> &[u64] {
+        self.about
+            .contents
+            .dex_offsets
+            .get(path)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The index of the event that a counter's id belongs to.
+    pub fn event_of_id(&self, id: u64) -> Option<usize> {
+        self.event_map.event_of_id(id)
+    }
+
+    /// The formats of the tracepoints that were recorded.
+    pub fn tracepoints(&self) -> &[Tracepoint] {
+        &self.about.contents.tracepoints
+    }
+
+    /// The attachments of one kind, in the order in which they were added.
+    pub fn attachments<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a [u8]> {
+        let matching = self.all_attachments().filter(move |(it, _)| *it == kind);
+        matching.map(|(_, bytes)| bytes)
+    }
+
+    /// Each attachment with its kind.
+    pub fn all_attachments(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let attachments = self.about.attachments.iter();
+        attachments.map(|it| (it.name.as_str(), it.value.as_slice()))
+    }
+
+    /// If not, the callers in a chain already point into their call instructions.
+    pub fn callers_are_return_addresses(&self) -> bool {
+        !self.about.callers_moved_into_call
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.about.header
+    }
+
+    /// The feature sections that are wholly in the file, by their bit.
+    pub fn features(&self) -> &BTreeMap<u8, Span> {
+        &self.about.sections
+    }
+
+    /// Visits the records in time order, each with the index of its event. Returns warnings
+    /// about all that could not be read.
+    ///
+    /// The journal and the ends of rounds are left out, and each lost sample is told of once.
+    /// As in perf, a sample of Linux perf's with counters becomes one sample for each counter
+    /// that has grown, and a deferred user chain is put back into its samples.
+    pub fn read(&self, visit: impl FnMut(usize, &Record)) -> Result<Vec<String>, Error> {
+        deliver::in_time_order(self, visit).map_err(|fault| fault.at(&self.path))
+    }
+
+    /// Visits every record in file order, also those that [`Recording::read`] leaves out or
+    /// refuses. Returns warnings about the file's state.
+    pub fn inspect<E>(
+        &self,
+        mut visit: impl FnMut(&StoredRecord) -> Result<(), E>,
+    ) -> Result<Vec<String>, E> {
+        let mut event_map = self.event_map.clone();
+        let mut walk = self.walk();
+        for (offset, raw) in &mut walk {
+            event_map.learn(raw);
+            let event = event_map.event_of(raw);
+            visit(&StoredRecord {
+                span: Span {
+                    offset: offset as u64,
+                    size: raw.size() as u64,
+                },
+                kind: raw.kind,
+                event,
+                record: event.and_then(|event| Record::from_raw(&self.events()[event].attr, raw)),
+            })?;
+        }
+        Ok(self.about.warnings(&walk))
+    }
+
+    /// Whether the file is unfinished, or cut or damaged among its records. Walks all of them.
+    pub fn lacks_records(&self) -> bool {
+        let mut walk = self.walk();
+        walk.by_ref().for_each(drop);
+        self.about.ends_early() || walk.bytes_left() > 0
+    }
+
+    fn walk(&self) -> Walk<'_> {
+        self.about.walk(&self.bytes)
+    }
+
+    /// The bytes that a walk's offsets count.
+    fn records(&self) -> &[u8] {
+        self.about.unpacked.as_deref().unwrap_or(&self.bytes)
+    }
+}
