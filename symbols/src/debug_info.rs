@@ -1,0 +1,135 @@
+//! Source lines and inlined calls from DWARF. Each unit is parsed when first asked about.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use addr2line::{LookupContinuation, LookupResult};
+
+use crate::dwarf_sections::{Reader, read_section};
+use crate::paths::{path_from, show};
+use crate::split_dwarf::SplitUnits;
+use crate::{Binary, BuildId, printable, source_checksum};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceFrame {
+    /// Mangled, if the compiler recorded a linkage name.
+    pub function: Option<Vec<u8>>,
+    /// Safe to print.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// `Send` but not `Sync`: make one for each thread.
+pub struct DebugInfo {
+    context: addr2line::Context<Reader>,
+    split: SplitUnits,
+    missing_shared_file: Option<PathBuf>,
+    shift: u64,
+}
+
+impl DebugInfo {
+    /// `None` if the binary has no readable DWARF.
+    pub fn new(binary: &Binary) -> Option<DebugInfo> {
+        DebugInfo::with_search(binary, &[], |_| None)
+    }
+
+    /// For DWARF that goes on in other files: `folders` may hold its `.dwo` and `.dwp` files,
+    /// and `find_shared` finds the file into which `dwz` moved what several binaries share.
+    pub fn with_search(
+        binary: &Binary,
+        folders: &[PathBuf],
+        find_shared: impl FnOnce(&BuildId) -> Option<Arc<Binary>>,
+    ) -> Option<DebugInfo> {
+        if !binary.has_dwarf() {
+            return None;
+        }
+        let mut dwarf = gimli::Dwarf::load(|id| read_section(binary, id, Some(id.name()))).ok()?;
+        let mut missing_shared_file = None;
+        if let Some((path, build_id)) = shared_file_link(binary) {
+            let linked = Binary::open_unheld(&path).ok().map(Arc::new);
+            let linked = linked.filter(|it| it.build_id().as_ref() == Some(&build_id));
+            match linked.or_else(|| find_shared(&build_id)) {
+                Some(shared) => dwarf
+                    .load_sup(|id| read_section(&shared, id, Some(id.name())))
+                    .ok()?,
+                None => missing_shared_file = Some(path),
+            }
+        }
+        Some(DebugInfo {
+            context: addr2line::Context::from_dwarf(dwarf).ok()?,
+            split: SplitUnits::new(binary, folders),
+            missing_shared_file,
+            shift: 0,
+        })
+    }
+
+    /// Adds `shift` to each address asked about, for code that ran away from where it was linked.
+    pub fn shifted(self, shift: u64) -> DebugInfo {
+        DebugInfo { shift, ..self }
+    }
+
+    /// The functions active at `address`, innermost first: all but the last were inlined. A
+    /// caller's line is that of its call. Empty where the DWARF is silent or damaged.
+    pub fn frames(&self, address: u64) -> Vec<SourceFrame> {
+        let address = address.wrapping_add(self.shift);
+        self.try_frames(address).unwrap_or_default()
+    }
+
+    /// The files that were needed so far, and are absent or of another build. Safe to print.
+    pub fn missing_files(&self) -> Vec<String> {
+        let split = self.split.missing.borrow();
+        let all = self.missing_shared_file.iter().chain(split.iter());
+        all.map(|path| show(path)).collect()
+    }
+
+    /// The MD5 of a file in the frames at `address`, if the compiler recorded it.
+    pub fn source_checksum(&self, address: u64, file: &str) -> Option<[u8; 16]> {
+        let address = address.wrapping_add(self.shift);
+        source_checksum::find(
+            self.finish(self.context.find_dwarf_and_unit(address))?,
+            file,
+        )
+    }
+
+    fn finish<L: LookupContinuation<Buf = Reader>>(
+        &self,
+        mut lookup: LookupResult<L>,
+    ) -> L::Output {
+        loop {
+            match lookup {
+                LookupResult::Output(found) => return found,
+                LookupResult::Load { load, continuation } => {
+                    lookup = continuation.resume(self.split.load(&load).map(Arc::new));
+                }
+            }
+        }
+    }
+
+    fn try_frames(&self, address: u64) -> gimli::Result<Vec<SourceFrame>> {
+        let mut found = self.finish(self.context.find_frames(address))?;
+        let mut frames = Vec::new();
+        while let Some(frame) = found.next()? {
+            let location = frame.location.as_ref();
+            let file = location.and_then(|location| location.file);
+            frames.push(SourceFrame {
+                function: frame.function.map(|function| function.name.to_vec()),
+                file: file.map(|file| printable(file.as_bytes()).into_owned()),
+                // Line 0 marks code that belongs to no one line.
+                line: location.and_then(|l| l.line).filter(|&line| line != 0),
+            });
+        }
+        Ok(frames)
+    }
+}
+
+fn shared_file_link(binary: &Binary) -> Option<(PathBuf, BuildId)> {
+    let link = binary.section(".gnu_debugaltlink")?.data;
+    let (path, build_id) = link.split_at(memchr::memchr(0, &link)?);
+    // A relative path starts from the file itself, not from a link to it in `.build-id/`.
+    let own = binary.path().and_then(|path| path.canonicalize().ok());
+    let path = own
+        .unwrap_or_default()
+        .with_file_name("")
+        .join(path_from(path));
+    Some((path, BuildId::new(&build_id[1..])?))
+}

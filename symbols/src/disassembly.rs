@@ -1,0 +1,84 @@
+//! Turns a function's bytes into instructions.
+
+#[cfg(feature = "disassembly")]
+mod decode;
+mod regions;
+
+use std::ops::Range;
+
+use self::regions::{Encoding, Regions};
+use crate::Binary;
+
+/// Bounds the work that a damaged symbol's size can cause.
+const LARGEST_FUNCTION: u64 = 4 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub address: u64,
+    pub size: u8,
+    /// In Intel's syntax on x86. Data and undecodable bytes are `.word`, `.short` or `.byte`.
+    pub text: String,
+    /// Where a direct call or jump goes.
+    pub target: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Disassembly {
+    /// In order, and without gaps.
+    pub instructions: Vec<Instruction>,
+    /// 32-bit ARM keeps constants among its code, and only mapping symbols say where.
+    pub may_hide_data: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DisassemblyError {
+    #[error("this frameperf was built without its `disassembly` feature")]
+    NotBuilt,
+    #[error("the binary is for neither x86 nor ARM")]
+    UnknownArch,
+    #[error("the binary has no bytes at the function's addresses")]
+    NoBytes,
+    #[error("the function's symbol claims more than 4 MB")]
+    TooLarge,
+    #[error(
+        "no symbol says whether the code is ARM or Thumb; pass the folder of an unstripped copy to --symdir"
+    )]
+    UnknownMode,
+    #[error("the disassembler failed: {0}")]
+    Failed(String),
+}
+
+/// `range` must start at a function. `debug` is a copy of `code` that may have more symbols.
+pub fn disassemble(
+    code: &Binary,
+    debug: Option<&Binary>,
+    range: Range<u64>,
+) -> Result<Disassembly, DisassemblyError> {
+    let size = range.end.saturating_sub(range.start);
+    if size > LARGEST_FUNCTION {
+        return Err(DisassemblyError::TooLarge);
+    }
+    let bytes = code.read(range.start, size as usize);
+    let bytes = bytes.ok_or(DisassemblyError::NoBytes)?;
+    let regions = Regions::of(code, debug, &range)?;
+    let mut instructions = Vec::new();
+    for (part, encoding) in regions.parts {
+        let offset = |address: u64| (address - range.start) as usize;
+        let bytes = &bytes[offset(part.start)..offset(part.end)];
+        instructions.extend(decode(encoding, part.start, bytes)?);
+    }
+    Ok(Disassembly {
+        instructions,
+        may_hide_data: regions.may_hide_data,
+    })
+}
+
+#[cfg(feature = "disassembly")]
+fn decode(encoding: Encoding, at: u64, bytes: &[u8]) -> Result<Vec<Instruction>, DisassemblyError> {
+    decode::all(encoding, at, bytes).map_err(|error| DisassemblyError::Failed(error.to_string()))
+}
+
+#[cfg(not(feature = "disassembly"))]
+fn decode(_: Encoding, _: u64, _: &[u8]) -> Result<Vec<Instruction>, DisassemblyError> {
+    Err(DisassemblyError::NotBuilt)
+}

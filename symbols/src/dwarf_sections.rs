@@ -1,0 +1,29 @@
+//! A binary's DWARF sections, in the form that gimli reads.
+
+use gimli::{EndianReader, LittleEndian, SectionId};
+
+use crate::{Binary, Bytes};
+
+pub(crate) type Reader = EndianReader<LittleEndian, Bytes>;
+
+/// Empty if the section is absent. Never fails, but gimli wants a `Result`.
+pub(crate) fn read_section(
+    binary: &Binary,
+    id: SectionId,
+    name: Option<&str>,
+) -> gimli::Result<Reader> {
+    // These tell of variables and macros, and can be the largest to unpack.
+    let is_needed = !matches!(
+        id,
+        SectionId::DebugLoc
+            | SectionId::DebugLocLists
+            | SectionId::DebugMacinfo
+            | SectionId::DebugMacro
+            | SectionId::DebugTypes
+    );
+    // A package's index must find the parts that it lists, needed or not.
+    let name = name.filter(|name| is_needed || name.ends_with(".dwo"));
+    let section = name.and_then(|name| binary.section(name));
+    let data = section.map(|section| section.data).unwrap_or_default();
+    Ok(Reader::new(data, LittleEndian))
+}

@@ -1,0 +1,130 @@
+//! Finds the files of an Android app that have no build-id: its bytecode and its APK.
+
+use std::path::{Path, PathBuf};
+
+use super::search::is_absent;
+use super::{Finder, Found, KnownSymbol};
+use crate::apk::{has_extension, map_file, read_entry, split_apk_path};
+use crate::paths::{is_host_path, path_from, show, under};
+use crate::{Apk, Bytes, DexMethod, Error, dex_methods, printable};
+
+/// What an oat file exports to mark its parts. They span many methods, and name none.
+pub(super) const OAT_MARKERS: [&[u8]; 3] = [b"oatdata", b"oatexec", b"oatlastword"];
+
+#[derive(Default)]
+pub struct FoundDex {
+    /// The whole file: the archive, if the bytecode is one of its entries.
+    pub file: Option<Bytes>,
+    pub methods: Vec<DexMethod>,
+    pub warnings: Vec<String>,
+}
+
+impl Finder {
+    /// A copy counts if it has each of the `known` methods in its place. With none known, only
+    /// one that stands for the recorded path counts, with a warning.
+    pub fn find_dex(&self, recorded: &[u8], known: &[KnownSymbol]) -> FoundDex {
+        let mut found = FoundDex::default();
+        let mut paths = self.stand_ins(recorded);
+        let vouched = paths.len();
+        paths.extend_from_slice(self.index(&mut found.warnings).bytecode_files());
+        let name = printable(recorded);
+        let file_name = file_of(recorded).file_name().map(ToOwned::to_owned);
+        for (position, path) in paths.iter().enumerate() {
+            let is_vouched = position < vouched;
+            let read = || {
+                let file = map_file(path)?;
+                Ok::<_, Error>((methods_in(&file, recorded)?, file))
+            };
+            let outcome = if known.is_empty() && !is_vouched {
+                Err(
+                    "nothing in the recording ties it to the run; if it is the file that ran, \
+                     pass its folder to --symfs"
+                        .to_owned(),
+                )
+            } else {
+                match read() {
+                    Err(error) if is_absent(&error) => continue,
+                    Err(error) => Err(error.to_string()),
+                    Ok((methods, _)) if methods.is_empty() => Err("it has no bytecode".into()),
+                    Ok(read) if has_all(&read.0, known) => Ok(read),
+                    Ok(_) => Err("its methods are not the recorded ones".to_owned()),
+                }
+            };
+            match outcome {
+                Ok((methods, file)) => {
+                    if known.is_empty() {
+                        found.warnings.push(unproven(path, &name));
+                    }
+                    (found.methods, found.file) = (methods, Some(file));
+                    break;
+                }
+                Err(reason) if is_vouched || path.file_name() == file_name.as_deref() => {
+                    let warning = format!("not using {} for {name}: {reason}", show(path));
+                    found.warnings.push(warning);
+                }
+                Err(_) => {}
+            }
+        }
+        found
+    }
+
+    /// The archive that stands for a recorded path, and the file it was read from.
+    pub fn find_apk(&self, recorded: &[u8]) -> Option<(Apk, PathBuf)> {
+        let open = |path: PathBuf| Some((Apk::from_bytes(map_file(&path).ok()?).ok()?, path));
+        self.stand_ins(recorded).into_iter().find_map(open)
+    }
+
+    /// Where the file at a recorded path, or a copy that the user vouches for, would be.
+    fn stand_ins(&self, recorded: &[u8]) -> Vec<PathBuf> {
+        let path = file_of(recorded);
+        let mut paths = Vec::new();
+        if let Some(symfs) = &self.options.symfs {
+            paths.push(under(symfs, &path));
+            paths.extend(path.file_name().map(|name| symfs.join(name)));
+        } else if is_host_path(&path) {
+            paths.push(path.clone());
+        }
+        paths.extend(self.options.cache.iter().map(|cache| under(cache, &path)));
+        paths
+    }
+}
+
+/// The file that holds what a recording names: the archive, for one of its entries.
+pub(crate) fn file_of(recorded: &[u8]) -> PathBuf {
+    path_from(split_apk_path(recorded).map_or(recorded, |(archive, _)| archive))
+}
+
+pub(crate) fn methods_in(file: &Bytes, recorded: &[u8]) -> Result<Vec<DexMethod>, Error> {
+    Ok(match split_apk_path(recorded) {
+        Some((_, entry)) => dex_methods(&read_entry(file.clone(), entry)?),
+        None => dex_methods(file),
+    })
+}
+
+/// Several methods can share their code, so this cannot ask a table for the one at an offset.
+pub(crate) fn has_all(methods: &[DexMethod], known: &[KnownSymbol]) -> bool {
+    let all = methods.iter().map(|it| (it.offset, it.size, &it.name[..]));
+    let all: rustc_hash::FxHashSet<_> = all.collect();
+    (known.iter()).all(|it| all.contains(&(it.address, it.size, it.name)))
+}
+
+pub(super) fn unproven(path: &Path, recorded: &str) -> String {
+    let path = show(path);
+    format!(
+        "taking {path} for {recorded} by its path alone: if it is another build, names are wrong"
+    )
+}
+
+/// Says so if `recorded` is compiled Java whose methods have no names.
+pub(super) fn nameless_oat(recorded: &[u8], found: &Found) -> Option<String> {
+    let binary = found.debug.as_ref()?;
+    let has_names = || binary.has_full_symbols() || binary.debug_data().is_some();
+    (has_extension(recorded, &["oat", "odex"]) && !has_names()).then(|| {
+        format!(
+            "{} was compiled without method names; run `adb shell setprop \
+             debug.generate-debug-info true` and `adb shell cmd package compile -f -m speed \
+             PACKAGE`, then record again",
+            printable(recorded)
+        )
+    })
+}
