@@ -1,0 +1,56 @@
+//! Finds the module at an address. Neighbouring frames mostly share a mapping.
+
+use frameperf_symbols::Arch;
+
+use crate::{AddressSpace, Mapping, Module};
+
+type Region<'m> = Mapping<Option<&'m Module>>;
+
+/// Hides the caller's types, so that the walk is compiled and optimised once, in this crate.
+pub(crate) struct Code<'f, 'm> {
+    find: &'f mut dyn FnMut(u64) -> Option<Region<'m>>,
+    last: Region<'m>,
+}
+
+impl<'f, 'm> Code<'f, 'm> {
+    pub fn new(find: &'f mut dyn FnMut(u64) -> Option<Region<'m>>) -> Self {
+        let last = Mapping {
+            start: 0,
+            end: 0,
+            file_offset: 0,
+            value: None,
+        };
+        Code { find, last }
+    }
+
+    /// The module, if the code has one, and the place in it: see [`Module::address_of`].
+    #[inline]
+    pub fn locate(&mut self, address: u64) -> Option<(Option<&'m Module>, u64)> {
+        if !(self.last.start..self.last.end).contains(&address) {
+            self.last = (self.find)(address)?;
+        }
+        Some(match self.last.value {
+            Some(module) if module.is_absolute => (Some(module), address),
+            module => (module, self.last.offset_of(address)),
+        })
+    }
+
+    /// That of the mapping which was last located.
+    pub fn last_mapping_size(&self) -> u64 {
+        self.last.end - self.last.start
+    }
+}
+
+/// An authentication code fills the bits above the process's address range, whose size depends on
+/// the kernel. No true return address has a bit above those of the highest mapping.
+pub(crate) fn address_mask<T>(arch: Arch, space: &AddressSpace<T>, pac_mask: Option<u64>) -> u64 {
+    const USER_LIMIT: u64 = 1 << 52;
+    if arch != Arch::Arm64 {
+        return u64::MAX;
+    }
+    if let Some(pac_mask) = pac_mask {
+        return !pac_mask & (USER_LIMIT - 1);
+    }
+    let highest = space.iter().rfind(|mapping| mapping.end <= USER_LIMIT);
+    highest.map_or(USER_LIMIT, |mapping| mapping.end.next_power_of_two()) - 1
+}

@@ -1,0 +1,260 @@
+//! One binary's sources of unwind rules.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use frameperf_symbols::{Arch, Binary};
+use gimli::Vendor;
+
+use crate::exidx::Exidx;
+use crate::machine::{Machine, out_of_call};
+use crate::rule::Rule;
+use crate::table::{Context, Format, Table};
+use crate::thumb::Functions;
+use crate::{inference, stubs};
+
+/// Shared by every process that maps the binary. Tables are read when first needed.
+pub struct Module {
+    pub(crate) id: u32,
+    pub(crate) is_absolute: bool,
+    binary: Arc<Binary>,
+    debug: Option<Arc<Binary>>,
+    eh_frame: OnceLock<Option<Table>>,
+    debug_frames: OnceLock<Vec<Table>>,
+    exidx: OnceLock<Option<Exidx>>,
+    arm_functions: OnceLock<Functions>,
+    bionic_entries: OnceLock<Vec<Range<u64>>>,
+}
+
+impl Module {
+    /// `debug` is the binary's separate debug file, which may hold tables and symbols but no code.
+    pub fn new(binary: Arc<Binary>, debug: Option<Arc<Binary>>) -> Module {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        Module {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            is_absolute: false,
+            binary,
+            debug,
+            eh_frame: OnceLock::new(),
+            debug_frames: OnceLock::new(),
+            exidx: OnceLock::new(),
+            arm_functions: OnceLock::new(),
+            bionic_entries: OnceLock::new(),
+        }
+    }
+
+    /// For a symfile of ART's JIT compiler, whose addresses are those of the running process.
+    /// The file offsets of its mappings are ignored.
+    pub fn absolute(binary: Arc<Binary>) -> Module {
+        Module {
+            is_absolute: true,
+            ..Module::new(binary, None)
+        }
+    }
+
+    /// Unpacks and indexes the tables now, so that no sample has to wait for it.
+    pub fn prepare(&self) {
+        let tables = self.eh_frame().into_iter().chain(self.debug_frames());
+        tables.for_each(Table::prepare);
+        self.overriding_rule(0, 0);
+        if self.exidx().is_some() {
+            self.arm_functions();
+        }
+    }
+
+    pub fn binary(&self) -> &Arc<Binary> {
+        &self.binary
+    }
+
+    /// Fills in the rule for the instruction at `file_offset`: an interrupted one, or else a call.
+    pub(crate) fn find_rule(
+        &self,
+        file_offset: u64,
+        is_interrupted: bool,
+        context: &mut Context,
+        rule: &mut Rule,
+    ) -> Option<()> {
+        let arch = self.binary.arch()?;
+        let address = self.address_of(file_offset)?;
+        let next = match is_interrupted {
+            true => address,
+            false => out_of_call(arch, address),
+        };
+        if let Some(known) = self.overriding_rule(address, next) {
+            *rule = known;
+            return Some(());
+        }
+        // A 32-bit ARM library with no tables is likely to be obfuscated, or to mix data with code.
+        if arch == Arch::Arm && !self.has_tables() {
+            return None;
+        }
+        let listed = self.table_rule(address, context, rule);
+        let machine = Machine::of(arch);
+        // `.ARM.exidx` holds only at calls, and so do the tables of Clang before version 15.
+        let is_doubtful = is_interrupted && machine.link.is_some() && rule.is_plain(machine);
+        if listed.is_some() && !is_doubtful {
+            return listed;
+        }
+        if listed.is_none()
+            && let Some(stub) = stubs::rule(&self.binary, address, next)
+        {
+            *rule = stub;
+            return Some(());
+        }
+
+        let next = next | u64::from(arch == Arch::Arm && is_interrupted && self.is_thumb(address));
+        let ahead = inference::rule_ahead(&self.binary, next, !is_interrupted, |call| {
+            let mut rule = Rule::bare(machine, 0);
+            self.table_rule(call, context, &mut rule).map(|_| rule)
+        });
+        *rule = match ahead {
+            Some(found) if listed.is_none() || !found.agrees_with(rule) => found,
+            _ if listed.is_some() => return listed,
+            _ => {
+                let (start, size) = self.function_at(address)?;
+                inference::rule_from_start(&self.binary, start, size, next)?
+            }
+        };
+        Some(())
+    }
+
+    fn overriding_rule(&self, address: u64, next: u64) -> Option<Rule> {
+        let entries = || stubs::bionic_entries(&self.binary, self.halves());
+        let mut entries = self.bionic_entries.get_or_init(entries).iter();
+        match entries.any(|entry| entry.contains(&address)) {
+            true => Some(Rule::entry(Machine::of(self.binary.arch()?))),
+            false => stubs::overriding_rule(&self.binary, address, next),
+        }
+    }
+
+    fn table_rule(&self, address: u64, context: &mut Context, rule: &mut Rule) -> Option<()> {
+        let arch = self.binary.arch()?;
+        let vendor = match arch {
+            Arch::Arm64 => Vendor::AArch64,
+            _ => Vendor::Default,
+        };
+        let mut has_rule = |table: &Table| table.find(address, vendor, context, rule).is_some();
+        if !self.eh_frame().is_some_and(&mut has_rule) && !self.debug_frames().iter().any(has_rule)
+        {
+            // Last, since its entries have no end, and so may claim code that is not theirs.
+            *rule = self.exidx()?.find(&self.binary, address)?;
+        }
+        Some(())
+    }
+
+    fn has_tables(&self) -> bool {
+        // The C runtime leaves an `.eh_frame` that holds just its terminator.
+        let has_entries = |table: &Table| table.section.data.len() > 4;
+        self.exidx().is_some()
+            || self.eh_frame().is_some_and(has_entries)
+            || !self.debug_frames().is_empty()
+    }
+
+    /// The start, with the Thumb bit, and the size of a function that begins with no frame.
+    fn function_at(&self, address: u64) -> Option<(u64, u64)> {
+        let function = self
+            .halves()
+            .find_map(|file| file.symbols().find(address))?;
+        // The split-off part of a function starts with a frame already.
+        if function.name.windows(5).any(|part| part == b".cold") {
+            return None;
+        }
+        match self.binary.arch()? {
+            Arch::Arm => self.arm_functions().find(address),
+            _ => Some((function.address, function.size)),
+        }
+    }
+
+    fn is_thumb(&self, address: u64) -> bool {
+        /// `bx pc`, with which a stub that Thumb code jumps to begins.
+        const TO_ARM: &[u8] = &[0x78, 0x47];
+        if address & 3 != 0 || self.binary.read(address, 2) == Some(TO_ARM) {
+            return true;
+        }
+        if stubs::plt_start(&self.binary, address).is_some() {
+            return false;
+        }
+        if let Some((start, _)) = self.arm_functions().find(address) {
+            let is_veneer = self.binary.read(start & !1, 2) == Some(TO_ARM);
+            return start & 1 == 1 && !is_veneer;
+        }
+        inference::looks_like_thumb(&self.binary, address)
+    }
+
+    fn arm_functions(&self) -> &Functions {
+        let read = || Functions::new(self.halves().chain(self.binary.debug_data()));
+        self.arm_functions.get_or_init(read)
+    }
+
+    fn exidx(&self) -> Option<&Exidx> {
+        let is_arm = self.binary.arch() == Some(Arch::Arm);
+        let read = || self.halves().filter(|_| is_arm).find_map(Exidx::new);
+        self.exidx.get_or_init(read).as_ref()
+    }
+
+    /// Whether `file_offset` is where [`crate::into_call`] puts the return address of a real call.
+    pub(crate) fn is_in_call(&self, file_offset: u64) -> bool {
+        // A symfile has no instructions to look at.
+        if self.is_absolute {
+            return true;
+        }
+        let place = self.binary.arch().zip(self.address_of(file_offset));
+        place.is_some_and(|(arch, address)| {
+            inference::follows_call(&self.binary, out_of_call(arch, address))
+        })
+    }
+
+    /// The address that the tables use. An absolute module has it in place of a file offset.
+    fn address_of(&self, file_offset: u64) -> Option<u64> {
+        match self.is_absolute {
+            true => Some(file_offset),
+            false => self.binary.address_of_offset(file_offset),
+        }
+    }
+
+    /// The binary, then its debug half.
+    fn halves(&self) -> impl Iterator<Item = &Binary> {
+        let debug = self.debug.iter();
+        let debug = debug.filter(|debug| !Arc::ptr_eq(debug, &self.binary));
+        std::iter::once(&self.binary)
+            .chain(debug)
+            .map(|file| &**file)
+    }
+
+    fn eh_frame(&self) -> Option<&Table> {
+        let read = |file: &Binary| {
+            let section = file.section(".eh_frame")?;
+            let header = file.section(".eh_frame_hdr");
+            Some(Table::new(
+                self.binary.arch()?,
+                Format::EhFrame,
+                section,
+                header,
+            ))
+        };
+        let files = || {
+            self.halves()
+                .chain(std::iter::once_with(|| self.binary.debug_data()).flatten())
+        };
+        self.eh_frame
+            .get_or_init(|| files().find_map(read))
+            .as_ref()
+    }
+
+    fn debug_frames(&self) -> &[Table] {
+        self.debug_frames.get_or_init(|| {
+            let files = self.halves().chain(self.binary.debug_data());
+            let read = |file: &Binary| {
+                let section = file.section(".debug_frame")?;
+                Some(Table::new(
+                    self.binary.arch()?,
+                    Format::DebugFrame,
+                    section,
+                    None,
+                ))
+            };
+            files.filter_map(read).collect()
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Rules for the small pieces of code that linkers and C libraries leave out of their tables.
+//! Each is recognised by its instructions, so a stripped binary does as well as any.
+
+mod arm;
+mod arm64;
+mod x86_64;
+
+use std::ops::Range;
+
+use frameperf_symbols::{Arch, Binary};
+
+use crate::Registers;
+use crate::machine::Machine;
+use crate::rule::{FrameKind, Recovery, Rule};
+use crate::stack::Stack;
+
+/// How far from the entry point its calls may lie. The loader's code is the longest.
+const ENTRY_CODE_SIZE: u64 = 64;
+
+/// A rule that is better than the tables' own. `next` is the next instruction to run.
+pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Option<Rule> {
+    if is_go_entry(binary, address) {
+        return Some(Rule::entry(Machine::of(binary.arch()?)));
+    }
+    match binary.arch()? {
+        // The vdso's entry for it, where there is one, recovers just two registers.
+        Arch::Arm64 => arm64::signal_return(binary, address),
+        Arch::Arm => arm::overriding_rule(binary, address, next),
+        _ => None,
+    }
+}
+
+/// A rule for an address that no table covers.
+pub(crate) fn rule(binary: &Binary, address: u64, next: u64) -> Option<Rule> {
+    match binary.arch()? {
+        Arch::X86_64 => x86_64::rule(binary, address),
+        Arch::Arm64 => arm64::rule(binary, address),
+        Arch::Arm => arm::thread_start(binary, next),
+        Arch::X86 => None,
+    }
+}
+
+/// A rule for code that has no file because the kernel supplies it: `[vectors]`, `[sigpage]`, or a
+/// `[vdso]` of which the recording has no copy. A trampoline there is known by the frame under it.
+pub(crate) fn kernel_rule(
+    registers: &Registers,
+    is_interrupted: bool,
+    mapping_size: Option<u64>,
+    stack: &Stack,
+) -> Option<Rule> {
+    /// Leaves out the code of JIT compilers, whose frames may hold the remains of a signal's.
+    const LARGEST_MAPPING: u64 = 64 << 10;
+    let is_small = mapping_size.is_some_and(|size| size <= LARGEST_MAPPING);
+    match registers.arch() {
+        Arch::Arm => arm::helper_rule(registers.ip())
+            .filter(|_| is_interrupted)
+            .or_else(|| arm::signal_frame_at(registers.sp(), stack).filter(|_| is_small)),
+        Arch::Arm64 if is_small => arm64::signal_frame_at(registers.sp(), stack),
+        _ => None,
+    }
+}
+
+/// The functions in which Android's C library starts a program and a thread. Not all of its builds
+/// mark them, and `.ARM.exidx` cannot.
+pub(crate) fn bionic_entries<'a>(
+    binary: &Binary,
+    named_by: impl Iterator<Item = &'a Binary>,
+) -> Vec<Range<u64>> {
+    const ENTRIES: [&[u8]; 3] = [b"__libc_init", b"__start_thread", b"_start_main"];
+    // This spares every other binary the loading of its symbols.
+    let has_bionic = match binary.section(".dynstr") {
+        Some(names) => memchr::memmem::find(&names.data, b"__libc_init\0").is_some(),
+        None => binary.section(".note.android.ident").is_some(),
+    };
+    let symbols = named_by
+        .filter(|_| has_bionic)
+        .flat_map(|file| file.symbols().iter());
+    let entries = symbols.filter(|symbol| ENTRIES.contains(&symbol.name));
+    entries
+        .map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size))
+        .collect()
+}
+
+/// Go's tables for x86 give the first function of a goroutine or a thread a caller that it lacks.
+fn is_go_entry(binary: &Binary, address: u64) -> bool {
+    const ENTRIES: [&[u8]; 3] = [b"runtime.goexit", b"runtime.mstart", b"runtime.rt0_go"];
+    // The section spares every other binary the loading of its symbols.
+    binary.section(".go.buildinfo").is_some()
+        && binary.symbols().find(address).is_some_and(|symbol| {
+            ENTRIES.contains(&symbol.name.strip_suffix(b".abi0").unwrap_or(symbol.name))
+        })
+}
+
+/// A library's entry point may be any code at all, so this alone proves nothing.
+fn is_near_entry(binary: &Binary, address: u64) -> bool {
+    let distance = address.checked_sub(binary.entry());
+    distance.is_some_and(|distance| distance < ENTRY_CODE_SIZE)
+}
+
+/// The start of the linkage table that holds `address`.
+pub(crate) fn plt_start(binary: &Binary, address: u64) -> Option<u64> {
+    let names = [".plt", ".plt.sec", ".plt.got", ".iplt"].into_iter();
+    let mut sections = names.filter_map(|name| binary.section(name));
+    let found = sections.find(|plt| address.wrapping_sub(plt.address) < plt.data.len() as u64);
+    found.map(|plt| plt.address)
+}
+
+/// The kernel has saved the registers in this `order`, from `offset` above the stack pointer.
+fn signal_frame(machine: &Machine, offset: i64, order: impl IntoIterator<Item = u8>) -> Rule {
+    let slots = (0..).map(|index| Recovery::AtCfa(offset + index * i64::from(machine.word_size)));
+    Rule {
+        kind: FrameKind::Signal,
+        return_column: machine.ip,
+        recoveries: order.into_iter().zip(slots).collect(),
+        ..Rule::bare(machine, 0)
+    }
+}

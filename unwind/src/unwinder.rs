@@ -1,0 +1,240 @@
+//! Walks a stack from the sampled frame to the thread's first.
+//!
+//! The quick stepper takes the frames that it can, and the full stepper the rest. The quick one
+//! drops all but three registers, so if a later rule needs another, the walk starts again without it.
+
+use frameperf_symbols::Arch;
+
+use crate::chain::{Frame, MOST_FRAMES};
+use crate::code::{Code, address_mask};
+use crate::expression::evaluate;
+use crate::rule::FrameKind;
+use crate::rule_cache::RuleCache;
+use crate::stack::Stack;
+use crate::stepper::{self, Failure};
+use crate::{AddressSpace, Chain, ChainEnd, Mapping, Module, Registers, into_call, stubs};
+
+/// A rule that reads further than this above the stack pointer is taken to be wrong.
+const LARGEST_FRAME: u64 = 64 << 20;
+
+/// Holds the caches, so keep one for all samples and processes.
+#[derive(Default)]
+pub struct Unwinder {
+    rules: RuleCache,
+    shuns_quick_steps: bool,
+    pac_mask: Option<u64>,
+}
+
+impl Unwinder {
+    pub fn new() -> Unwinder {
+        Unwinder::default()
+    }
+
+    /// Gives the same chains with the full stepper alone, as a check on the quick one.
+    pub fn without_quick_steps() -> Unwinder {
+        Unwinder {
+            shuns_quick_steps: true,
+            ..Unwinder::default()
+        }
+    }
+
+    /// The bits of an arm64 return address that hold an authentication code, as the device tells
+    /// them. Without it they are worked out from the process's highest mapping.
+    pub fn set_pac_mask(&mut self, mask: u64) {
+        self.pac_mask = Some(mask);
+    }
+
+    /// Fills `chain`. `stack` holds the bytes from the stack pointer up. `module_of` gives the
+    /// module of a mapping, or `None` for code that has no file.
+    pub fn unwind<'m, T>(
+        &mut self,
+        space: &'m AddressSpace<T>,
+        mut module_of: impl FnMut(&'m T) -> Option<&'m Module>,
+        registers: &Registers,
+        stack: &[u8],
+        chain: &mut Chain,
+    ) {
+        let arch = registers.arch();
+        let stack = Stack {
+            start: registers.sp(),
+            bytes: stack,
+            code_mask: address_mask(arch, space, self.pac_mask),
+            pointer_mask: registers.machine().pointer_mask,
+        };
+        let mut find = |address| {
+            let &Mapping {
+                start,
+                end,
+                file_offset,
+                ref value,
+            } = space.find(address)?;
+            let value = module_of(value).filter(|module| module.binary().arch() == Some(arch));
+            Some(Mapping {
+                start,
+                end,
+                file_offset,
+                value,
+            })
+        };
+        // A walk waits for memory at each frame in turn. Most frames lie where the last sample
+        // had them, so their return addresses can be fetched all at once.
+        stack.warm(chain.frames().map(|frame| frame.sp.wrapping_sub(8)));
+        let mut code = Code::new(&mut find);
+        let mut walk = self.walk(&mut code, registers, &stack, !self.shuns_quick_steps, chain);
+        if walk.lacked_register && !self.shuns_quick_steps {
+            walk = self.walk(&mut code, registers, &stack, false, chain);
+        }
+        chain.end = match walk.certain_frames {
+            None => walk.end,
+            Some(certain_frames) => {
+                // Frame pointers that do not lead to the entry point were probably none.
+                if walk.end != ChainEnd::Whole {
+                    chain.truncate(certain_frames);
+                }
+                ChainEnd::NoUnwindInfo
+            }
+        };
+    }
+
+    fn walk(
+        &mut self,
+        code: &mut Code,
+        registers: &Registers,
+        stack: &Stack,
+        takes_quick_steps: bool,
+        chain: &mut Chain,
+    ) -> Walk {
+        let mut registers = registers.clone();
+        let is_arm = registers.arch() == Arch::Arm;
+        let mut is_interrupted = true;
+        // Whether the last step was made with no table, or with one of 32-bit ARM's loose ones.
+        let mut needs_check = false;
+        let mut certain_frames = None;
+        let mut lacked_register = false;
+        chain.truncate(0);
+        let end = loop {
+            if chain.len() >= MOST_FRAMES {
+                break ChainEnd::TooDeep;
+            }
+            let (ip, sp) = (registers.ip(), registers.sp());
+            let address = if is_interrupted {
+                ip
+            } else {
+                into_call(registers.arch(), ip)
+            };
+            let place = code.locate(address);
+            let (module, file_offset) = place.unwrap_or((None, 0));
+            let kernel_rule;
+            let found = match module {
+                Some(module) => self.rules.find(module, file_offset, is_interrupted),
+                None => {
+                    let size = place.map(|_| code.last_mapping_size());
+                    kernel_rule = stubs::kernel_rule(&registers, is_interrupted, size, stack);
+                    kernel_rule.as_ref().map(|rule| (rule, None))
+                }
+            };
+            if let Some((_, Some(quick))) = found
+                && takes_quick_steps
+                && !needs_check
+                && quick.step(&mut registers, stack).is_some()
+            {
+                chain.push(Frame { address, sp });
+                is_interrupted = false;
+                continue;
+            }
+            if place.is_none() && found.is_none() {
+                // A return address that leads nowhere is more likely wrong than a frame.
+                if is_interrupted {
+                    chain.push(Frame { address, sp });
+                }
+                break ChainEnd::Unmapped;
+            }
+            let kind = found.map(|(rule, _)| rule.kind);
+            if needs_check
+                && kind != Some(FrameKind::Signal)
+                && module.is_some_and(|module| !module.is_in_call(file_offset))
+            {
+                break ChainEnd::NoUnwindInfo;
+            }
+            needs_check = match kind {
+                None | Some(FrameKind::Inferred) => true,
+                Some(FrameKind::Signal) => false,
+                Some(_) => is_arm,
+            };
+            let Some((rule, _)) = found else {
+                chain.push(Frame { address, sp });
+                certain_frames.get_or_insert(chain.len());
+                if follow_frame_pointer(&mut registers, stack).is_none() {
+                    break ChainEnd::NoUnwindInfo;
+                }
+                is_interrupted = false;
+                continue;
+            };
+            // No call precedes the code that a signal handler returns to.
+            let address = if rule.kind == FrameKind::Signal {
+                ip
+            } else {
+                address
+            };
+            chain.push(Frame { address, sp });
+            if rule.is_entry(&registers) {
+                break ChainEnd::Whole;
+            }
+            if let Some(code) = rule.dex_pc() {
+                match evaluate(code, None, &registers, stack) {
+                    Ok(0) => {}
+                    Ok(_) if chain.len() == MOST_FRAMES => break ChainEnd::TooDeep,
+                    Ok(dex_pc) => chain.push(Frame {
+                        address: dex_pc & stack.pointer_mask,
+                        sp,
+                    }),
+                    // To go on would leave out a Java method.
+                    Err(failure) => {
+                        lacked_register = failure == Failure::UnknownRegister;
+                        break end_of(failure, sp);
+                    }
+                }
+            }
+            if let Err(failure) = stepper::step(rule, is_interrupted, &mut registers, stack) {
+                lacked_register = failure == Failure::UnknownRegister;
+                break end_of(failure, sp);
+            }
+            is_interrupted = rule.kind == FrameKind::Signal;
+        };
+        Walk {
+            end,
+            certain_frames,
+            lacked_register,
+        }
+    }
+}
+
+struct Walk {
+    end: ChainEnd,
+    /// How many frames came before the first step by frame pointer, if there was one.
+    certain_frames: Option<usize>,
+    lacked_register: bool,
+}
+
+fn end_of(failure: Failure, sp: u64) -> ChainEnd {
+    match failure {
+        Failure::NotCopied(at) if at.wrapping_sub(sp) < LARGEST_FRAME => ChainEnd::StackEnded,
+        _ => ChainEnd::BadFrame,
+    }
+}
+
+/// Assumes that the frame pointer leads to the caller's one, with the return address above it.
+fn follow_frame_pointer(registers: &mut Registers, stack: &Stack) -> Option<()> {
+    let machine = registers.machine();
+    let word = u64::from(machine.word_size);
+    let record = registers.get(machine.fp)?;
+    // Compilers for 32-bit ARM agree on no layout.
+    if registers.arch() == Arch::Arm || record < registers.sp() || record % word != 0 {
+        return None;
+    }
+    let sp = record.checked_add(2 * word)?;
+    let fp = stack.read(record, machine.word_size)?;
+    let ip = stack.read(record + word, machine.word_size)?;
+    registers.reset(ip & stack.code_mask, sp, fp);
+    Some(())
+}
