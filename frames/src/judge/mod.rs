@@ -1,0 +1,181 @@
+//! From a capture to a timeline: the choice of source, and each source's rules.
+
+mod atrace;
+mod framestats;
+mod marked;
+mod presents;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::cadence::refresh_period;
+use crate::{Capture, Closed, Layer, MS, Rules, SchedEvent, Section, Slice, Source, Timeline};
+
+const SIXTY_HZ: u64 = 16_666_667;
+
+impl Timeline {
+    /// One source gives the frames: markers, or else framestats or presents, or else the trace.
+    pub fn new(capture: &Capture, rules: &Rules) -> Timeline {
+        let forced = rules
+            .fps
+            .map(|fps| ((1e9 / fps).round() as u64).clamp(1, 1_000_000 * MS));
+        let mut timeline = Timeline {
+            sections: sections(capture),
+            sched: sched(capture),
+            warnings: capture.warnings.clone(),
+            ..Timeline::default()
+        };
+        let layers = drawing_layers(&capture.layers);
+        let presents: usize = layers.iter().map(|it| it.presents.len()).sum();
+        if !capture.marked_frames.is_empty() {
+            timeline.source = Source::Markers;
+            timeline.frames = marked::judge(&capture.marked_frames, forced);
+            timeline.lost_frames = if capture.rows.is_empty() {
+                capture.lost_frames
+            } else {
+                0
+            };
+        } else if presents > 2 * capture.rows.len() {
+            // A game's window draws a few frames of its own, for a splash screen or an overlay.
+            timeline.add_presents(&layers, forced);
+        } else if !capture.rows.is_empty() {
+            timeline.add_rows(capture, forced);
+        } else {
+            timeline.add_trace(capture, forced);
+        }
+        timeline.frames.sort_by_key(|it| it.start);
+        for (frame, number) in timeline.frames.iter_mut().zip(1..) {
+            frame.number = number;
+        }
+        let losses = [
+            (
+                timeline.gaps as u64,
+                "gaps between frame dumps hide an unknown stretch of frames",
+            ),
+            (
+                timeline.lost_frames,
+                "frames were drawn but lost before they could be read",
+            ),
+            (
+                capture.overflowed_markers,
+                "markers were lost because their buffer was full",
+            ),
+            (
+                capture.unbalanced_sections,
+                "sections lack a begin or an end",
+            ),
+        ];
+        for (count, what) in losses.into_iter().filter(|it| it.0 > 0) {
+            timeline.warnings.push(format!("{count} {what}"));
+        }
+        timeline
+    }
+
+    fn add_presents(&mut self, layers: &[&Layer], forced: Option<u64>) {
+        self.source = Source::Presents;
+        for layer in layers {
+            self.frames.extend(presents::judge(layer, forced));
+            self.gaps += layer.gaps.len();
+        }
+        let pauses = self.frames.iter().filter(|it| it.is_exempt).count();
+        if pauses > 0 {
+            let idle = presents::IDLE / MS;
+            self.warnings.push(format!(
+                "{pauses} pauses of {idle} ms or more count as an idle screen, not as jank"
+            ));
+        }
+    }
+
+    fn add_rows(&mut self, capture: &Capture, forced: Option<u64>) {
+        self.source = Source::Framestats;
+        let unstated = capture.rows.iter().filter(|it| it.interval == 0);
+        let vsyncs: Vec<u64> = unstated.map(|it| it.intended_vsync).collect();
+        let is_needed = forced.is_none() && !vsyncs.is_empty();
+        let period = if is_needed {
+            self.period(capture, vsyncs)
+        } else {
+            SIXTY_HZ
+        };
+        self.frames = framestats::judge(&capture.rows, period, forced);
+        (self.gaps, self.lost_frames) = (capture.gaps.len(), capture.lost_frames);
+    }
+
+    fn add_trace(&mut self, capture: &Capture, forced: Option<u64>) {
+        let processes = atrace::frame_slices(&capture.slices);
+        let Some((pid, starts)) = processes.iter().max_by_key(|it| it.1.len()) else {
+            return;
+        };
+        if processes.len() > 1 {
+            let count = processes.len();
+            self.warnings.push(format!(
+                "{count} processes draw in the trace; the frames are those of the busiest, {pid}"
+            ));
+        }
+        let times = starts.iter().map(|it| it.start).collect();
+        let budget = forced.unwrap_or_else(|| self.period(capture, times));
+        self.source = Source::Atrace;
+        self.frames = atrace::judge(starts, &capture.slices, budget);
+    }
+
+    fn period(&mut self, capture: &Capture, vsyncs: Vec<u64>) -> u64 {
+        let stated = Some(capture.refresh_period).filter(|&it| it != 0);
+        stated.or_else(|| refresh_period(vsyncs)).unwrap_or_else(|| {
+            self.warnings.push("the frames do not show the display's rate; 60 Hz is assumed, and --fps sets another".into());
+            SIXTY_HZ
+        })
+    }
+}
+
+/// The busiest layer, and those that took its place before or after: surfaces get recreated.
+fn drawing_layers(layers: &[Layer]) -> Vec<&Layer> {
+    let mut candidates: Vec<&Layer> = layers.iter().filter(|it| it.presents.len() > 1).collect();
+    candidates.sort_by_key(|it| Reverse(it.presents.len()));
+    let is_before = |a: &Layer, b: &Layer| a.presents.last() <= b.presents.first();
+    let mut chosen: Vec<&Layer> = Vec::new();
+    for layer in candidates {
+        if chosen
+            .iter()
+            .all(|it| is_before(it, layer) || is_before(layer, it))
+        {
+            chosen.push(layer);
+        }
+    }
+    chosen
+}
+
+fn clock_error(capture: &Capture) -> i64 {
+    if capture.marked_frames.is_empty() {
+        atrace::clock_error(capture)
+    } else {
+        0
+    }
+}
+
+fn sched(capture: &Capture) -> Vec<SchedEvent> {
+    let error = clock_error(capture);
+    let corrected = capture.sched.iter().map(|&it| SchedEvent {
+        time: it.time.saturating_add_signed(error),
+        ..it
+    });
+    corrected.collect()
+}
+
+fn sections(capture: &Capture) -> Vec<Section> {
+    let error = clock_error(capture);
+    let mut names: BTreeMap<&str, Arc<str>> = BTreeMap::new();
+    let mut slices: Vec<&Slice> = capture.slices.iter().collect();
+    slices.sort_by_key(|it| it.start);
+    let sections = slices.into_iter().map(|it| Section {
+        name: names
+            .entry(&it.name)
+            .or_insert_with(|| it.name.as_str().into())
+            .clone(),
+        pid: it.pid,
+        tid: it.tid,
+        start: it.start.saturating_add_signed(error),
+        end: it.end.saturating_add_signed(error),
+        is_unfinished: it.closed() == Closed::Never,
+    });
+    sections.collect()
+}

@@ -1,0 +1,43 @@
+//! Frames of which only the present times are known.
+
+use crate::cadence::cadences;
+use crate::{Frame, Layer, MS};
+
+/// Present times cannot tell a stall from a screen with nothing new. From here on it is a pause.
+pub const IDLE: u64 = 500 * MS;
+
+pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
+    let is_seen = |&(start, end): &(u64, u64)| {
+        start < end
+            && !layer
+                .gaps
+                .iter()
+                .any(|it| (it.start, it.end) == (start, end))
+    };
+    let pairs = layer.presents.windows(2).map(|it| (it[0], it[1]));
+    let spans: Vec<(u64, u64)> = pairs.filter(is_seen).collect();
+    let intervals: Vec<u64> = spans.iter().map(|(start, end)| end - start).collect();
+    let period = layer.refresh_period.clamp(1, IDLE);
+    let judge = |(&(start, end), cadence): (&(u64, u64), u64)| {
+        let cadence = cadence.min(IDLE);
+        // The period is that at the time of the dump: a panel may have run at another rate before.
+        let whole = (cadence + period / 2) / period * period;
+        let kept = if whole.abs_diff(cadence) <= period / 8 {
+            whole
+        } else {
+            cadence
+        };
+        let budget = forced.unwrap_or(kept);
+        let is_exempt = end - start >= IDLE;
+        Frame {
+            pid: layer.pid,
+            start,
+            end,
+            budget,
+            is_janky: !is_exempt && end - start > budget + period.min(budget) / 2,
+            is_exempt,
+            ..Frame::default()
+        }
+    };
+    spans.iter().zip(cadences(&intervals)).map(judge).collect()
+}

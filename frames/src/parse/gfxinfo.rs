@@ -1,0 +1,188 @@
+//! `dumpsys gfxinfo` and `dumpsys graphicsstats`, which share their summary lines.
+
+use std::collections::BTreeMap;
+
+use super::framestats::{Columns, Row};
+use crate::statistics::JANKY_LEGACY;
+use crate::{Capture, Cause, MS, Summary};
+
+const BLOCK: &str = "---PROFILEDATA---";
+
+#[derive(Default)]
+pub struct Reader {
+    merged: Capture,
+    /// The process or package being read.
+    part: Capture,
+    summary: Summary,
+    has_total: bool,
+    has_janky: bool,
+    /// Summary lines now belong to a window, whose frames the process has counted already.
+    is_in_window: bool,
+    window: u32,
+    columns: Columns,
+    unreadable: u64,
+    suspended: Option<i64>,
+    is_recognised: bool,
+}
+
+impl Reader {
+    pub fn read(&mut self, line: &str) {
+        if line == BLOCK {
+            self.is_recognised = true;
+        } else if line.starts_with("Flags,") {
+            self.columns = Columns::named(line);
+            self.is_recognised = true;
+        } else if let Some(row) = self.columns.read(line) {
+            match row {
+                Row::Drawn(mut row) => {
+                    (row.pid, row.window) = (self.summary.pid, self.window);
+                    row.release = row.release.max(self.release());
+                    self.part.rows.push(row);
+                    self.is_recognised = true;
+                }
+                Row::NotDrawn => {}
+                Row::Unreadable => self.unreadable += 1,
+            }
+        } else if let Some(rest) = line.strip_prefix("** Graphics info for pid ") {
+            self.end_part();
+            let (pid, name) = rest.split_once(" [").unwrap_or_default();
+            self.summary.pid = pid.parse().unwrap_or(0);
+            self.summary.package = name.trim_end_matches("] **").into();
+            self.is_recognised = true;
+        } else if let Some((_, rest)) = line.split_once("ViewRootImpl@") {
+            let hash = rest.split(' ').next().unwrap_or("");
+            self.window = u32::from_str_radix(hash, 16).unwrap_or(0);
+            self.is_in_window = true;
+        } else if let Some((name, value)) = line.split_once(':') {
+            self.read_field(name, value.trim());
+        }
+    }
+
+    /// Reads a last line without an end, if it shows that it is whole.
+    pub fn read_last(&mut self, line: &str) -> bool {
+        let is_whole = line.ends_with(',') && self.columns.fit(line) || line.ends_with("%)");
+        if is_whole {
+            self.read(line);
+        }
+        is_whole
+    }
+
+    /// How far CLOCK_BOOTTIME, which traces use from Android 8, ran ahead.
+    pub fn suspended(&self) -> Option<i64> {
+        self.suspended.filter(|_| self.release() >= 9)
+    }
+
+    fn release(&self) -> u32 {
+        if self
+            .summary
+            .counters
+            .contains_key(Cause::DeadlineMissed.name())
+        {
+            9
+        } else if self.summary.percentiles.contains_key(&50) {
+            7
+        } else {
+            6
+        }
+    }
+
+    fn read_field(&mut self, name: &str, value: &str) -> Option<()> {
+        let first = value.split(' ').next()?;
+        let number = |unit| first.strip_suffix(unit)?.parse::<u64>().ok();
+        match name {
+            "Uptime" => {
+                let realtime: i64 = value.rsplit(' ').next()?.parse().ok()?;
+                self.suspended = realtime
+                    .checked_sub(first.parse().ok()?)?
+                    .checked_mul(MS as i64);
+            }
+            "No process found for" => {
+                self.part
+                    .warn(format!("{value} was not running when it was dumped"));
+                self.is_recognised = true;
+            }
+            "UID" => {
+                self.end_part();
+                self.summary.uid = number("")?;
+            }
+            "Package" => {
+                if !self.summary.package.is_empty() {
+                    self.end_part();
+                }
+                self.summary.package = value.into();
+            }
+            "Window" => self.is_in_window = true,
+            _ if self.is_in_window => {}
+            "Version" if !self.has_total => self.summary.version = value.into(),
+            "Stats since" if self.has_total => self.is_in_window = true,
+            "Stats since" => self.summary.since = number("ns")?,
+            "Total frames rendered" => (self.summary.total, self.has_total) = (number("")?, true),
+            "Janky frames" => (self.summary.janky, self.has_janky) = (number("")?, true),
+            JANKY_LEGACY => _ = self.summary.counters.insert(name.into(), number("")?),
+            "HISTOGRAM" => self.summary.histogram = histogram(value)?,
+            "GPU HISTOGRAM" => self.summary.gpu_histogram = histogram(value)?,
+            "Note" if value.contains("filtered") => self.part.warn(
+                "the device filtered its summary: those frame times start at input handling".into(),
+            ),
+            "Number Slow draw" => {
+                self.summary
+                    .counters
+                    .insert(Cause::SlowDraw.name().into(), number("")?);
+            }
+            _ => match name.strip_prefix("Number ") {
+                Some(name) => _ = self.summary.counters.insert(name.into(), number("")?),
+                None => {
+                    let percent = name.strip_suffix("th percentile")?.parse().ok()?;
+                    self.summary
+                        .percentiles
+                        .insert(percent, number("ms")?.try_into().ok()?);
+                }
+            },
+        }
+        Some(())
+    }
+
+    fn end_part(&mut self) {
+        let summary = std::mem::take(&mut self.summary);
+        let mut part = std::mem::take(&mut self.part);
+        if self.has_total && self.has_janky {
+            part.summaries.push(summary);
+        } else if self.has_total {
+            part.warn(format!(
+                "the summary of {} is incomplete and left out",
+                summary.package
+            ));
+        }
+        self.is_recognised |= self.has_total;
+        self.merged.merge(part);
+        (
+            self.has_total,
+            self.has_janky,
+            self.is_in_window,
+            self.window,
+        ) = (false, false, false, 0);
+    }
+
+    pub fn finish(mut self) -> Option<Capture> {
+        self.end_part();
+        if self.unreadable > 0 {
+            let rows = self.unreadable;
+            self.merged.warn(format!(
+                "{rows} framestats rows do not fit their header and are left out"
+            ));
+        }
+        self.is_recognised.then_some(self.merged)
+    }
+}
+
+/// A histogram that does not reach its last bucket was cut or wrapped, and is of no use.
+fn histogram(pairs: &str) -> Option<BTreeMap<u32, u64>> {
+    let pair = |text: &str| {
+        let (bucket, frames) = text.split_once("ms=")?;
+        Some((bucket.parse().ok()?, frames.parse().ok()?))
+    };
+    let buckets: Option<BTreeMap<_, _>> = pairs.split_whitespace().map(pair).collect();
+    let mut buckets = buckets.filter(|it| it.keys().any(|&bucket| bucket >= 4950))?;
+    buckets.retain(|_, frames| *frames > 0);
+    Some(buckets)
+}

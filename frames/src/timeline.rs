@@ -1,0 +1,158 @@
+//! Frames with their verdicts.
+
+use std::sync::Arc;
+
+use crate::SchedEvent;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// The rate to judge by, in place of the display's, the game's or the program's own.
+    pub fps: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    pub source: Source,
+    /// In order of their starts. Frames may overlap.
+    pub frames: Vec<Frame>,
+    /// In order of their starts.
+    pub sections: Vec<Section>,
+    /// A trace's scheduler events, on the frames' clock.
+    pub sched: Vec<SchedEvent>,
+    pub warnings: Vec<String>,
+    /// Times in which the source's frames went unseen.
+    pub gaps: usize,
+    /// Frames known to have been drawn in them.
+    pub lost_frames: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Source {
+    #[default]
+    None,
+    Markers,
+    Framestats,
+    Presents,
+    Atrace,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Markers => "markers",
+            Self::Framestats => "framestats",
+            Self::Presents => "SurfaceFlinger",
+            Self::Atrace => "atrace",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    /// From 1.
+    pub number: u32,
+    /// 0 when unknown.
+    pub pid: u32,
+    pub start: u64,
+    pub end: u64,
+    pub budget: u64,
+    pub is_janky: bool,
+    /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
+    pub is_exempt: bool,
+    pub is_unfinished: bool,
+    pub causes: Causes,
+    /// Empty when only presents are known: `start` is then the previous present.
+    pub work: Vec<Work>,
+    /// Time spent waiting for RenderThread to finish an earlier frame, which is held against that one.
+    pub forgiven: u64,
+    /// The verdict of the classic rule, where the deadline rule gave `is_janky`.
+    pub is_janky_legacy: Option<bool>,
+}
+
+impl Frame {
+    /// The frame time, as Android's histogram counts it.
+    pub fn duration(&self) -> u64 {
+        (self.end.saturating_sub(self.start)).saturating_sub(self.forgiven)
+    }
+
+    pub fn is_smooth(&self) -> bool {
+        !self.is_janky && !self.is_exempt
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Work {
+    pub thread: Who,
+    pub phase: &'static str,
+    pub start: u64,
+    pub end: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Who {
+    Tid(u32),
+    Main,
+    RenderThread,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Section {
+    pub name: Arc<str>,
+    pub pid: u32,
+    pub tid: u32,
+    pub start: u64,
+    pub end: u64,
+    pub is_unfinished: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    MissedVsync,
+    HighInputLatency,
+    SlowUiThread,
+    SlowBitmapUploads,
+    SlowDraw,
+    DeadlineMissed,
+}
+
+impl Cause {
+    /// In the order that Android prints them.
+    pub const ALL: [Cause; 6] = [
+        Self::MissedVsync,
+        Self::HighInputLatency,
+        Self::SlowUiThread,
+        Self::SlowBitmapUploads,
+        Self::SlowDraw,
+        Self::DeadlineMissed,
+    ];
+
+    /// What follows `Number` in Android's summary.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MissedVsync => "Missed Vsync",
+            Self::HighInputLatency => "High input latency",
+            Self::SlowUiThread => "Slow UI thread",
+            Self::SlowBitmapUploads => "Slow bitmap uploads",
+            Self::SlowDraw => "Slow issue draw commands",
+            Self::DeadlineMissed => "Frame deadline missed",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Causes(u8);
+
+impl Causes {
+    pub fn insert(&mut self, cause: Cause) {
+        self.0 |= 1 << cause as u8;
+    }
+
+    pub fn contains(self, cause: Cause) -> bool {
+        self.0 & 1 << cause as u8 != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Cause> {
+        Cause::ALL.into_iter().filter(move |&it| self.contains(it))
+    }
+}

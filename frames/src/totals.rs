@@ -1,0 +1,92 @@
+//! Calls and times by name, which tell one long call from many short ones.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::{Capture, Closed};
+
+/// Overhead is measured on an empty function, and in real code it can be twice that or none. Past
+/// one part in so many of a time, that doubt is larger than anything else.
+const OVERHEAD_LIMIT: u64 = 10;
+
+/// The sections of one name, or the calls of one function. Times are nanoseconds.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Total<'a> {
+    pub name: &'a str,
+    /// Only a timed function has one.
+    pub library: Option<&'a str>,
+    pub calls: u64,
+    /// The calls whose end was not seen. A section's time so far counts, and a function's does not.
+    pub unfinished: u64,
+    /// Without overhead. What is nested in a call of the same name counts once.
+    pub time: u64,
+    pub longest: u64,
+    /// What was subtracted from `time`.
+    pub overhead: u64,
+    tiny_calls: u64,
+}
+
+impl Total<'_> {
+    /// `None` if no call was timed to its end.
+    pub fn mean(&self) -> Option<f64> {
+        let timed = self.calls - self.library.map_or(0, |_| self.unfinished);
+        (timed > 0).then(|| self.time as f64 / timed as f64)
+    }
+
+    /// In the total, or in most calls: a few that were preempted can swell the total at will.
+    pub fn is_dominated_by_overhead(&self) -> bool {
+        self.overhead > self.time / OVERHEAD_LIMIT
+            || self.tiny_calls > (self.calls - self.unfinished) / 2
+    }
+}
+
+impl Capture {
+    /// The longest total first.
+    pub fn totals(&self) -> Vec<Total<'_>> {
+        let mut totals: Vec<_> = self
+            .section_totals()
+            .chain(self.function_totals())
+            .collect();
+        totals.sort_by_key(|it| Reverse(it.time));
+        totals
+    }
+
+    fn section_totals(&self) -> impl Iterator<Item = Total<'_>> {
+        let mut slices: Vec<_> = self.slices.iter().collect();
+        slices.retain(|it| it.closed() != Closed::ByReturn);
+        slices.sort_by_key(|it| it.start);
+        let mut totals: BTreeMap<&str, Total> = BTreeMap::new();
+        let mut counted_until: BTreeMap<_, u64> = BTreeMap::new();
+        for slice in slices {
+            let total = totals.entry(&slice.name).or_default();
+            let until = counted_until.entry((slice.pid, slice.tid, &slice.name));
+            let until = until.or_default();
+            let new_time = slice.end.saturating_sub(slice.start.max(*until));
+            *until = slice.end.max(*until);
+            total.name = &slice.name;
+            total.calls += 1;
+            total.unfinished += u64::from(slice.closed() != Closed::ByEnd);
+            total.time = total.time.saturating_add(new_time);
+            total.longest = total.longest.max(slice.end.saturating_sub(slice.start));
+        }
+        totals.into_values()
+    }
+
+    fn function_totals(&self) -> impl Iterator<Item = Total<'_>> {
+        let mut totals: BTreeMap<_, Total> = BTreeMap::new();
+        for it in &self.timed_functions {
+            let total = (totals.entry((&it.name, &it.library, it.address))).or_default();
+            (total.name, total.library) = (&it.name, Some(it.library.as_str()));
+            total.calls = total.calls.saturating_add(it.calls);
+            total.unfinished =
+                (total.unfinished).saturating_add(it.calls.saturating_sub(it.returns));
+            // Subtracting too much from many tiny calls must not eat a long one.
+            let time = it.elapsed.saturating_sub(it.overhead).max(it.longest);
+            total.time = total.time.saturating_add(time);
+            total.overhead = total.overhead.saturating_add(it.overhead);
+            total.longest = total.longest.max(it.longest);
+            total.tiny_calls = total.tiny_calls.saturating_add(it.tiny_calls);
+        }
+        totals.into_values()
+    }
+}

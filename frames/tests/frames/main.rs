@@ -1,0 +1,17 @@
+//! One test binary, so that it links once.
+
+mod real_dumps;
+mod rules;
+mod synthetic;
+
+use frameperf_frames::{Capture, Rules, Timeline};
+
+const MS: u64 = 1_000_000;
+
+fn parse(text: &str) -> Capture {
+    Capture::parse(text.as_bytes()).unwrap()
+}
+
+fn judge(capture: &Capture) -> Timeline {
+    Timeline::new(capture, &Rules::default())
+}
