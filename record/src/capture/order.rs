@@ -1,0 +1,119 @@
+//! Merges the records of all rings by time.
+//!
+//! The kernel stamps a record just before it writes it. So once the rings have been read again, a
+//! little later, nothing older than an earlier batch's newest record can still turn up. This needs
+//! no clock in common with the records, which old kernels lack.
+
+use std::collections::VecDeque;
+
+use super::{Batch, Entry};
+
+/// How long a CPU may stall between stamping a record and writing it.
+const SLACK_NS: u64 = 10_000_000;
+
+struct Held {
+    batch: Batch,
+    newest: u64,
+    unreleased: usize,
+}
+
+#[derive(Default)]
+pub struct Order {
+    held: VecDeque<Held>,
+    /// The serial number of the first held batch.
+    first: usize,
+    /// Sorted by time, each with its batch's serial number.
+    pending: Vec<(usize, Entry)>,
+    horizon: u64,
+}
+
+impl Order {
+    pub fn push(&mut self, batch: Batch) {
+        let is_settled = |held: &&Held| held.batch.drained_at + SLACK_NS <= batch.drained_at;
+        let settled = self.held.iter().filter(is_settled).map(|held| held.newest);
+        self.horizon = settled.fold(self.horizon, u64::max);
+
+        let serial = self.first + self.held.len();
+        self.pending
+            .extend(batch.entries.iter().map(|entry| (serial, *entry)));
+        self.pending.sort_by_key(|(_, entry)| entry.time);
+        self.held.push_back(Held {
+            newest: batch
+                .entries
+                .iter()
+                .map(|entry| entry.time)
+                .max()
+                .unwrap_or(0),
+            unreleased: batch.entries.len(),
+            batch,
+        });
+    }
+
+    /// No more batches will come, so every record is due.
+    pub fn close(&mut self) {
+        self.horizon = u64::MAX;
+    }
+
+    /// Hands over the records that are due, oldest first.
+    pub fn release<E>(
+        &mut self,
+        mut take: impl FnMut(&Entry, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let due = self
+            .pending
+            .partition_point(|(_, entry)| entry.time <= self.horizon);
+        for (serial, entry) in self.pending.drain(..due) {
+            let held = &mut self.held[serial - self.first];
+            held.unreleased -= 1;
+            take(&entry, held.batch.record(&entry))?;
+        }
+        Ok(())
+    }
+
+    /// A batch whose records have all been released.
+    pub fn take_spent(&mut self) -> Option<Batch> {
+        if self.held.front()?.unreleased > 0 {
+            return None;
+        }
+        self.first += 1;
+        self.held.pop_front().map(|held| held.batch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn push(order: &mut Order, drained_at_ms: u64, times: &[u64]) -> Vec<u64> {
+        let entry = |&time| Entry {
+            time,
+            offset: 0,
+            event: 0,
+            is_sample: true,
+            is_shortened: false,
+        };
+        order.push(Batch {
+            entries: times.iter().map(entry).collect(),
+            drained_at: drained_at_ms * 1_000_000,
+            ..Batch::default()
+        });
+        let mut released = Vec::new();
+        let keep = |entry: &Entry, _: &[u8]| -> Result<(), ()> {
+            released.push(entry.time);
+            Ok(())
+        };
+        order.release(keep).unwrap();
+        while order.take_spent().is_some() {}
+        released
+    }
+
+    #[test]
+    fn a_record_waits_until_no_older_one_can_come() {
+        let mut order = Order::default();
+        assert_eq!(push(&mut order, 0, &[5, 9, 2]), []);
+        assert_eq!(push(&mut order, 1, &[12, 7]), []);
+        assert_eq!(push(&mut order, 10, &[8, 20]), [2, 5, 7, 8, 9]);
+        assert_eq!(push(&mut order, 35, &[]), [12, 20]);
+        assert!(order.held.is_empty());
+    }
+}

@@ -1,0 +1,123 @@
+//! The events behind `--trace-offcpu`: as much of the scheduler's work as this user may see.
+
+use anyhow::{Result, bail};
+use frameperf_perfdata::{Attr, AttrFlag, event_names, sample_type as field};
+
+use super::events::{Basis, Sampled};
+use super::perf_event::{PerfEvent, Subject};
+use super::{settings, tracefs};
+
+pub const SWITCH: &str = "sched:sched_switch";
+pub const WAKING: &str = "sched:sched_waking";
+/// Fires where [`SWITCH`] does, and needs no tracefs.
+const SWITCH_STAND_IN: &str = "context-switches:k";
+const CLOCKS: [&str; 2] = ["task-clock", "cpu-clock"];
+
+pub struct Scheduling {
+    /// Reports every switch of a CPU, whichever threads it is between.
+    pub whole_cpu: Option<Attr>,
+    pub wake_ups: Option<WakeUps>,
+    /// Whether simpleperf can read the file as one of its own `--trace-offcpu`.
+    pub is_simpleperfs_layout: bool,
+    /// What evidence was refused, and how to get it.
+    pub missing: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct WakeUps {
+    /// The index of the [`WAKING`] event.
+    pub event: usize,
+    /// Where the raw data hold the woken thread.
+    pub woken_offset: usize,
+    /// The event without stacks, for whole CPUs: a thread's own sees only whom that thread wakes.
+    pub whole_cpu: Attr,
+}
+
+impl WakeUps {
+    /// `None` without raw data, since only they say who was woken.
+    fn of(sampled: &Sampled, event: usize) -> Option<WakeUps> {
+        let (_, rest) = sampled
+            .tracepoint
+            .as_ref()?
+            .format
+            .split_once(" pid;\toffset:")?;
+        let woken_offset = rest.split_once(';')?.0.parse().ok()?;
+        let mut whole_cpu = sampled.attr.clone();
+        whole_cpu.set_sample_stack_user(0);
+        whole_cpu.set_flag(AttrFlag::ExcludeCallchainKernel, true);
+        whole_cpu.set_flag(AttrFlag::ExcludeCallchainUser, true);
+        (sampled.attr.samples(field::RAW)).then_some(WakeUps {
+            event,
+            woken_offset,
+            whole_cpu,
+        })
+    }
+}
+
+impl Scheduling {
+    /// Asks `basis` for switch records, and adds to `events` what `every_hit` can open.
+    pub fn add(
+        basis: &mut Basis,
+        events: &mut Vec<Sampled>,
+        every_hit: impl Fn(&str, &Basis) -> Result<Sampled>,
+    ) -> Result<Scheduling> {
+        let is_clock = |attr: &Attr| {
+            let source = Some((attr.kind(), attr.config()));
+            CLOCKS
+                .into_iter()
+                .any(|it| event_names::lookup(it) == source)
+        };
+        if events.len() > 1 || !is_clock(&events[0].attr) {
+            bail!("--trace-offcpu weighs samples by time; use one -e, task-clock or cpu-clock");
+        }
+        let mut switches = basis.idle.clone();
+        switches.set_flag(AttrFlag::ContextSwitch, true);
+        let opens = |subject| PerfEvent::open(&switches, subject, events[0].cpus[0]).is_ok();
+        if !opens(Subject::CallingThread) {
+            bail!("--trace-offcpu needs Linux 4.3, which reports context switches; leave it out");
+        }
+        let sees_whole_cpu = opens(Subject::Everyone);
+        basis.side_flags |= 1 << AttrFlag::ContextSwitch as u32;
+
+        let waits = every_hit(SWITCH, basis).or_else(|_| every_hit(SWITCH_STAND_IN, basis));
+        let has_waits = waits.is_ok();
+        events.extend(waits.ok().map(|mut event| {
+            // The stand-in is the kernel's whatever its modifier; that only forbade a fallback.
+            event.name = event.name.trim_end_matches(":k").into();
+            event.attr.set_flag(AttrFlag::ExcludeUser, false);
+            event
+        }));
+        let wakings = every_hit(WAKING, basis).ok().filter(|_| has_waits);
+        let wake_ups = wakings
+            .as_ref()
+            .and_then(|it| WakeUps::of(it, events.len()));
+        events.extend(wakings.filter(|_| wake_ups.is_some()));
+
+        let evidence = [
+            (has_waits, "where waits began"),
+            (wake_ups.is_some(), "who ended waits"),
+            (sees_whole_cpu, "which other processes had the CPU"),
+        ];
+        let missing = evidence.iter().filter(|it| !it.0).map(|it| it.1);
+        let missing = missing.collect::<Vec<_>>().join(", ");
+        Ok(Scheduling {
+            whole_cpu: sees_whole_cpu.then_some(switches),
+            wake_ups,
+            is_simpleperfs_layout: events.get(1).is_some_and(|it| it.name == SWITCH),
+            missing: (!missing.is_empty())
+                .then(|| format!("not recorded: {missing}; {}", remedy(has_waits))),
+        })
+    }
+}
+
+fn remedy(has_waits: bool) -> &'static str {
+    if settings::is_android() {
+        "record on a device that allows `adb root`"
+    } else if has_waits && tracefs::find(WAKING, &[]).is_err() {
+        "record as root, with tracefs mounted at /sys/kernel/tracing"
+    } else if has_waits {
+        "record as root"
+    } else {
+        "record as root (`sudo sysctl kernel.perf_event_paranoid=1` gives the first)"
+    }
+}

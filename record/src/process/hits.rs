@@ -1,0 +1,229 @@
+//! Finds the symbols that samples hit, so that the recording can carry them.
+//!
+//! A large library's symbols take long to load, so that happens on a thread of its own.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use frameperf_perfdata::{CpuMode, EmbeddedSymbol, Sample, Writer, context};
+use frameperf_symbols::printable;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::image::Image;
+use super::kernel_names::KernelNames;
+use super::system::Space;
+
+/// Forgetting an address only costs a second look-up, so a fixed table keeps memory flat.
+const RECENT_BITS: u32 = 16;
+/// No address space has this generation.
+const KERNEL_GENERATION: u64 = u64::MAX;
+/// Spares the thread most wake-ups, and still has names back well before their samples are written.
+const SEND_INTERVAL: Duration = Duration::from_millis(100);
+
+enum Hit {
+    /// The kernel's number in the recording, and an address.
+    Kernel(usize, u64),
+    /// An offset in the file.
+    File(Arc<Image>, u64),
+}
+
+enum Job {
+    Name(Vec<Hit>),
+    Prepare(Arc<Image>),
+}
+
+enum Answer {
+    Symbols(usize, Vec<EmbeddedSymbol>),
+    Unreadable(Arc<Image>),
+}
+
+pub struct Hits {
+    /// The kernel's number in the recording.
+    pub kernel: Option<usize>,
+    /// Addresses that were sent already, each with its address space's generation.
+    recent: Box<[(u64, u64)]>,
+    /// The last sample's chain and generation.
+    previous: (Vec<u64>, u64),
+    unsent: Vec<Hit>,
+    sent_at: Instant,
+    jobs: Sender<Job>,
+    answers: Receiver<Answer>,
+}
+
+impl Hits {
+    pub fn start() -> io::Result<Hits> {
+        let (jobs, taken) = mpsc::channel();
+        let (answer, answers) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("symbols".into());
+        thread.spawn(move || Namer::default().run(&taken, &answer))?;
+        Ok(Hits {
+            kernel: None,
+            recent: vec![(0, 0); 1 << RECENT_BITS].into(),
+            previous: Default::default(),
+            unsent: Vec::new(),
+            sent_at: Instant::now(),
+            jobs,
+            answers,
+        })
+    }
+
+    /// Indexes a file's unwind tables ahead of its first sample, if they come without an index.
+    pub fn prepare(&self, image: &Arc<Image>) {
+        let module = image.module();
+        if module.is_some_and(|module| module.binary().section(".eh_frame_hdr").is_none()) {
+            self.send(Job::Prepare(Arc::clone(image)));
+        }
+    }
+
+    pub fn note(&mut self, sample: &Sample, chain: &[u64], space: &Space) {
+        let fresh = &chain[..chain.len() - self.shared_callers(chain, space.generation())];
+        let mut in_kernel = sample.mode == CpuMode::Kernel;
+        for &word in std::iter::once(&sample.ip).chain(fresh) {
+            if word >= context::MAX {
+                in_kernel = word == context::KERNEL;
+            } else if in_kernel {
+                if self.is_new(KERNEL_GENERATION, word) {
+                    self.unsent
+                        .extend(self.kernel.map(|number| Hit::Kernel(number, word)));
+                }
+            } else if self.is_new(space.generation(), word)
+                && let Some(mapping) = space.find(word)
+                && let Some(image) = &mapping.value
+            {
+                let offset = (word - mapping.start).wrapping_add(mapping.file_offset);
+                self.unsent.push(Hit::File(Arc::clone(image), offset));
+            }
+        }
+    }
+
+    /// Sends the new addresses off, and writes the symbols that have come back.
+    pub fn exchange(
+        &mut self,
+        writer: &mut Writer,
+        unreadable: &mut BTreeSet<String>,
+    ) -> io::Result<()> {
+        if !self.unsent.is_empty() && self.sent_at.elapsed() >= SEND_INTERVAL {
+            self.send_hits();
+        }
+        self.answers
+            .try_iter()
+            .try_for_each(|answer| answer.store(writer, unreadable))
+    }
+
+    pub fn finish(
+        mut self,
+        writer: &mut Writer,
+        unreadable: &mut BTreeSet<String>,
+    ) -> io::Result<()> {
+        self.send_hits();
+        drop(self.jobs);
+        self.answers
+            .iter()
+            .try_for_each(|answer| answer.store(writer, unreadable))
+    }
+
+    /// How much of the chain's outer end was noted with the last sample. Most of it, as a rule.
+    fn shared_callers(&mut self, chain: &[u64], generation: u64) -> usize {
+        let (previous, its_generation) = &mut self.previous;
+        let is_comparable = std::mem::replace(its_generation, generation) == generation;
+        let pairs = chain.iter().rev().zip(previous.iter().rev());
+        let shared = (pairs.take_while(|(now, before)| is_comparable && now == before)).count();
+        chain.clone_into(previous);
+        shared
+    }
+
+    fn send_hits(&mut self) {
+        let hits = std::mem::take(&mut self.unsent);
+        self.send(Job::Name(hits));
+        self.sent_at = Instant::now();
+    }
+
+    fn is_new(&mut self, generation: u64, address: u64) -> bool {
+        let hash = (address ^ generation.rotate_left(40)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = &mut self.recent[(hash >> (64 - RECENT_BITS)) as usize];
+        std::mem::replace(slot, (generation, address)) != (generation, address)
+    }
+
+    fn send(&self, job: Job) {
+        // Without the thread the recording still has build-ids, and the reader can find names.
+        let _ = self.jobs.send(job);
+    }
+}
+
+impl Answer {
+    fn store(self, writer: &mut Writer, unreadable: &mut BTreeSet<String>) -> io::Result<()> {
+        match self {
+            Answer::Symbols(number, symbols) => writer.add_symbols(number, &symbols)?,
+            Answer::Unreadable(image) => {
+                unreadable.insert(printable(&image.path).into_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Namer {
+    kallsyms: OnceCell<KernelNames>,
+    /// A binary's number, and a symbol's address and size.
+    named: FxHashSet<(usize, u64, u64)>,
+}
+
+impl Namer {
+    fn run(mut self, jobs: &Receiver<Job>, answers: &Sender<Answer>) {
+        for job in jobs {
+            match job {
+                Job::Prepare(image) => image.module().into_iter().for_each(|it| it.prepare()),
+                Job::Name(hits) => {
+                    if self
+                        .name(&hits)
+                        .try_for_each(|answer| answers.send(answer))
+                        .is_err()
+                    {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    fn name(&mut self, hits: &[Hit]) -> impl Iterator<Item = Answer> {
+        let mut found: FxHashMap<usize, (Option<&Arc<Image>>, Vec<_>)> = FxHashMap::default();
+        for hit in hits {
+            let nearby;
+            let (number, image, symbol) = match hit {
+                Hit::Kernel(number, address) => {
+                    nearby = self
+                        .kallsyms
+                        .get_or_init(KernelNames::read)
+                        .around(*address);
+                    (*number, None, nearby.find(*address))
+                }
+                Hit::File(image, offset) => (image.number, Some(image), image.symbol_at(*offset)),
+            };
+            let (_, symbols) = found.entry(number).or_insert((image, Vec::new()));
+            if let Some(symbol) =
+                symbol.filter(|it| self.named.insert((number, it.address, it.size)))
+            {
+                symbols.push(EmbeddedSymbol {
+                    address: symbol.address,
+                    size: symbol.size,
+                    name: symbol.name.to_vec(),
+                });
+            }
+        }
+        // Checked after the names were read, since they may be of the file's next contents.
+        found
+            .into_iter()
+            .map(|(number, (image, symbols))| match image {
+                Some(image) if image.is_out_of_reach() || !image.is_intact() => {
+                    Answer::Unreadable(Arc::clone(image))
+                }
+                _ => Answer::Symbols(number, symbols),
+            })
+    }
+}

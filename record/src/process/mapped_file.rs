@@ -1,0 +1,69 @@
+//! Opens the very file that a process mapped, which its path may no longer name.
+
+use std::ffi::OsStr;
+use std::fs::{File, OpenOptions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use frameperf_perfdata::{FileId, Mmap};
+
+use super::map_name::without_deleted;
+use crate::kernel::sys;
+
+/// `mapped_at` is on the monotonic clock, or unknown for a mapping that exists now.
+pub fn open(mmap: &Mmap, mapped_at: Option<u64>) -> Option<File> {
+    let (pid, start, end) = (mmap.pid, mmap.start, mmap.start.saturating_add(mmap.len));
+    let path = OsStr::from_bytes(without_deleted(mmap.path));
+    let mut in_its_root = PathBuf::from(format!("/proc/{pid}/root")).into_os_string();
+    in_its_root.push(path);
+    let mut places = vec![in_its_root.into(), PathBuf::from(path)];
+    // These two outlast deletion, but only the inode can tell that they are the right file.
+    if mmap.file != FileId::Unknown {
+        places.push(format!("/proc/{pid}/map_files/{start:x}-{end:x}").into());
+        places.push(format!("/proc/{pid}/exe").into());
+    }
+    let mut files = places.iter().filter_map(|place| open_regular(place));
+    files.find(|file| is_same(file, &mmap.file) && !mapped_at.is_some_and(|at| is_newer(file, at)))
+}
+
+fn open_regular(path: &Path) -> Option<File> {
+    path.metadata().ok().filter(|found| found.is_file())?;
+    let mut options = OpenOptions::new();
+    options
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    options.open(path).ok()
+}
+
+fn is_same(file: &File, mapped: &FileId) -> bool {
+    let &FileId::Inode {
+        major,
+        minor,
+        inode,
+        ..
+    } = mapped
+    else {
+        // Kernels before 3.12 give only the path.
+        return true;
+    };
+    file.metadata().is_ok_and(|found| {
+        let is_same_device = found.dev() == libc::makedev(major, minor);
+        found.ino() == inode && (is_same_device || sys::has_virtual_device(file))
+    })
+}
+
+/// A file written since it was mapped is another build, even under the same inode number.
+fn is_newer(file: &File, mapped_at: u64) -> bool {
+    let age = Duration::from_nanos(sys::monotonic_time().saturating_sub(mapped_at));
+    let now = SystemTime::now();
+    // A time in the future comes from an archive or another machine's clock, and says nothing.
+    let is_since = |time: SystemTime| now.duration_since(time).is_ok_and(|since| since < age);
+    file.metadata().is_ok_and(|found| {
+        [found.modified(), found.created()]
+            .into_iter()
+            .flatten()
+            .any(is_since)
+    })
+}

@@ -1,0 +1,180 @@
+//! Gives each sample the call chain that the file stores: the kernel's part, then the process's,
+//! with every caller moved into its call.
+
+use frameperf_perfdata::{Attr, Sample, StackStatus, Stamp, context, sample_type};
+use frameperf_symbols::Arch;
+use frameperf_unwind::{Chain, ChainEnd, Joiner, Registers, Unwinder, into_call};
+
+use super::system::Space;
+use crate::args::LARGEST_STACK_COPY;
+use crate::kernel::{settings, sys};
+
+const DEFAULT_MAX_STACK: usize = 127;
+
+pub struct StackOptions {
+    pub arch: Arch,
+    pub unwind: bool,
+    pub join: bool,
+}
+
+#[derive(Default)]
+pub struct Stack {
+    pub words: Vec<u64>,
+    pub status: StackStatus,
+    /// The process's part, while a later sample may still complete it.
+    pub joinable: Option<Chain>,
+}
+
+pub struct Stacks {
+    options: StackOptions,
+    /// The kernel walks no more frames than this.
+    max_stack: usize,
+    unwinder: Unwinder,
+    joiner: Joiner,
+    chain: Chain,
+    /// The process and page of the last [`Stacks::fill_hole`].
+    last_hole: (u32, u64),
+}
+
+impl Stacks {
+    pub fn new(options: StackOptions) -> Stacks {
+        let max_stack = settings::read("perf_event_max_stack").and_then(|it| it.try_into().ok());
+        Stacks {
+            options,
+            max_stack: max_stack.unwrap_or(DEFAULT_MAX_STACK),
+            unwinder: Unwinder::new(),
+            joiner: Joiner::new(),
+            chain: Chain::default(),
+            last_hole: (0, 0),
+        }
+    }
+
+    pub fn keeps_raw(&self) -> bool {
+        !self.options.unwind
+    }
+
+    pub fn of(&mut self, attr: &Attr, sample: &Sample, space: &Space, is_shortened: bool) -> Stack {
+        let mut stack = self.kernel_walked(sample);
+        if !attr.samples(sample_type::STACK_USER) || !self.options.unwind {
+            return stack;
+        }
+        let Some(registers) = self.registers(attr, sample) else {
+            // A kernel thread has no more than its kernel part.
+            let is_whole = sample.regs_abi == 0 && stack.status != StackStatus::Cut;
+            stack.status = if is_whole {
+                StackStatus::Whole
+            } else {
+                StackStatus::Cut
+            };
+            return stack;
+        };
+        let chain = &mut self.chain;
+        self.unwinder.unwind(
+            space,
+            |image| image.as_ref()?.module(),
+            &registers,
+            sample.stack,
+            chain,
+        );
+        let ran_out = chain.end() == ChainEnd::StackEnded;
+        if self.options.join {
+            self.joiner.join(sample.stamp.tid, sample.stamp.time, chain);
+        }
+        stack.words.push(context::USER);
+        stack.words.extend(chain.addresses());
+        stack.status = status_of(chain.end());
+        if self.options.join && chain.end() == ChainEnd::StackEnded {
+            stack.joinable = Some(chain.clone());
+        }
+        if ran_out && !is_shortened {
+            self.fill_hole(attr, sample, registers.sp());
+        }
+        stack
+    }
+
+    /// Tries again to complete a stack, from the thread's samples since.
+    pub fn join_late(&mut self, stamp: &Stamp, stack: &mut Stack) {
+        let Some(mut chain) = stack.joinable.take() else {
+            return;
+        };
+        stack
+            .words
+            .truncate(stack.words.len() - chain.addresses().len());
+        self.joiner.retry(stamp.tid, stamp.time, &mut chain);
+        stack.words.extend(chain.addresses());
+        stack.status = status_of(chain.end());
+    }
+
+    pub fn forget(&mut self, tid: u32) {
+        self.joiner.forget(tid);
+    }
+
+    /// Where the sample's thread last was in user code, if the sample tells.
+    pub fn user_ip(&self, attr: &Attr, sample: &Sample) -> Option<u64> {
+        let mut user_part = sample
+            .callchain
+            .iter()
+            .skip_while(|&it| it != context::USER);
+        (user_part.nth(1)).or_else(|| Some(self.registers(attr, sample)?.ip()))
+    }
+
+    fn registers(&self, attr: &Attr, sample: &Sample) -> Option<Registers> {
+        let (abi, mask) = (sample.regs_abi, attr.sample_regs_user());
+        Registers::from_perf(self.options.arch, abi, mask, sample.regs.iter())
+    }
+
+    /// The part of the chain that came with the sample.
+    fn kernel_walked(&self, sample: &Sample) -> Stack {
+        let mut words =
+            Vec::with_capacity(sample.callchain.len() + self.chain.addresses().len() + 8);
+        let mut frames = 0;
+        // The first address of each context is where it was interrupted.
+        let mut is_return_address = false;
+        for word in sample.callchain.iter() {
+            let is_address = word < context::MAX;
+            let is_caller = is_address && is_return_address && word != 0;
+            words.push(if is_caller {
+                into_call(self.options.arch, word)
+            } else {
+                word
+            });
+            is_return_address = is_address;
+            frames += usize::from(is_address);
+        }
+        let is_cut = frames > 0 && frames >= self.max_stack;
+        Stack {
+            words,
+            status: if is_cut {
+                StackStatus::Cut
+            } else {
+                StackStatus::Unknown
+            },
+            joinable: None,
+        }
+    }
+
+    /// The kernel's copy ends at a page that the thread never touched, as inside a large local
+    /// array. Reading such pages once maps the shared zero page there, and later copies pass.
+    fn fill_hole(&mut self, attr: &Attr, sample: &Sample, sp: u64) {
+        const SMALLEST_PAGE: u64 = 4096;
+        // The kernel shortens a full copy by the room that the other fields take.
+        let full = attr.sample_stack_user().min(LARGEST_STACK_COPY - 2048);
+        let end = sp.wrapping_add(sample.stack.len() as u64);
+        let hole = (sample.stamp.pid, end);
+        let is_hole = sample.stack.len() < full as usize && end.is_multiple_of(SMALLEST_PAGE);
+        if is_hole && std::mem::replace(&mut self.last_hole, hole) != hole {
+            // On the stack, this would be probed page by page for every sample.
+            let mut scratch = vec![0; LARGEST_STACK_COPY as usize];
+            // Where we may not read, joining is left to do its best.
+            let _ = sys::read_memory(hole.0, end, &mut scratch);
+        }
+    }
+}
+
+fn status_of(end: ChainEnd) -> StackStatus {
+    match end {
+        ChainEnd::Whole => StackStatus::Whole,
+        ChainEnd::Joined => StackStatus::Joined,
+        _ => StackStatus::Cut,
+    }
+}

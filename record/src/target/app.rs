@@ -1,0 +1,106 @@
+//! Finds the processes of an Android app.
+
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use crate::args::TargetArgs;
+use crate::console;
+use crate::control::{Control, Stage};
+use crate::kernel::{procfs, sys};
+
+/// Short, since an app's first moments are what a start-up profile is for.
+const SCAN_INTERVAL: Duration = Duration::from_millis(1);
+const MENTION_WAIT_AFTER: Duration = Duration::from_secs(3);
+const LATE_SCAN_INTERVAL: Duration = Duration::from_millis(25);
+/// While recording, scans take at most one part in so many of our time.
+const LATE_SCAN_SHARE: u32 = 50;
+const IDS_PER_ANDROID_USER: u32 = 100_000;
+
+/// Returns as soon as the app has a process.
+pub fn wait_for(package: &str, user: Option<u32>, control: &Control) -> Result<Vec<u32>> {
+    control.tell(Stage::Waiting);
+    let mut unmentioned = Some(Instant::now());
+    loop {
+        let found = processes(package, user);
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        if control.is_interrupted() {
+            bail!("{package} did not run; start it, or have `frameperf app --launch` do so");
+        }
+        if unmentioned
+            .take_if(|since| since.elapsed() > MENTION_WAIT_AFTER)
+            .is_some()
+        {
+            console::note(format_args!("waiting for {package} to start"));
+        }
+        std::thread::sleep(SCAN_INTERVAL);
+    }
+}
+
+/// Finds the processes that the zygote starts for an app later. They inherit nothing from it.
+pub struct Latecomers<'a> {
+    package: &'a str,
+    user: Option<u32>,
+    known: Vec<u32>,
+    next_scan: Instant,
+}
+
+impl<'a> Latecomers<'a> {
+    /// `None` unless they are wanted.
+    pub fn new(args: &'a TargetArgs, known: Vec<u32>) -> Option<Self> {
+        Some(Latecomers {
+            package: args.app.as_deref().filter(|_| !args.no_inherit)?,
+            user: args.user,
+            known,
+            next_scan: Instant::now(),
+        })
+    }
+
+    /// Those that are new since the last call.
+    pub fn scan(&mut self) -> Vec<u32> {
+        let started = Instant::now();
+        if started < self.next_scan {
+            return Vec::new();
+        }
+        let mut found = processes(self.package, self.user);
+        self.known.retain(|&pid| super::is_process_running(pid));
+        found.retain(|pid| !self.known.contains(pid));
+        self.known.extend(&found);
+        self.next_scan = started + LATE_SCAN_INTERVAL.max(started.elapsed() * LATE_SCAN_SHARE);
+        found
+    }
+}
+
+fn processes(package: &str, user: Option<u32>) -> Vec<u32> {
+    let own_id = sys::user_id();
+    let is_wanted = |id: u32| match own_id {
+        0 => user.is_none_or(|user| id / IDS_PER_ANDROID_USER == user),
+        _ => id == own_id,
+    };
+    let mut pids = procfs::processes();
+    pids.retain(|&pid| {
+        procfs::program_name(pid).is_some_and(|name| is_named_for(&name, package))
+            && procfs::user_of(pid).is_some_and(is_wanted)
+            // A wrap.sh launcher has the app's name too, but not its APK.
+            && procfs::open_files(pid).any(|path| path.as_os_str().as_bytes().ends_with(b".apk"))
+    });
+    pids
+}
+
+/// Further processes are called `PACKAGE:NAME`.
+fn is_named_for(name: &[u8], package: &str) -> bool {
+    name.split(|&byte| byte == b':').next() == Some(package.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_longer_package_is_another_app() {
+        let names = ["com.a", "com.a:audio", "com.ab", "com.a.test", ""];
+        let found = names.map(|name| super::is_named_for(name.as_bytes(), "com.a"));
+        assert_eq!(found, [true, true, false, false, false]);
+    }
+}

@@ -1,0 +1,91 @@
+//! The command that the recorder starts. It never outlives the recorder's last word.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use crate::console;
+use crate::kernel::sys;
+
+/// How long the command has to end after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Workload {
+    name: OsString,
+    child: Child,
+}
+
+impl Workload {
+    pub fn start(
+        name: &OsString,
+        arguments: &[OsString],
+        variable: Option<(OsString, OsString)>,
+    ) -> Result<Workload> {
+        let child = Command::new(name)
+            .args(arguments)
+            .envs(variable)
+            .spawn()
+            .map_err(|error| {
+                let remedy = match error.kind() {
+                    io::ErrorKind::NotFound => {
+                        "check its spelling, or give its path, such as ./NAME"
+                    }
+                    _ => "check that it is an executable program",
+                };
+                anyhow!("cannot run {name:?}: {error}; {remedy}")
+            })?;
+        let name = name.clone();
+        Ok(Workload { name, child })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Tells of a failure, and returns the status as a shell would; 0 if the command still runs.
+    pub fn report(&mut self) -> u8 {
+        let status = self.status().unwrap_or_default();
+        let name = &self.name;
+        match (status.code(), status.signal()) {
+            (Some(code @ 1..), _) => {
+                console::warning(format_args!("{name:?} exited with status {code}"));
+                code as u8
+            }
+            (_, Some(signal)) => {
+                let signal_name = signal_hook::low_level::signal_name(signal).unwrap_or("unknown");
+                // Ctrl-C reaches the command too, and is the usual way to stop.
+                if signal != libc::SIGINT {
+                    console::warning(format_args!(
+                        "{name:?} was killed by signal {signal} ({signal_name})"
+                    ));
+                }
+                128 + signal as u8
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl Drop for Workload {
+    fn drop(&mut self) {
+        if self.status().is_some() {
+            return;
+        }
+        sys::terminate(self.child.id());
+        let asked = Instant::now();
+        while self.status().is_none() && asked.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        // Both fail only if it has ended already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
