@@ -1,0 +1,135 @@
+//! Whether two sides can be compared, and what makes the comparison doubtful.
+
+use super::{Per, Remarks, Run, SIDE_NAMES, Sides, all_runs, mean};
+use crate::profile::Event;
+
+/// Lengths, frame counts and rates within this ratio count as the same.
+const ALIKE: f64 = 1.1;
+const LOST_SHARE: f64 = 0.005;
+const CUT_SHARE: f64 = 0.02;
+/// With fewer runs on both sides together, Student's test finds next to nothing.
+const ENOUGH_RUNS: usize = 6;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("each side needs a recording")]
+    NoRuns,
+    #[error("nothing to compare in {name}: {reason}")]
+    Empty { name: String, reason: String },
+    #[error(
+        "{} has {} and {} has {}, which count different things; record both with the same -e, or pick a common event with --event",
+        files[0], events[0], files[1], events[1]
+    )]
+    Events {
+        files: [String; 2],
+        events: [String; 2],
+    },
+    #[error(
+        "{} and {} were recorded with --duration {} and {}; compare them with --per second or --per frame, or as they are with --per run",
+        files[0], files[1], seconds[0], seconds[1]
+    )]
+    Durations {
+        files: [String; 2],
+        seconds: [String; 2],
+    },
+    #[error("--per {per} needs a {per} to divide by, and {name} has none within the selection")]
+    NoDivisor { name: String, per: &'static str },
+}
+
+pub(super) fn refuse(sides: Sides, per: Option<Per>) -> Result<(), Refusal> {
+    let [[first, ..], [_, ..]] = sides else {
+        return Err(Refusal::NoRuns);
+    };
+    for run in all_runs(sides) {
+        let files = [first, run].map(|it| it.name.clone());
+        if !counts_the_same(&first.event, &run.event) {
+            let events = [first, run].map(|it| it.event.name.clone());
+            return Err(Refusal::Events { files, events });
+        }
+        if let [Some(one), Some(other)] = [first, run].map(|it| it.set_duration.clone())
+            && one != other
+            && per.is_none()
+        {
+            let seconds = [one, other];
+            return Err(Refusal::Durations { files, seconds });
+        }
+        if let Some(per) = per.filter(|&per| run.divisor(per) <= 0.0) {
+            let (name, per) = (run.name.clone(), per.name());
+            return Err(Refusal::NoDivisor { name, per });
+        }
+    }
+    Ok(())
+}
+
+/// The two clocks agree, but user time is not all time.
+fn counts_the_same(one: &Event, other: &Event) -> bool {
+    let describe = |event: &Event| {
+        let (name, modes) = match event.name.rsplit_once(':') {
+            Some((name, flags)) if flags.chars().all(|it| "ukhpGHP".contains(it)) => (name, flags),
+            _ => (event.name.as_str(), ""),
+        };
+        let only =
+            [('u', 'k'), ('k', 'u')].map(|(it, not)| modes.contains(it) && !modes.contains(not));
+        let name = if name == "cycles" { "cpu-cycles" } else { name };
+        let name = (!event.counts_time).then(|| name.to_owned());
+        (name, only, event.includes_off_cpu)
+    };
+    describe(one) == describe(other)
+}
+
+pub(super) fn remarks(sides: Sides, per: Option<Per>) -> Remarks {
+    let means = |value: fn(&Run) -> f64| sides.map(|runs| mean(runs, value));
+    let differ = |[one, other]: [f64; 2]| one.max(other) > ALIKE * one.min(other);
+    let (mut notes, mut warnings) = (Vec::new(), Vec::new());
+    let first = &sides[0][0];
+
+    let periods = means(|run| run.period);
+    if differ(periods) && first.event.counts_time {
+        let [before, after] = periods.map(|period| 1e9 / period);
+        notes.push(format!(
+            "sampled at {before:.0} Hz before and {after:.0} Hz after; samples count by their \
+             weight, but the cost of sampling is in the times"
+        ));
+    }
+    let frames = means(|run| run.timed.frames.len() as f64);
+    let seconds = means(|run| run.seconds);
+    if per.is_none() && !frames.contains(&0.0) && differ(frames) {
+        warnings.push(format!(
+            "a run has {:.0} frames before and {:.0} after; unless both did the same work, compare with --per frame",
+            frames[0], frames[1]
+        ));
+    } else if per.is_none() && differ(seconds) {
+        warnings.push(format!(
+            "a run lasts {:.2} s before and {:.2} s after; unless both did the same work, compare with --per second",
+            seconds[0], seconds[1]
+        ));
+    }
+    let lost = means(|run| run.lost_share);
+    if (lost[0] - lost[1]).abs() > LOST_SHARE {
+        let side = SIDE_NAMES[usize::from(lost[1] > lost[0])];
+        warnings.push(format!(
+            "{:.1}% of the samples were lost before and {:.1}% after, so the amounts {side} look too low; record with a lower -f",
+            100.0 * lost[0], 100.0 * lost[1]
+        ));
+    }
+    let cut = means(|run| run.cut_share);
+    if (cut[0] - cut[1]).abs() > CUT_SHARE {
+        warnings.push(format!(
+            "{:.1}% of the stacks are cut before and {:.1}% after, which changes outer functions' time with callees; trust own time",
+            100.0 * cut[0], 100.0 * cut[1]
+        ));
+    }
+    if let Some(other) = all_runs(sides).find(|run| run.arch != first.arch) {
+        warnings.push(format!(
+            "{} ran on {} and {} on {}, so the machines differ as well as the builds",
+            first.name, first.arch, other.name, other.arch
+        ));
+    }
+    let runs = all_runs(sides).count();
+    if (3..ENOUGH_RUNS).contains(&runs) {
+        warnings.push(format!(
+            "{runs} runs in all say little of how runs vary, so noise is wide; record 5 a side"
+        ));
+    }
+    Remarks { warnings, notes }
+}

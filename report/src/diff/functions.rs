@@ -1,0 +1,56 @@
+//! Each function's change, by itself and with its callees.
+
+use super::FunctionChange;
+use super::matching::Matched;
+use super::noise::{Budget, Judge, nested_weight, share_out};
+use super::tree::Sum;
+
+/// `shifts` is the part of each node's own change that is moved work.
+pub(super) fn compare(
+    matched: &Matched,
+    judge: &Judge,
+    budget: &Budget,
+    shifts: &[f64],
+) -> Vec<FunctionChange> {
+    let (tree, count, runs) = (&matched.tree, matched.functions.len(), judge.run_count());
+    let children = tree.gather(count, |node| matched.outermost[node]);
+    let mut own = vec![Sum::default(); count * runs];
+    for (run, sums) in tree.sums.iter().enumerate() {
+        for &(node, sum) in sums {
+            own[tree.nodes[node as usize].label as usize * runs + run] += sum;
+        }
+    }
+    let mut moved = vec![0.0; count];
+    for (function, shift) in matched
+        .outermost
+        .iter()
+        .zip(tree.with_callees(shifts.to_vec()))
+    {
+        function.inspect(|&function| moved[function] += shift);
+    }
+
+    let [own, children] = [&own, &children].map(|it| it.chunks(runs).collect::<Vec<_>>());
+    let seen: Vec<usize> = (0..count)
+        .filter(|&function| judge.size(children[function]) > 0.0)
+        .collect();
+    let sizes: Vec<f64> = seen.iter().map(|&it| judge.size(own[it])).collect();
+    let whole = sizes.iter().sum();
+    let nested: Vec<f64> = (seen.iter())
+        .map(|&it| nested_weight(judge.size(children[it]), whole))
+        .collect();
+    let chances = share_out(budget.own, &sizes).into_iter();
+    let chances = chances.zip(share_out(budget.children, &nested));
+
+    let mut changes: Vec<_> = (seen.into_iter().zip(chances))
+        .map(|(index, (own_chance, children_chance))| FunctionChange {
+            name: matched.functions[index].name.clone(),
+            libraries: matched.functions[index].libraries.iter().cloned().collect(),
+            own: judge.sampled(own[index], own_chance),
+            children: matched.has_stacks.then(|| {
+                (judge.sampled(children[index], children_chance)).less_shift(moved[index])
+            }),
+        })
+        .collect();
+    changes.sort_by(|a, b| a.own.rank(&b.own).then_with(|| a.name.cmp(&b.name)));
+    changes
+}

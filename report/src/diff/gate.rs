@@ -1,0 +1,158 @@
+//! Limits on growth, for a user's CI.
+
+use std::str::FromStr;
+
+use super::{Change, Diff, Finding, FrameFigure, names};
+
+/// `[WHAT=]LIMIT`.
+#[derive(Debug, Clone)]
+pub struct Gate {
+    subject: Subject,
+    limit: f64,
+    is_percent: bool,
+}
+
+#[derive(Debug, Clone)]
+enum Subject {
+    Total,
+    Function(String),
+    Section(String),
+    Frames(FrameFigure),
+}
+
+/// Each says in words what was found.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Passed(String),
+    /// Above the limit, but within noise.
+    Doubtful(String),
+    Failed(String),
+}
+
+impl FromStr for Gate {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (subject, limit) = text.rsplit_once('=').unwrap_or(("total", text));
+        let figure = FrameFigure::ALL.into_iter().find(|it| it.name() == subject);
+        let subject = match (figure, subject.split_once(':')) {
+            (Some(figure), _) => Subject::Frames(figure),
+            (_, Some(("function", name))) => Subject::Function(names::function(name).to_owned()),
+            (_, Some(("section", name))) => Subject::Section(name.to_owned()),
+            _ if subject == "total" => Subject::Total,
+            _ => {
+                return Err("before the =, write total, function:NAME, section:NAME, \
+                    janky, mean, p50, p90, p95, p99 or longest");
+            }
+        };
+        let is_janky = figure == Some(FrameFigure::Janky);
+        let absolute = limit.strip_suffix(if is_janky { "pt" } else { "ms" });
+        let number = absolute
+            .or(limit.strip_suffix('%'))
+            .unwrap_or(limit)
+            .parse();
+        match number {
+            Ok(limit) if (0.0..f64::INFINITY).contains(&limit) => Ok(Self {
+                subject,
+                limit,
+                is_percent: absolute.is_none(),
+            }),
+            _ if is_janky => Err("write a limit such as 50%, or 2pt for percentage points"),
+            _ => Err("write a limit such as 5% or 20ms"),
+        }
+    }
+}
+
+impl Gate {
+    /// Fails if there is nothing to check, so that a typing error cannot pass for ever.
+    pub fn check(&self, diff: &Diff) -> Result<Outcome, String> {
+        let (name, change, is_real) = self.find(diff)?;
+        let unit = match self.subject {
+            Subject::Frames(FrameFigure::Janky) => "points",
+            Subject::Frames(_) | Subject::Section(_) => "ms",
+            _ if self.is_percent || diff.event.counts_time => diff.unit(),
+            _ => {
+                return Err(format!(
+                    "{} is not a time; write the limit in %",
+                    diff.unit()
+                ));
+            }
+        };
+        let (allowed, limit) = match self.is_percent {
+            true => (
+                change.before * self.limit / 100.0,
+                format!("{}%", self.limit),
+            ),
+            false => (self.limit, format!("{} {unit}", self.limit)),
+        };
+        let percent = change.percent().map(|it| format!(" ({it:+.1}%)"));
+        let found = format!(
+            "{name} changed by {:+.2} {unit}{}",
+            change.difference(),
+            percent.unwrap_or_default()
+        );
+        let noise = format!("\u{b1}{:.2} {unit}", change.noise());
+        Ok(match (change.difference() > allowed, is_real) {
+            (true, true) if diff.has_repeats() => {
+                Outcome::Failed(format!("{found}, above the limit of {limit}"))
+            }
+            (true, true) => Outcome::Failed(format!(
+                "{found}, above the limit of {limit}; with one run a side, that may be the machine's doing"
+            )),
+            (true, false) => Outcome::Doubtful(format!(
+                "{found}, above the limit of {limit} but within the noise of {noise}; record more runs"
+            )),
+            (false, _) => Outcome::Passed(format!(
+                "{found}, within the limit of {limit}; the noise is {noise}"
+            )),
+        })
+    }
+
+    /// The subject's name and change, and whether it really grew.
+    fn find(&self, diff: &Diff) -> Result<(String, Change, bool), String> {
+        let grew = |it: &Change| it.finding == Finding::More;
+        let plain = |name: String, change: Change| (name, change, change.is_real());
+        match &self.subject {
+            Subject::Total => Ok(match main_cause(diff).filter(|_| !grew(&diff.total)) {
+                Some(name) => (format!("the total, through {name},"), diff.total, true),
+                None => plain("the total".to_owned(), diff.total),
+            }),
+            Subject::Function(name) => {
+                let named = diff.functions.iter().filter(|it| it.name == *name);
+                let found = named.map(|it| (it, it.children.unwrap_or(it.own)));
+                let found = found.max_by(|a, b| a.1.difference().total_cmp(&b.1.difference()));
+                let (function, change) = found.ok_or_else(|| {
+                    format!("neither side has samples in a function named '{name}'")
+                })?;
+                Ok((
+                    name.clone(),
+                    change,
+                    change.is_real() || grew(&function.own),
+                ))
+            }
+            Subject::Section(name) => (diff.sections.iter().find(|it| it.name == *name))
+                .map(|it| plain(format!("section {name}"), it.time))
+                .ok_or_else(|| format!("no section named '{name}' was compared")),
+            Subject::Frames(figure) => (diff.frames.iter().find(|it| it.0 == *figure))
+                .map(|it| plain(format!("frames' {}", figure.name()), it.1))
+                .ok_or_else(|| "no frames were compared".to_owned()),
+        }
+    }
+}
+
+/// A function's growth can be sure where the total's drowns in the noise of all the others. What
+/// was saved elsewhere is set against it, so that a renamed function is no cause.
+fn main_cause(diff: &Diff) -> Option<&str> {
+    let fallen = diff
+        .functions
+        .iter()
+        .filter(|it| it.own.finding == Finding::Less);
+    let saved: f64 = fallen.map(|it| -it.own.difference()).sum();
+    let explains = |it: &Change| {
+        it.finding == Finding::More
+            && it.difference() - saved > it.noise().max(diff.total.difference() / 2.0)
+    };
+    let mut functions = diff.functions.iter();
+    let cause = functions.find(|it| it.children.iter().chain([&it.own]).any(explains))?;
+    Some(&cause.name)
+}

@@ -1,0 +1,256 @@
+//! What a comparison needs of one recording, so that only one profile is in memory at a time.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use frameperf_frames::Section;
+use rustc_hash::FxHashMap;
+
+use super::timed::Timed;
+use super::tree::Sum;
+use super::{Per, Refusal, names};
+use crate::profile::{Event, Origin, Profile, Sample};
+use crate::views::of_leading_event;
+use crate::{Quality, Selected};
+
+/// How many frames count as the first ones.
+pub(super) const FIRST_FRAMES: usize = 30;
+
+pub struct Run {
+    pub(super) name: String,
+    pub(super) event: Event,
+    pub(super) arch: String,
+    pub(super) seconds: f64,
+    /// The `--duration` that it was recorded with, unless the selection sets its length.
+    pub(super) set_duration: Option<String>,
+    pub(super) samples: usize,
+    /// The weight of a usual sample.
+    pub(super) period: f64,
+    pub(super) lost_share: f64,
+    pub(super) cut_share: f64,
+    pub(super) main_thread: Option<String>,
+    /// With their numbers, which all other names of threads here have lost.
+    pub(super) thread_names: Vec<String>,
+    /// By the profile's function.
+    pub(super) codes: Vec<Code>,
+    /// By the profile's stack: its parent, and its place in `codes`.
+    pub(super) stacks: Vec<(Option<u32>, u32)>,
+    pub(super) places: Vec<Place>,
+    pub(super) cells: Vec<Cell>,
+    pub(super) timed: Timed,
+}
+
+pub(super) struct Code {
+    /// `None` where no symbol covers the address.
+    pub name: Option<String>,
+    pub library: String,
+    pub origin: Origin,
+}
+
+/// The samples of one stack in one place.
+pub(super) struct Cell {
+    pub place: u32,
+    pub stack: u32,
+    pub sum: Sum,
+}
+
+/// Where and when work was done.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub thread: String,
+    /// The outermost one.
+    pub section: Option<String>,
+    pub stage: Stage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Stage {
+    /// Also all of a run without frames.
+    NoFrameYet,
+    FirstFrames,
+    LaterFrames,
+    AnyFrames,
+}
+
+impl Run {
+    /// Takes the samples of one event; see [`of_leading_event`].
+    pub fn of(name: &str, selected: &Selected) -> Result<Self, Refusal> {
+        let (profile, selection) = (selected.profile, selected.selection());
+        let selected = &of_leading_event(selected);
+        // A function or a janky frame may well be missing from one build.
+        let may_be_empty = selection.frames.is_some()
+            || selected.chosen_functions().is_some()
+            || !selection.symbols.is_empty();
+        let event = selected.events().first();
+        let event = event.filter(|_| !selected.is_empty() || may_be_empty);
+        let (quality, name) = (Quality::of(selected), name.to_owned());
+        let Some(&event) = event.filter(|_| !profile.samples.is_empty()) else {
+            let reason = quality.summary();
+            return Err(Refusal::Empty { name, reason });
+        };
+        let of_event = |it: &Sample| it.event == event;
+        let weights: Vec<u64> = match profile.events[event].includes_off_cpu {
+            true if profile.schedule.work_is_time && !profile.schedule.work.is_empty() => {
+                profile.schedule.work.iter().map(|it| it.weight).collect()
+            }
+            _ => (profile.samples.iter().filter(of_event).map(|it| it.weight)).collect(),
+        };
+        let lost = profile.losses.samples as f64;
+        let taken = lost + profile.samples.len() as f64 + profile.thinning.left_out as f64;
+        let is_whole = selection.time.is_none() && selection.sections.is_empty();
+        let (places, cells) = tally(selected);
+        Ok(Self {
+            name,
+            event: profile.events[event].clone(),
+            arch: profile.arch.clone(),
+            seconds: seconds(selected),
+            set_duration: set_duration(&profile.cmdline).filter(|_| is_whole),
+            samples: selected.len(),
+            period: median(weights).max(1) as f64,
+            lost_share: lost / taken,
+            cut_share: quality.cut_stacks as f64 / selected.len().max(1) as f64,
+            main_thread: main_thread(profile),
+            thread_names: profile.threads.map(|it| it.name.clone()),
+            codes: codes(profile),
+            stacks: profile.stacks.map(|stack| {
+                let function = profile.locations[stack.location].function;
+                let parent = stack.parent.map(|it| it.index() as u32);
+                (parent, function.index() as u32)
+            }),
+            places,
+            cells,
+            timed: Timed::of(selected),
+        })
+    }
+
+    pub(super) fn divisor(&self, per: Per) -> f64 {
+        match per {
+            Per::Run => 1.0,
+            Per::Second => self.seconds,
+            Per::Frame => self.timed.frames.len() as f64,
+        }
+    }
+
+    pub(super) fn has_stacks(&self) -> bool {
+        self.stacks.iter().any(|(parent, _)| parent.is_some())
+    }
+}
+
+fn median(mut values: Vec<u64>) -> u64 {
+    match values.len() {
+        0 => 0,
+        count => *values.select_nth_unstable(count / 2).1,
+    }
+}
+
+fn seconds(selected: &Selected) -> f64 {
+    let span = selected.time_span();
+    let inside = |it: &Range<u64>| {
+        it.end
+            .min(span.end)
+            .saturating_sub(it.start.max(span.start))
+    };
+    let paused: u64 = selected.profile.pauses.iter().map(inside).sum();
+    (span.end - span.start).saturating_sub(paused) as f64 / 1e9
+}
+
+fn set_duration(cmdline: &str) -> Option<String> {
+    let mut words = cmdline.split([' ', '=']);
+    words.find(|&word| word == "--duration")?;
+    Some(words.next()?.parse::<f64>().ok()?.to_string())
+}
+
+/// The name under which a process's first thread has the most samples.
+fn main_thread(profile: &Profile) -> Option<String> {
+    let mut counts = profile.threads.map(|_| 0_usize);
+    for sample in profile.samples.iter() {
+        counts[sample.thread.index()] += 1;
+    }
+    let mains = profile.threads.iter().filter(|(_, it)| it.pid == it.tid);
+    let (_, busiest) = mains.max_by_key(|(id, _)| counts[id.index()])?;
+    Some(names::thread(&busiest.name))
+}
+
+fn codes(profile: &Profile) -> Vec<Code> {
+    let libraries = profile.libraries.map(|library| match library.origin {
+        Origin::Jit => "JIT".to_owned(),
+        _ => names::library(library.file_name()),
+    });
+    profile.functions.map(|function| Code {
+        name: (function.is_resolved).then(|| names::function(function.name()).to_owned()),
+        library: libraries[function.library.index()].clone(),
+        origin: profile.libraries[function.library].origin,
+    })
+}
+
+fn tally(selected: &Selected) -> (Vec<Place>, Vec<Cell>) {
+    let profile = selected.profile;
+    let sections = outermost_sections(profile);
+    let start_of = |frame: usize| profile.timeline.frames.get(frame).map(|it| it.start);
+    let (first, later) = (start_of(0), start_of(FIRST_FRAMES));
+    let mut places = Numbering::default();
+    let mut sums: FxHashMap<(u32, u32), Sum> = FxHashMap::default();
+    for sample in selected.samples() {
+        let section = sections
+            .get(&profile.threads[sample.thread].tid)
+            .and_then(|all| all.get(all.partition_point(|it| it.end <= sample.time)))
+            .filter(|it| it.start <= sample.time);
+        // A section stays in one piece: `startup` ends only after the first frame.
+        let time = section.map_or(sample.time, |it| it.start);
+        let stage = match (first, later) {
+            (_, Some(later)) if time >= later => Stage::LaterFrames,
+            (Some(first), _) if time >= first => Stage::FirstFrames,
+            _ => Stage::NoFrameYet,
+        };
+        let section = section.map(|it| names::section(&it.name));
+        let place = places.number((sample.thread, section, stage));
+        *sums
+            .entry((place, sample.stack.index() as u32))
+            .or_default() += Sum::of(sample.weight as f64);
+    }
+    let places = places.all.iter().map(|&(thread, section, stage)| Place {
+        thread: names::thread(&profile.threads[thread].name),
+        section: section.map(str::to_owned),
+        stage,
+    });
+    let cells = sums.into_iter();
+    let cells = cells.map(|((place, stack), sum)| Cell { place, stack, sum });
+    (places.collect(), cells.collect())
+}
+
+/// By tid, in time order.
+fn outermost_sections(profile: &Profile) -> FxHashMap<u32, Vec<&Section>> {
+    let mut by_thread: FxHashMap<u32, Vec<&Section>> = FxHashMap::default();
+    for section in &profile.timeline.sections {
+        let kept = by_thread.entry(section.tid).or_default();
+        kept.pop_if(|last| last.start == section.start && last.end < section.end);
+        if kept.last().is_none_or(|last| last.end < section.end) {
+            kept.push(section);
+        }
+    }
+    by_thread
+}
+
+/// Gives each distinct value a number, from 0.
+pub(super) struct Numbering<T> {
+    pub all: Vec<T>,
+    numbers: FxHashMap<T, u32>,
+}
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Self {
+            all: Vec::new(),
+            numbers: FxHashMap::default(),
+        }
+    }
+}
+
+impl<T: Hash + Eq + Clone> Numbering<T> {
+    pub fn number(&mut self, value: T) -> u32 {
+        *self.numbers.entry(value).or_insert_with_key(|value| {
+            self.all.push(value.clone());
+            self.all.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! A run's frame statistics, from exact frame times and not from Android's buckets.
+
+use super::FrameTime;
+use super::compare::reading;
+use crate::diff::noise::Reading;
+use crate::diff::tree::Sum;
+
+const LONGEST_BURST: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FrameFigure {
+    /// A percentage. The others are milliseconds.
+    Janky,
+    Mean,
+    Percentile(u32),
+    Longest,
+}
+
+impl FrameFigure {
+    pub const ALL: [Self; 7] = [
+        Self::Janky,
+        Self::Mean,
+        Self::Percentile(50),
+        Self::Percentile(90),
+        Self::Percentile(95),
+        Self::Percentile(99),
+        Self::Longest,
+    ];
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Janky => "janky".to_owned(),
+            Self::Mean => "mean".to_owned(),
+            Self::Percentile(percent) => format!("p{percent}"),
+            Self::Longest => "longest".to_owned(),
+        }
+    }
+
+    /// There must be a frame.
+    pub(super) fn read(self, frames: &[FrameTime]) -> Reading {
+        let each = 1.0 / frames.len() as f64;
+        match self {
+            Self::Janky => {
+                // A few janky frames in a row have one cause, and so are one piece of evidence.
+                let rows = frames.chunk_by(|a, b| a.is_janky == b.is_janky);
+                let bursts = rows.filter(|it| it[0].is_janky);
+                let pieces = bursts.flat_map(|it| it.chunks(LONGEST_BURST));
+                let sum: Sum = pieces.map(|it| Sum::of(it.len() as f64)).sum();
+                let point = 100.0 * each;
+                Reading {
+                    value: sum.amount * point,
+                    variance: point * point,
+                    lone_variance: sum.squares * point * point,
+                }
+            }
+            Self::Mean => reading(frames.iter().map(|it| Sum::of(it.ms)).sum(), each),
+            Self::Percentile(percent) => percentile(frames, percent as usize),
+            Self::Longest => percentile(frames, 100),
+        }
+    }
+}
+
+fn percentile(frames: &[FrameTime], percent: usize) -> Reading {
+    let mut times: Vec<f64> = frames.iter().map(|it| it.ms).collect();
+    times.sort_by(f64::total_cmp);
+    let last = times.len() - 1;
+    let rank = (times.len() * percent / 100).min(last);
+    let beyond = (times.len() - rank) as f64;
+    // Its rank is binomial. Beside a gap between smooth and janky frames, it could be either.
+    let reach = (3.0 * (beyond * rank as f64 / times.len() as f64).sqrt()).ceil() as usize;
+    let spread = (times[(rank + reach).min(last)] - times[rank.saturating_sub(reach)]) / 6.0;
+    let amount = times[rank];
+    let squares = amount * amount / beyond;
+    let mut reading = reading(Sum { amount, squares }, 1.0);
+    reading.variance += spread * spread;
+    reading.lone_variance += spread * spread;
+    reading
+}

@@ -1,0 +1,199 @@
+//! What was timed and not sampled: sections, thread states and frames.
+
+mod compare;
+mod frames;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use frameperf_frames::{Frame, Source};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) use self::compare::Comparable;
+pub use self::frames::FrameFigure;
+use super::tree::Sum;
+use super::{MS, names};
+use crate::Selected;
+use crate::states::{State, States};
+
+const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
+
+/// One run's, within its selection. Times are milliseconds.
+pub(super) struct Timed {
+    /// With timed functions.
+    pub sections: BTreeMap<String, Calls>,
+    /// By thread, in the order of [`STATES`].
+    states: Option<BTreeMap<String, [Sum; 3]>>,
+    /// Whether the recording has any, selected or not.
+    pub has_frames: bool,
+    pub frames: Vec<FrameTime>,
+    source: Source,
+    budget: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    count: u64,
+    unfinished: u64,
+    time: Sum,
+}
+
+pub(super) struct FrameTime {
+    ms: f64,
+    is_janky: bool,
+}
+
+impl Timed {
+    pub fn of(selected: &Selected) -> Self {
+        let timeline = &selected.profile.timeline;
+        let windows = Windows::of(selected);
+        // As in Android's statistics, a pause is no frame.
+        let is_timed = |it: &&Frame| !it.is_exempt || timeline.source == Source::Framestats;
+        let frames = (timeline.frames.iter().filter(is_timed))
+            .filter(|it| windows.time.start <= it.start && it.end <= windows.time.end)
+            .filter(|it| {
+                selected
+                    .chosen_frames()
+                    .is_none_or(|choice| choice.keeps(it))
+            })
+            .map(|it| FrameTime {
+                ms: it.duration() as f64 / MS,
+                is_janky: it.is_janky,
+            });
+        Self {
+            sections: sections(selected, &windows),
+            states: states(selected, &windows),
+            has_frames: !timeline.frames.is_empty(),
+            frames: frames.collect(),
+            source: timeline.source,
+            budget: timeline.statistics().budget,
+        }
+    }
+}
+
+/// The selected threads, and the selected time of each.
+struct Windows<'a> {
+    /// Each by its last name.
+    threads: FxHashMap<u32, &'a str>,
+    time: Range<u64>,
+    frames: Option<Vec<Range<u64>>>,
+    sections: Option<FxHashMap<u32, Vec<Range<u64>>>>,
+}
+
+impl<'a> Windows<'a> {
+    fn of(selected: &Selected<'a>) -> Self {
+        let (profile, selection) = (selected.profile, selected.selection());
+        let threads = profile.threads.iter().map(|(_, thread)| thread);
+        // The scheduler's records also name the rest of the system's threads.
+        let mut is_sampled = profile.threads.map(|_| false);
+        (profile.samples.iter()).for_each(|it| is_sampled[it.thread.index()] = true);
+        let sampled = profile.threads.iter().zip(is_sampled).filter(|it| it.1);
+        let pids: FxHashSet<u32> = sampled.map(|((_, thread), _)| thread.pid).collect();
+        let threads = threads.filter(|it| pids.contains(&it.pid) && selection.keeps_thread(it));
+        let frames = selected.chosen_frames().map(|choice| {
+            let mut spans = Vec::new();
+            let chosen = profile.timeline.frames.iter().filter(|it| choice.keeps(it));
+            chosen.for_each(|frame| extend(&mut spans, frame.start..frame.end));
+            spans
+        });
+        let sections = (!selection.sections.is_empty()).then(|| {
+            let mut spans: FxHashMap<u32, Vec<_>> = FxHashMap::default();
+            for it in &profile.timeline.sections {
+                if selection.sections.iter().any(|name| **name == *it.name) {
+                    extend(spans.entry(it.tid).or_default(), it.start..it.end);
+                }
+            }
+            spans
+        });
+        Self {
+            threads: threads.map(|it| (it.tid, it.name.as_str())).collect(),
+            time: selection.time.map_or(0..u64::MAX, |_| selected.time_span()),
+            frames,
+            sections,
+        }
+    }
+
+    /// How much of a thread's span is selected, in milliseconds.
+    fn within(&self, tid: u32, span: Range<u64>) -> f64 {
+        let sections = (self.sections.as_ref()).map(|all| all.get(&tid).map_or(&[][..], |it| it));
+        let inside = clip(
+            span.start.max(self.time.start)..span.end.min(self.time.end),
+            sections,
+        );
+        let inside = inside.flat_map(|span| clip(span, self.frames.as_deref()));
+        inside.map(|it| (it.end - it.start) as f64).sum::<f64>() / MS
+    }
+}
+
+/// Adds a span to some that are in order and apart.
+fn extend(spans: &mut Vec<Range<u64>>, span: Range<u64>) {
+    match spans.last_mut() {
+        Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+        _ => spans.push(span),
+    }
+}
+
+fn clip(span: Range<u64>, to: Option<&[Range<u64>]>) -> impl Iterator<Item = Range<u64>> {
+    let to = to.unwrap_or(std::slice::from_ref(&(0..u64::MAX)));
+    to[to.partition_point(|it| it.end <= span.start)..]
+        .iter()
+        .take_while(move |it| it.start < span.end)
+        .map(move |it| it.start.max(span.start)..it.end.min(span.end))
+        .filter(|it| !it.is_empty())
+}
+
+fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
+    let profile = selected.profile;
+    let keeps_all = (profile.threads.iter()).all(|(_, it)| selected.selection().keeps_thread(it));
+    let mut all: BTreeMap<&str, Calls> = BTreeMap::new();
+    let mut counted_until: FxHashMap<(u32, &str), u64> = FxHashMap::default();
+    for section in &profile.timeline.sections {
+        let name = names::section(&section.name);
+        let is_selected = windows.within(section.tid, section.start..section.end) > 0.0;
+        if !is_selected || !(keeps_all || windows.threads.contains_key(&section.tid)) {
+            continue;
+        }
+        // What is nested in a section of the same name counts once.
+        let until = counted_until.entry((section.tid, name)).or_default();
+        let calls = all.entry(name).or_default();
+        calls.count += 1;
+        calls.unfinished += u64::from(section.is_unfinished);
+        calls.time += Sum::of(windows.within(section.tid, section.start.max(*until)..section.end));
+        *until = section.end.max(*until);
+    }
+    // Of a timed function only the whole run's total is known.
+    let is_whole = keeps_all && !selected.selection().is_a_stretch();
+    if is_whole && !profile.capture.timed_functions.is_empty() {
+        for total in profile
+            .capture
+            .totals()
+            .iter()
+            .filter(|it| it.library.is_some())
+        {
+            let calls = all.entry(names::function(total.name)).or_default();
+            let (amount, longest) = (total.time as f64 / MS, total.longest as f64 / MS);
+            calls.count = calls.count.saturating_add(total.calls);
+            let squares = amount * longest;
+            calls.time += Sum { amount, squares };
+        }
+    }
+    (all.into_iter()
+        .map(|(name, calls)| (name.to_owned(), calls)))
+    .collect()
+}
+
+fn states(selected: &Selected, windows: &Windows) -> Option<BTreeMap<String, [Sum; 3]>> {
+    // What `--keep` dropped has no states.
+    if selected.profile.thinning.left_out > 0 {
+        return None;
+    }
+    let states = States::of(selected.profile)?;
+    let mut all: BTreeMap<String, [Sum; 3]> = BTreeMap::new();
+    for (&tid, name) in &windows.threads {
+        let sums = all.entry(names::thread(name)).or_default();
+        for span in states.of_thread(tid, windows.time.clone()) {
+            sums[span.state as usize] += Sum::of(windows.within(tid, span.start..span.end));
+        }
+    }
+    Some(all)
+}

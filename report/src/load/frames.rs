@@ -1,0 +1,108 @@
+//! Frames and sections: those that a recording holds, and dumps that were captured apart.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use frameperf_frames::{ATTACHMENT, Capture, NOTES, Rules, Timeline};
+use frameperf_perfdata::{AttrFlag, Recording};
+use frameperf_symbols::read_file;
+
+use crate::{Error, Profile};
+
+/// Linux's number for the clock, on every architecture.
+const CLOCK_MONOTONIC: i32 = 1;
+
+const OTHER_CLOCK: &str = "the samples are not on CLOCK_MONOTONIC as frames are; \
+    record with frameperf, `simpleperf record --clockid monotonic` or `perf record -k mono`";
+
+/// A recording's own frames never keep it from being read.
+pub(super) fn read_attachments(recording: &Recording, profile: &mut Profile) {
+    profile.has_other_clock = recording.events().first().is_some_and(|event| {
+        !event.attr.flag(AttrFlag::UseClockid) || event.attr.clockid() != CLOCK_MONOTONIC
+    });
+    for text in recording.attachments(NOTES).map(String::from_utf8_lossy) {
+        profile.notes.extend(text.lines().map(str::to_owned));
+    }
+    let mut damage = None;
+    let parts = recording.attachments(ATTACHMENT).map(Capture::decode);
+    let parts = parts.filter_map(|part| part.map_err(|error| damage = Some(error)).ok());
+    profile.capture = Capture::merged(parts);
+    let damage = damage.map(|error| format!("some stored frames were left out: {error}"));
+    profile.warnings.extend(damage);
+}
+
+impl Profile {
+    /// Makes the timeline from the recordings' own frames and from `dumps`.
+    pub fn join_frames(&mut self, dumps: &[PathBuf], rules: &Rules) -> Result<(), Error> {
+        for path in dumps {
+            let capture = self.read_dump(path, rules)?;
+            self.capture.merge(capture);
+        }
+        if self.capture.is_empty() {
+            return Ok(());
+        }
+        self.timeline = Timeline::new(&self.capture, rules);
+        self.warnings.extend(self.timeline.warnings.iter().cloned());
+        if let Some(distance) = span_of(&self.timeline).and_then(|span| self.distance_to(span)) {
+            self.warnings.push(format!("the stored frames {distance}"));
+        } else if self.has_other_clock {
+            self.warnings.push(format!(
+                "samples may be matched with the wrong frames: {OTHER_CLOCK}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn read_dump(&self, path: &Path, rules: &Rules) -> Result<Capture, Error> {
+        let refuse = |reason: String| Error::FrameData {
+            path: path.to_owned(),
+            reason,
+        };
+        let bytes = read_file(path).map_err(|cause| refuse(cause.to_string()))?;
+        let capture = Capture::parse(&bytes).map_err(|cause| refuse(cause.to_string()))?;
+        let span = span_of(&Timeline::new(&capture, rules)).ok_or_else(|| {
+            refuse("it has no frame times; use `dumpsys gfxinfo PACKAGE framestats`, `dumpsys SurfaceFlinger --latency LAYER` or atrace".to_owned())
+        })?;
+        match self.distance_to(span) {
+            Some(distance) => Err(refuse(format!("its frames {distance}"))),
+            None => Ok(capture),
+        }
+    }
+
+    /// How far `frames` lie from the samples and what to do about it, unless the two overlap.
+    fn distance_to(&self, frames: Range<u64>) -> Option<String> {
+        let samples = self.sampled_span();
+        let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
+        let distance = if samples.is_empty() {
+            return None;
+        } else if frames.end < samples.start {
+            format!(
+                "end {:.3} s before the first sample",
+                seconds(samples.start - frames.end)
+            )
+        } else if frames.start > samples.end {
+            format!(
+                "begin {:.3} s after the last sample",
+                seconds(frames.start - samples.end)
+            )
+        } else {
+            return None;
+        };
+        let remedy = if self.has_other_clock {
+            OTHER_CLOCK
+        } else {
+            "capture both in the same run"
+        };
+        Some(format!(
+            "{distance}, so the clocks do not overlap: {remedy}"
+        ))
+    }
+}
+
+fn span_of(timeline: &Timeline) -> Option<Range<u64>> {
+    let frames = timeline.frames.iter().map(|it| it.start..it.end);
+    let sections = timeline.sections.iter().map(|it| it.start..it.end);
+    frames
+        .chain(sections)
+        .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+}

@@ -1,0 +1,81 @@
+//! Keeps names as plain text in each output format, whatever they hold.
+
+use std::borrow::Cow;
+
+use frameperf_symbols::is_unprintable;
+
+/// A name on one line, with nothing that a terminal or an XML parser would act on.
+pub fn printable(name: &str) -> Cow<'_, str> {
+    // Without an early exit, this runs over many bytes at a time.
+    let is_plain = (name.bytes()).fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if !is_plain && name.contains(is_unprintable) {
+        name.replace(is_unprintable, "\u{fffd}").into()
+    } else {
+        name.into()
+    }
+}
+
+/// Text for an XML element or attribute.
+pub fn xml(text: &str) -> String {
+    let text = printable(text);
+    let mut escaped = String::with_capacity(text.len() + text.len() / 4);
+    let mut copied = 0;
+    for (index, byte) in text.bytes().enumerate() {
+        let entity = match byte {
+            b'&' => "&amp;",
+            b'<' => "&lt;",
+            b'>' => "&gt;",
+            b'"' => "&quot;",
+            _ => continue,
+        };
+        escaped.extend([&text[copied..index], entity]);
+        copied = index + 1;
+    }
+    escaped + &text[copied..]
+}
+
+/// A JSON document with the same meaning, which a terminal only shows. JSON itself asks for
+/// escapes below U+0020 alone, and those that are left there are its layout.
+pub fn inert_json(document: &str) -> Cow<'_, str> {
+    let is_live = |c: char| c > ' ' && is_unprintable(c);
+    if !document.contains(is_live) {
+        return document.into();
+    }
+    let mut inert = String::with_capacity(document.len());
+    for character in document.chars() {
+        match is_live(character) {
+            true => inert += &format!("\\u{:04x}", u32::from(character)),
+            false => inert.push(character),
+        }
+    }
+    inert.into()
+}
+
+/// Whether a spreadsheet would evaluate a cell that holds this text.
+pub fn is_formula(text: &str) -> bool {
+    // simpleperf's name for all of a library's PLT calls nothing and refers to no cell.
+    text != "@plt" && text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// A CSV cell, quoted where it must be.
+pub fn csv<'a>(cell: &'a str, separator: &str) -> Cow<'a, str> {
+    if cell.contains(separator) || cell.contains('"') {
+        csv_quoted(cell).into()
+    } else {
+        cell.into()
+    }
+}
+
+pub fn csv_quoted(cell: &str) -> String {
+    format!("\"{}\"", cell.replace('"', "\"\""))
+}
+
+/// The first word of a line in the folded and script formats, where `#` would open a comment.
+pub fn line_opener(name: &str) -> String {
+    let name = printable(name);
+    match name.trim() {
+        "" => "[unnamed]".to_owned(),
+        name if name.starts_with('#') => format!("_{name}"),
+        name => name.to_owned(),
+    }
+}

@@ -1,0 +1,94 @@
+// Keeps the view in the address, so that a link or the back button brings it back.
+
+import { spanInSeconds } from "./format.js";
+
+/** @type {(keyof State)[]} */
+export const SELECTION_KEYS = ["event", "frames", "time", "threads"];
+export const DEFAULT_TAB = "flame";
+export const DEFAULT_SORT = "-self";
+
+/** @param {string | null} text */
+const parseNumbers = (text) => (text ? text.split(",").map(Number) : []);
+
+/**
+ * @param {string | null} text
+ * @returns {Span | null}
+ */
+function parseSpan(text) {
+  const [start, end] = parseNumbers(text).map((it) => Math.round(it * 1e9));
+  return start < end && Number.isFinite(end - start) ? [start, end] : null;
+}
+
+/**
+ * Whatever does not fit this profile falls back to its default.
+ * @param {Profile} profile
+ * @returns {State}
+ */
+export function readAddress(profile) {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [frames, theme] = [given.get("frames"), given.get("theme")];
+  const frame = frames ? profile.frames.number.indexOf(Number(frames)) : -1;
+  const isKind = profile.frames.count > 0 && (frames === "janky" || frames === "smooth");
+  const event = profile.events.find((it) => profile.facts.events[it].name === given.get("event"));
+  const tids = parseNumbers(given.get("tids"));
+  /** @param {string} key */
+  const names = (key) => parseNumbers(given.get(key)).filter((it) => it in profile.names);
+  return {
+    event: event ?? profile.events[0] ?? 0,
+    frames: isKind ? frames : frame < 0 ? null : frame,
+    time: parseSpan(given.get("time")),
+    threads: [...profile.lanes.keys()].filter((it) => tids.includes(profile.lanes[it].tid)),
+    view: parseSpan(given.get("view")),
+    tab: given.get("tab") ?? DEFAULT_TAB,
+    search: given.get("search") ?? "",
+    focus: names("function").find((it) => it < profile.functionCount) ?? null,
+    zoom: names("zoom"),
+    sort: given.get("sort") ?? DEFAULT_SORT,
+    theme: theme === "light" || theme === "dark" ? theme : null,
+  };
+}
+
+/**
+ * The selection as the command line's flags spell it.
+ * @param {Profile} profile
+ * @param {State} state
+ */
+export function selectionFlags(profile, { event, frames, time, threads }) {
+  return withoutEmpty({
+    event: event === (profile.events[0] ?? 0) ? null : profile.facts.events[event].name,
+    frames: typeof frames === "number" ? profile.frames.number[frames] : frames,
+    time: time && spanInSeconds(time),
+    tids: threads.map((it) => profile.lanes[it].tid).join(),
+  });
+}
+
+/** @param {Record<string, string | number | null>} values */
+function withoutEmpty(values) {
+  const entries = Object.entries(values).map(([key, value]) => [key, String(value ?? "")]);
+  return entries.filter(([, value]) => value !== "");
+}
+
+/**
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {boolean} isNewStep Whether the back button should undo it.
+ */
+export function writeAddress(profile, state, isNewStep) {
+  const rest = withoutEmpty({
+    view: state.view && spanInSeconds(state.view),
+    tab: state.tab === DEFAULT_TAB ? null : state.tab,
+    search: state.search,
+    function: state.focus,
+    zoom: state.zoom.join(),
+    sort: state.sort === DEFAULT_SORT ? null : state.sort,
+    theme: state.theme,
+  });
+  const fragment = String(new URLSearchParams([...selectionFlags(profile, state), ...rest]));
+  const address = `${location.href.split("#")[0]}#${fragment.replace(/%2C/g, ",")}`;
+  try {
+    if (isNewStep) history.pushState(null, "", address);
+    else history.replaceState(null, "", address);
+  } catch {
+    // A tracker's sandboxed preview has no history, and Safari limits how often it may change.
+  }
+}

@@ -1,0 +1,106 @@
+//! Where names come from, and where they must not.
+
+use frameperf_perfdata::FileId;
+use frameperf_report::{LoadOptions, Profile};
+use frameperf_symbols::SearchOptions;
+
+use crate::script::{KERNEL, Script, stacks};
+
+fn library_calls(options: &LoadOptions) -> Vec<String> {
+    let mut script = Script::new();
+    script.map("/app/libx.so", 0x7000, &["_Z4drawv"]);
+    script.map_file("/gone/liby.so", 0x8000, FileId::Unknown);
+    script.sample(&[0x7010, 0x7000, 0x8020]);
+    stacks(&script.load_with(options))
+}
+
+#[test]
+fn an_address_past_a_symbol_is_shown_as_an_address() {
+    let shown = library_calls(&LoadOptions::default());
+    assert_eq!(shown, ["game: libx.so[+5010] draw() liby.so[+20]"]);
+    let plain = LoadOptions {
+        keep_mangled: true,
+        hide_addresses: true,
+        ..LoadOptions::default()
+    };
+    assert_eq!(library_calls(&plain), ["game: unknown _Z4drawv unknown"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_known_only_by_its_path_is_used_only_under_symfs() {
+    let folder = tempfile::tempdir().unwrap();
+    let workload =
+        frameperf_testkit::Workload::new("shares.c").flags("-pie -fPIE -Wl,-z,noseparate-code");
+    let Some(program) = workload.build(folder.path()) else {
+        return;
+    };
+    let entry = frameperf_symbols::Binary::open(&program).unwrap().entry();
+    let name_with = |symfs, symdirs| {
+        let mut script = Script::new();
+        script.map_file(program.to_str().unwrap(), 0x10000, FileId::Unknown);
+        script.sample(&[0x10000 + entry]);
+        let search = SearchOptions {
+            symfs,
+            symdirs,
+            cache: None,
+        };
+        stacks(&script.load_with(&LoadOptions {
+            search,
+            ..LoadOptions::default()
+        }))
+        .remove(0)
+    };
+    let unnamed = format!("game: shares[+{entry:x}]");
+    assert_eq!(name_with(None, vec![]), unnamed);
+    assert_eq!(name_with(None, vec![folder.path().into()]), unnamed);
+    assert_eq!(
+        name_with(Some(folder.path().into()), vec![]),
+        "game: _start"
+    );
+}
+
+#[test]
+fn old_simpleperf_files_count_addresses_from_the_mapping() {
+    let Some(path) = frameperf_testkit::shared("recordings/perf_with_symbols.data") else {
+        return;
+    };
+    let stacks = stacks(&frameperf_report::load(&path, &LoadOptions::default()).unwrap());
+    let count = |stack| stacks.iter().filter(|it| *it == stack).count();
+    // As simpleperf reports them.
+    assert_eq!(
+        [count("t2: main"), count("t2: func2(int, int)")],
+        [572, 360]
+    );
+}
+
+/// Samples the kernel and a module, and names them from a listing with the kernel at `text`.
+fn with_listing_at(text: u64) -> Profile {
+    let listing = tempfile::NamedTempFile::new().unwrap();
+    let lines = [
+        (0, "T _text"),
+        (0x10, "T schedule"),
+        (0x20, "T _etext"),
+        (0x4000, "t scan\t[wifi]"),
+    ];
+    let lines = lines.map(|(offset, rest)| format!("{:x} {rest}\n", text + offset));
+    std::fs::write(&listing, lines.concat()).unwrap();
+    let mut script = Script::new();
+    script.map_file("[kernel.kallsyms]_text", KERNEL, FileId::Unknown);
+    script.map_file("/lib/wifi.ko", KERNEL + 0x4000, FileId::Unknown);
+    script.sample(&[KERNEL + 0x18, KERNEL + 0x4008]);
+    let kallsyms = Some(listing.path().into());
+    script.load_with(&LoadOptions {
+        kallsyms,
+        ..LoadOptions::default()
+    })
+}
+
+#[test]
+fn a_listing_from_another_boot_names_the_kernel_but_not_its_modules() {
+    assert_eq!(stacks(&with_listing_at(KERNEL)), ["game: schedule scan"]);
+    assert_eq!(
+        stacks(&with_listing_at(KERNEL + 0x20_0000)),
+        ["game: schedule wifi.ko[+8]"]
+    );
+}
