@@ -1,0 +1,20 @@
+//! What frameperf keeps on a device. Apps can read this folder, but not write to it.
+
+pub const FOLDER: &str = "/data/local/tmp/frameperf";
+/// There from the start of a recording until it has been fetched.
+pub const RECORDING: &str = "/data/local/tmp/frameperf/perf.data";
+/// Where a new run moves a recording that nobody fetched.
+pub const UNFETCHED: &str = "/data/local/tmp/frameperf/unfetched.data";
+pub const RECORDER_PID: &str = "/data/local/tmp/frameperf/recorder.pid";
+/// The earlier values of the settings that are changed at the moment.
+pub const JOURNAL: &str = "/data/local/tmp/frameperf/undo";
+pub const LIBRARIES: &str = "/data/local/tmp/frameperf/native_libs";
+/// A copy of a file that adbd may not read.
+pub const STAGED: &str = "/data/local/tmp/frameperf/staged";
+/// Names the file on the computer that holds the frames of `RECORDING`.
+pub const SPOOL_NUMBER: &str = "/data/local/tmp/frameperf/frames.id";
+/// What was seen of the start-up in `RECORDING`.
+pub const STARTUP: &str = "/data/local/tmp/frameperf/startup.txt";
+/// What atrace saw beside `RECORDING`, and its name until atrace has stopped.
+pub const TRACE: &str = "/data/local/tmp/frameperf/atrace.txt";
+pub const TRACE_PART: &str = "/data/local/tmp/frameperf/atrace.part";

@@ -1,0 +1,197 @@
+//! Works out who records what with which recorder, and readies the device for it.
+
+mod route;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::route::{Route, choose_recorder, choose_route};
+use crate::app::App;
+use crate::device::android;
+use crate::layout::{LIBRARIES, RECORDING};
+use crate::recorder::{OWN_NAME, Recorder};
+use crate::running::processes_named;
+use crate::slim::Keep;
+use crate::wait::wait_until;
+use crate::{Device, Launch, RecorderChoice, Run, Script, Session, interrupt, libraries};
+
+const TRACE_OFF_CPU: &str = "--trace-offcpu";
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    App {
+        package: String,
+        /// `None` attaches to the app as it is.
+        launch: Option<Launch>,
+        compile_java_code: bool,
+    },
+    /// Running processes, by their program's name.
+    Program(String),
+    Command(Vec<String>),
+    Processes(Vec<u32>),
+    Threads(Vec<u32>),
+    System,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub target: Target,
+    pub record_options: Vec<String>,
+    /// Adds `--trace-offcpu`, if the recorder and its options allow that.
+    pub wants_off_cpu: bool,
+    pub recorder: RecorderChoice,
+    pub library_folders: Vec<PathBuf>,
+    /// Has a simpleperf for devices that lack one.
+    pub ndk: Option<PathBuf>,
+}
+
+/// A recording that is ready to start, as often as is wanted.
+pub struct Plan {
+    target: Target,
+    app: Option<App>,
+    starter: Option<Script>,
+    recorder: Recorder,
+    /// All of the recorder's arguments but the target.
+    options: Vec<String>,
+}
+
+impl Plan {
+    pub fn prepare(session: &mut Session, request: &Request) -> Result<Plan> {
+        let device = session.device.clone();
+        let app = match &request.target {
+            Target::App { package, .. } => Some(App::find(&device, package)?),
+            _ => None,
+        };
+        let route = choose_route(session, &request.target, app.as_ref())?;
+        let recorder = choose_recorder(&device, request, route)?;
+        device.note(format!(
+            "recording with {} {}",
+            if recorder.is_ours {
+                OWN_NAME
+            } else {
+                "simpleperf"
+            },
+            match route {
+                Route::Root(way) => format!("as root, through {way}"),
+                Route::Shell => "as the shell user".into(),
+                Route::RunAs => "through run-as".into(),
+                Route::Profileable => "as a profileable app allows".into(),
+            }
+        ));
+
+        let mut options = Vec::from(["record", "-o", RECORDING].map(String::from));
+        let keep = if recorder.is_ours {
+            Keep::Tables
+        } else {
+            Keep::TablesAndCode
+        };
+        let folders = &request.library_folders;
+        if !folders.is_empty() && libraries::sync(&device, folders, keep)? {
+            options.extend(["--symfs".into(), LIBRARIES.into()]);
+        }
+        if recorder.is_ours {
+            options.push("--stdio-controls-profiling".into());
+        }
+        session.allow_profiling()?;
+        session.show_kernel_addresses()?;
+
+        let mut starter = None;
+        if let (
+            Some(app),
+            Target::App {
+                launch,
+                compile_java_code,
+                ..
+            },
+        ) = (&app, &request.target)
+        {
+            if *compile_java_code {
+                app.compile(session)?;
+            }
+            starter = launch
+                .as_ref()
+                .map(|it| app.starter(it, session))
+                .transpose()?;
+            let takes_meta = recorder.is_ours || device.api_level >= android::V12;
+            if let Some(code) = app.version_code()?.filter(|_| takes_meta) {
+                options.extend(["--add-meta-info".into(), format!("app_versioncode={code}")]);
+            }
+        }
+        if request.wants_off_cpu && !request.record_options.iter().any(|it| it == TRACE_OFF_CPU) {
+            match recorder.off_cpu_obstacle(&device, &request.record_options)? {
+                None => options.push(TRACE_OFF_CPU.into()),
+                Some(obstacle) => device.warn(format!("waits are not recorded: {obstacle}")),
+            }
+        }
+        options.extend_from_slice(&request.record_options);
+        Ok(Plan {
+            target: request.target.clone(),
+            app,
+            starter,
+            recorder,
+            options,
+        })
+    }
+
+    /// Returns once the recorder is watching, and the app has been told to start if it should.
+    pub fn start(&self, session: &mut Session) -> Result<Run> {
+        let launched = self.app.as_ref().zip(self.starter.as_ref());
+        if let Some((app, _)) = launched {
+            app.stop(session)?;
+        }
+        let target = self.target_arguments(&session.device)?;
+        let words = [&self.recorder.path]
+            .into_iter()
+            .chain(&self.options)
+            .chain(&target);
+        interrupt::check()?;
+        let package = self.app.as_ref().map(|app| app.package.clone());
+        let run = Run::start(session, &Script::new(words), self.recorder.is_ours, package)?;
+        if let Some((app, starter)) = launched
+            && run.is_live()
+            && let Err(error) = app.start(starter)
+        {
+            run.abandon();
+            return Err(error);
+        }
+        Ok(run)
+    }
+
+    fn target_arguments(&self, device: &Device) -> Result<Vec<String>> {
+        let joined = |ids: &[u32]| Vec::from_iter(ids.iter().map(u32::to_string)).join(",");
+        Ok(match &self.target {
+            Target::App { package, .. } => {
+                let mut words = vec!["--app".into(), package.clone()];
+                // simpleperf asks for the current user itself.
+                let user = self.app.as_ref().and_then(|app| app.user.clone());
+                if let Some(user) = user.filter(|_| self.recorder.is_ours) {
+                    words.extend(["--user".into(), user]);
+                }
+                words
+            }
+            Target::Program(name) => vec!["-p".into(), await_program(device, name)?],
+            Target::Command(words) => words.clone(),
+            Target::Processes(pids) => vec!["-p".into(), joined(pids)],
+            Target::Threads(tids) => vec!["-t".into(), joined(tids)],
+            Target::System => vec!["-a".into()],
+        })
+    }
+}
+
+/// The ids of the processes that run a program, once there are any.
+fn await_program(device: &Device, name: &str) -> Result<String> {
+    let mut pids = Vec::new();
+    let mut has_said = false;
+    wait_until(u64::MAX, || {
+        interrupt::check()?;
+        let all = processes_named(device, name)?.into_iter();
+        let matching = all.filter(|it| it.name == name || it.name.rsplit('/').next() == Some(name));
+        pids = matching.map(|it| it.pid).collect();
+        if pids.is_empty() && !std::mem::replace(&mut has_said, true) {
+            device.note(format!("waiting for {name} to start; Ctrl-C gives up"));
+        }
+        Ok(!pids.is_empty())
+    })?;
+    Ok(pids.join(","))
+}

@@ -1,0 +1,240 @@
+//! A recorder at work on the device.
+//!
+//! Its input is the lifeline. A line or the end of input stops it, so it also finishes its file
+//! when the cable is pulled or this program is killed.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::app::not_debuggable;
+use crate::device::is_disk_full;
+use crate::layout::{RECORDER_PID, RECORDING, UNFETCHED};
+use crate::process::{Heard, Process};
+use crate::script::split_status;
+use crate::{Device, Script, Session, interrupt};
+
+const TICK: Duration = Duration::from_millis(50);
+/// simpleperf does not say when it is ready.
+const SIMPLEPERF_START: Duration = Duration::from_secs(1);
+/// After this long, the user is told what the recorder is waiting for.
+const QUIET_WAIT: Duration = Duration::from_secs(2);
+const ABANDON_WAIT: Duration = Duration::from_secs(5);
+
+/// A background command's input is /dev/null unless it comes by another descriptor.
+const WITH_OURS: &str = "exec 3<&0; TERM=dumb {} <&3 3<&- & echo $! > {}; wait $!";
+/// simpleperf does not watch its input, so a shell does. It must outlive its output.
+const WITH_SIMPLEPERF: &str = "trap '' HUP PIPE; exec 3<&0; {} </dev/null 3<&- & p=$!; \
+    echo $p > {}; (read line <&3; kill $p) >/dev/null 2>&1 & w=$!; \
+    wait $p; s=$?; kill -9 $w 2>/dev/null; exit $s";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Starting,
+    AwaitingApp(Instant),
+    AwaitingUser,
+    Recording,
+}
+
+pub struct Run {
+    device: Device,
+    process: Process,
+    package: Option<String>,
+    stage: Stage,
+    is_stopping: bool,
+    is_interrupted: bool,
+    has_ended: bool,
+    /// Stays `None` if the connection is lost.
+    status: Option<u8>,
+    complaints: String,
+}
+
+impl Run {
+    pub(crate) fn start(
+        session: &Session,
+        command: &Script,
+        is_ours: bool,
+        package: Option<String>,
+    ) -> Result<Run> {
+        let device = session.device.clone();
+        let set_aside = "rm -f {}; [ -s {} ] && mv {} {}";
+        let set_aside = Script::code(set_aside, &[RECORDER_PID, RECORDING, RECORDING, UNFETCHED]);
+        if device.succeeds(&set_aside)? {
+            device.warn(format!(
+                "an earlier recording was never fetched; `adb pull {UNFETCHED}` still gets it"
+            ));
+        }
+        device.remove(RECORDING)?;
+        // Made by the shell user, who can then read it whatever the umask of `su` is.
+        device.require(
+            "start the recorder",
+            &Script::code("cat /dev/null > {}", &[RECORDER_PID]),
+        )?;
+        let template = if is_ours { WITH_OURS } else { WITH_SIMPLEPERF };
+        let script = Script::around(template, &[command, &Script::new([RECORDER_PID])]);
+        let mut run = Run {
+            process: device.spawn_shell(&session.privileged(&script))?,
+            device,
+            package,
+            stage: Stage::Starting,
+            is_stopping: false,
+            is_interrupted: false,
+            has_ended: false,
+            status: None,
+            complaints: String::new(),
+        };
+        let start = Instant::now();
+        while run.stage == Stage::Starting && run.poll(TICK)? {
+            if !is_ours && start.elapsed() > SIMPLEPERF_START {
+                run.note_start();
+            }
+        }
+        Ok(run)
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.has_ended && !self.is_stopping
+    }
+
+    /// Whether samples are being taken, or the recorder still waits for its target.
+    pub fn is_recording(&self) -> bool {
+        self.stage == Stage::Recording
+    }
+
+    /// Whether Ctrl-C was pressed.
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted
+    }
+
+    /// Passes on what the recorder says for `period`, and stops it at Ctrl-C. False once it has
+    /// ended. Work that belongs beside the recording goes between calls.
+    pub fn poll(&mut self, period: Duration) -> Result<bool> {
+        let start = Instant::now();
+        while !self.has_ended && start.elapsed() < period {
+            if interrupt::take() {
+                if std::mem::replace(&mut self.is_interrupted, true) {
+                    bail!("interrupted; `frameperf app --resume` fetches the recording");
+                }
+                self.device.note("stopping");
+                self.stop();
+            }
+            match self.process.listen(TICK.min(period)) {
+                Heard::Line(line) => self.hear(&line),
+                Heard::Nothing => self.explain_wait(),
+                Heard::End => self.has_ended = true,
+            }
+        }
+        Ok(!self.has_ended)
+    }
+
+    /// Asks the recorder to finish its file. Go on polling until it has.
+    pub fn stop(&mut self) {
+        self.is_stopping = true;
+        self.process.end_input();
+    }
+
+    /// Ends a recording of nothing. Another error is on its way to the user.
+    pub(crate) fn abandon(mut self) {
+        self.stop();
+        let _ = self.poll(ABANDON_WAIT);
+        let _ = self.device.remove(RECORDING);
+    }
+
+    /// Fails if there is nothing to fetch. Otherwise gives the fault, if any, that ended the
+    /// recording early: what came before it is still good.
+    pub fn outcome(self) -> Result<Option<anyhow::Error>> {
+        let Some(status) = self.status else {
+            bail!(
+                "{}, then run `frameperf app --resume` to fetch the recording",
+                self.device.lost(&self.complaints)
+            );
+        };
+        let has_samples = self.stage == Stage::Recording
+            && self
+                .device
+                .succeeds(&Script::code("[ -s {} ]", &[RECORDING]))?;
+        if has_samples && self.package.is_some() && self.complaints.contains("SIGKILL") {
+            // One of the ordinary ends of a recording: under run-as, the recorder is the app's.
+            self.device.warn(
+                "the recorder was killed, as happens when Android stops the app; what it had \
+                 written is kept",
+            );
+            return Ok(None);
+        }
+        if has_samples {
+            return Ok((status != 0).then(|| self.fault(status)));
+        }
+        // simpleperf can finish before it counts as started.
+        if status == 0 && self.stage == Stage::Starting && !self.is_stopping {
+            return Ok(None);
+        }
+        self.device.remove(RECORDING)?;
+        if self.is_stopping {
+            bail!("stopped before anything was recorded");
+        }
+        Err(self.fault(status))
+    }
+
+    fn fault(&self, status: u8) -> anyhow::Error {
+        let said = &self.complaints;
+        match &self.package {
+            Some(package) if said.contains("profileable") => not_debuggable(package),
+            _ if said.is_empty() => anyhow!("the recorder ended with status {status}"),
+            _ => self.device.failure("record", said),
+        }
+    }
+
+    fn hear(&mut self, line: &str) {
+        let mut line = line;
+        if let Some((rest, status)) = split_status(line) {
+            // A process that the target left behind may hold the connection open.
+            (line, self.status, self.has_ended) = (rest, Some(status), true);
+        }
+        let text = line.strip_prefix("frameperf: ").unwrap_or(line);
+        match text {
+            "" => {}
+            "waiting" if self.stage == Stage::Starting => {
+                self.stage = Stage::AwaitingApp(Instant::now());
+            }
+            "started" if self.stage != Stage::Recording => self.note_start(),
+            _ if text.starts_with("error: ") => self.complain(&text["error: ".len()..]),
+            _ => {
+                if is_complaint(text) {
+                    self.complain(text);
+                }
+                self.device.note(text);
+            }
+        }
+    }
+
+    fn complain(&mut self, text: &str) {
+        self.complaints.extend([text, "\n"]);
+    }
+
+    fn note_start(&mut self) {
+        self.stage = Stage::Recording;
+        self.device.note("recording; Ctrl-C stops early");
+    }
+
+    fn explain_wait(&mut self) {
+        if let (Stage::AwaitingApp(since), Some(package)) = (self.stage, &self.package)
+            && since.elapsed() > QUIET_WAIT
+        {
+            self.device.note(format!(
+                "waiting for {package} to start; open it on the device, or use --launch"
+            ));
+            self.stage = Stage::AwaitingUser;
+        }
+    }
+}
+
+/// Whether simpleperf, its helper or adb is saying why it failed.
+fn is_complaint(line: &str) -> bool {
+    let starts = [
+        "simpleperf E",
+        "simpleperf F",
+        "simpleperf_app_runner: ",
+        "adb: ",
+    ];
+    starts.iter().any(|start| line.starts_with(start)) || is_disk_full(line)
+}

@@ -1,0 +1,97 @@
+//! Moves files to and from a device, with a progress bar on a terminal.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use tempfile::NamedTempFile;
+
+use crate::device::is_disk_full;
+use crate::process::Ended;
+use crate::{Device, Script, interrupt};
+
+impl Device {
+    /// The file gets its name only once it is whole. Apps can read it.
+    pub(crate) fn push(&self, local: &Path, remote: &str, label: &str) -> Result<()> {
+        let size = local.metadata()?.len();
+        let part = format!("{remote}.part");
+        let bar = bar(format!("pushing {label}"), Some(size));
+        let arguments = [OsStr::new("push"), local.as_os_str(), part.as_ref()];
+        // adb shows its own progress only to a terminal.
+        let sent = || (!bar.is_hidden()).then(|| self.size_of(&part)).flatten();
+        let ended = self.transfer(arguments, &bar, sent)?;
+        let purpose = format!("push {label}");
+        if !ended.is_success {
+            self.remove(&part)?;
+            bail!(self.failure(&purpose, &ended.text));
+        }
+        let publish = Script::code("chmod 755 {} && mv {} {}", &[&part, &part, remote]);
+        self.require(&purpose, &publish).map(drop)
+    }
+
+    /// Pushes what `write` produces.
+    pub(crate) fn push_made(
+        &self,
+        remote: &str,
+        label: &str,
+        write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let made = NamedTempFile::new().and_then(|mut file| write(&mut file).map(|()| file));
+        let made =
+            made.context("cannot write a temporary file; set TMPDIR to a folder with room")?;
+        self.push(&made.into_temp_path(), remote, label)
+    }
+
+    /// False if adbd may not read the file.
+    pub(crate) fn pull(&self, remote: &str, local: &Path, label: &str) -> Result<bool> {
+        let bar = bar(format!("pulling {label}"), None);
+        if let Some(size) = (!bar.is_hidden()).then(|| self.size_of(remote)).flatten() {
+            bar.set_length(size);
+        }
+        let arguments = [OsStr::new("pull"), remote.as_ref(), local.as_os_str()];
+        let received = || local.metadata().ok().map(|it| it.len());
+        let ended = self.transfer(arguments, &bar, received)?;
+        ensure!(
+            !is_disk_full(&ended.text),
+            "cannot pull {label}: this machine's disk is full; free some space"
+        );
+        Ok(ended.is_success)
+    }
+
+    fn transfer(
+        &self,
+        arguments: [&OsStr; 3],
+        bar: &ProgressBar,
+        done: impl Fn() -> Option<u64>,
+    ) -> Result<Ended> {
+        interrupt::check()?;
+        let device = [OsStr::new("-s"), self.serial.as_ref()];
+        self.adb
+            .spawn(device.into_iter().chain(arguments))?
+            .finish(|| {
+                bar.set_position(done().unwrap_or(bar.position()));
+                interrupt::check()
+            })
+    }
+
+    /// `None` also on Android 5, which has no `stat`.
+    fn size_of(&self, remote: &str) -> Option<u64> {
+        let reply = self.shell(&Script::new(["stat", "-L", "-c", "%s", remote]));
+        reply.ok()?.ok()?.parse().ok()
+    }
+}
+
+/// Clears itself when dropped.
+fn bar(message: String, size: Option<u64>) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes}, {eta}")
+        .expect("the template is valid");
+    let bar = size.map_or_else(ProgressBar::no_length, ProgressBar::new);
+    bar.with_style(style)
+        .with_message(frameperf_symbols::printable(message.as_bytes()).to_string())
+}
+
+pub(crate) fn size_text(bytes: u64) -> String {
+    HumanBytes(bytes).to_string()
+}
