@@ -1,0 +1,79 @@
+//! What `frameperf app` prints of each recording.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use frameperf_device::STARTUP_SECTION;
+use frameperf_frames::Rules;
+use frameperf_perfdata::Recording;
+use frameperf_report::views::report::{self, SortKey};
+use frameperf_report::{LoadOptions, OffCpuMode, Selection};
+use frameperf_symbols::SearchOptions;
+
+use super::take::Take;
+use crate::{input, messages, output};
+
+/// Functions under this percentage are not among the hottest.
+const HOT_SHARE: f64 = 2.0;
+
+/// Prints the frames and their culprits, the hottest functions, and what to run next.
+pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> Result<()> {
+    let options = LoadOptions {
+        search: SearchOptions {
+            symdirs: library_folders.to_vec(),
+            ..SearchOptions::default()
+        },
+        off_cpu: OffCpuMode::OnCpu,
+        ..LoadOptions::default()
+    };
+    let mut profile = input::load(take.path, &options)?;
+    profile.join_frames(&[], &Rules::default())?;
+    let selected = profile.select(&Selection {
+        sections: Vec::from_iter(take.has_startup.then(|| STARTUP_SECTION.to_owned())),
+        ..Selection::default()
+    })?;
+    let table = report::Options {
+        sort: vec![SortKey::Symbol, SortKey::Dso],
+        min_share: HOT_SHARE,
+        ..report::Options::default()
+    };
+    output::write(None, &[], |out| report::write(&selected, &table, out))?;
+    messages::print_quality(&selected);
+
+    let recording = Recording::open(take.path)?;
+    if let Some(count) = recording
+        .meta()
+        .get("unnamed_java_samples")
+        .filter(|it| *it != "0")
+    {
+        messages::warning(format_args!(
+            "{count} samples have Java or Kotlin frames that could not be named; try \
+                 --recorder simpleperf"
+        ));
+    }
+    let input = input_flag(take.path);
+    let has_frames = !profile.timeline.frames.is_empty();
+    if !has_frames && expects_frames && !take.has_startup {
+        messages::note("no frames were seen; if the app should draw, keep it on the screen");
+    }
+    let table = match (take.has_startup, has_frames) {
+        (true, _) => "report -g --section startup",
+        (false, true) => "frames",
+        (false, false) => "report -g",
+    };
+    messages::note(format_args!(
+        "wrote {}; next, run `frameperf flamegraph{input}` or `frameperf {table}{input}`",
+        take.path.display()
+    ));
+    Ok(())
+}
+
+fn input_flag(path: &Path) -> String {
+    let is_plain = |it: char| it.is_alphanumeric() || "_-./:".contains(it);
+    match path.display().to_string() {
+        name if name == "perf.data" => String::new(),
+        name if name.chars().all(is_plain) => format!(" -i {name}"),
+        name if cfg!(windows) => format!(" -i \"{name}\""),
+        name => format!(" -i '{}'", name.replace('\'', r"'\''")),
+    }
+}

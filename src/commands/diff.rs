@@ -1,0 +1,196 @@
+//! `frameperf diff`: what changed between two builds.
+
+mod files;
+mod side_args;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use frameperf_perfdata::Recording;
+use frameperf_report::Quality;
+use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run};
+use frameperf_report::views::diff::{flamegraph, json, text};
+use frameperf_report::views::of_leading_event;
+
+use self::side_args::{SideArgs, SideSymbols};
+use crate::input::{self, FrameArgs, Needs, SelectionArgs, SymbolArgs};
+use crate::view_args::parse_percentage;
+use crate::{messages, output, progress};
+
+/// The exit status when a limit of `--fail-above` is exceeded.
+const EXCEEDED: u8 = 3;
+
+#[derive(Debug, clap::Args)]
+#[command(
+    override_usage = "frameperf diff [OPTIONS] BEFORE AFTER\n       \
+        frameperf diff [OPTIONS] BEFORE... --vs AFTER...",
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a limit of --fail-above was exceeded.
+
+Examples:
+  frameperf diff old.data new.data -o diff.svg
+  frameperf diff old-*.data --vs new-*.data --per frame
+  frameperf diff old/ new/ --fail-above 5% --fail-above section:startup=20ms"
+)]
+pub struct Args {
+    /// BEFORE and AFTER: each a recording, a folder of runs, or NAME.data for the series
+    /// NAME-1.data, NAME-2.data, ... of `app --repeat`
+    #[arg(value_name = "RECORDING", required = true)]
+    recordings: Vec<PathBuf>,
+    /// The runs after the change; all other recordings are then those before it
+    #[arg(long, value_name = "AFTER", num_args = 1..)]
+    vs: Vec<PathBuf>,
+    /// Divide amounts by this, if the runs did not do the same work [default: run]
+    #[arg(long, value_name = "UNIT")]
+    per: Option<PerArg>,
+    /// List this many rows of each table
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    limit: usize,
+    /// Print JSON, with every row
+    #[arg(long)]
+    json: bool,
+    /// Also draw a differential flame graph; - is standard output, in place of the tables
+    #[arg(short, long, value_name = "FILE.svg")]
+    output: Option<PathBuf>,
+    /// Leave frames under P% of the total out of the flame graph
+    #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = parse_percentage)]
+    min_share: f64,
+    /// Exit with 3 if WHAT grew beyond noise and by more than LIMIT, such as 5% or 20ms. WHAT is
+    /// total (the default), function:NAME, section:NAME, janky, mean, p50, p90, p95, p99 or longest
+    /// (may be repeated)
+    #[arg(long, value_name = "[WHAT=]LIMIT")]
+    fail_above: Vec<Gate>,
+    #[command(flatten)]
+    sides: SideArgs,
+    #[command(flatten)]
+    symbols: SymbolArgs,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    #[command(flatten)]
+    frames: FrameArgs,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum PerArg {
+    Run,
+    Second,
+    Frame,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<u8> {
+        let files = match (&self.recordings[..], &self.vs[..]) {
+            ([before, after], []) => [before, after].map(std::slice::from_ref),
+            (before, after @ [_, ..]) => [before, after],
+            _ => {
+                messages::error(
+                    "name two sides: BEFORE AFTER, or for several runs BEFORE... --vs AFTER...",
+                );
+                return Ok(2);
+            }
+        };
+        if self.json && self.output.as_ref().is_some_and(|it| it.as_os_str() == "-") {
+            messages::error("--json and -o - both write to standard output; give -o a file");
+            return Ok(2);
+        }
+        let files = [files::of_side(files[0])?, files::of_side(files[1])?];
+        let inputs = files.concat();
+        output::spare_inputs(self.output.as_deref(), &inputs)?;
+        ensure!(
+            self.frames.frame_data.is_empty(),
+            "a dump belongs to one run; use --before-frame-data and --after-frame-data"
+        );
+        let [before, after] = self.sides.split();
+        let before = self.load(&files[0], &before)?;
+        let after = self.load(&files[1], &after)?;
+        let per = self.per.map(|per| match per {
+            PerArg::Run => Per::Run,
+            PerArg::Second => Per::Second,
+            PerArg::Frame => Per::Frame,
+        });
+        let diff = progress::during("comparing", || Diff::new(&before, &after, per))?;
+        diff.notes.iter().for_each(messages::note);
+        diff.warnings.iter().for_each(messages::warning);
+        let outcomes = self.fail_above.iter().map(|gate| gate.check(&diff));
+        let outcomes: Result<Vec<_>, _> = outcomes.collect();
+        let outcomes = outcomes.map_err(|reason| anyhow!("--fail-above: {reason}"))?;
+
+        self.print(&diff, &outcomes, &inputs)?;
+        Ok(if report_gates(&outcomes) { EXCEEDED } else { 0 })
+    }
+
+    fn load(&self, files: &[PathBuf], side: &SideSymbols) -> Result<Vec<Run>> {
+        ensure!(
+            side.frame_data.is_empty() || files.len() == 1,
+            "a dump belongs to one run; store each in its recording with `frameperf frames --save`"
+        );
+        let needs = Needs {
+            on_cpu: true,
+            ..Needs::default()
+        };
+        let selection = self.selection.to_selection(&self.frames);
+        let mut options = side.apply(&self.symbols).to_options(needs)?;
+        options.added_counters |= !selection.events.is_empty();
+        let load = |path: &PathBuf| {
+            let name = path.display().to_string();
+            let mut profile = input::load(path, &options)?;
+            // Missing samples would pass for saved time.
+            ensure!(
+                self.fail_above.is_empty()
+                    || !path.is_file()
+                    || !Recording::open(path)?.lacks_records(),
+                "{name} is incomplete, so --fail-above cannot judge it; record or copy it again"
+            );
+            profile.join_frames(side.frame_data, &self.frames.rules())?;
+            let all = profile.select(&selection).with_context(|| name.clone())?;
+            let selected = of_leading_event(&all);
+            let run = progress::during("adding up", || Run::of(&name, &selected))?;
+            let quality = Quality::of(&selected);
+            for warning in quality.warnings() {
+                messages::warning(format_args!("{name}: {warning}"));
+            }
+            let mut notes = profile.notes.clone();
+            if selected.len() < all.len() {
+                let event = &profile.events[selected.events()[0]].name;
+                notes.push(format!(
+                    "comparing only {event}; --event picks another event"
+                ));
+            }
+            for note in notes.into_iter().chain([quality.summary()]) {
+                messages::note(format_args!("{name}: {note}"));
+            }
+            Ok(run)
+        };
+        files.iter().map(load).collect()
+    }
+
+    fn print(&self, diff: &Diff, outcomes: &[Outcome], inputs: &[PathBuf]) -> Result<()> {
+        if let Some(path) = &self.output {
+            output::write(Some(path), inputs, |out| {
+                flamegraph::write(diff, self.min_share, out)
+            })?;
+            if path.as_os_str() == "-" {
+                return Ok(());
+            }
+            messages::note(format_args!(
+                "wrote {}; open it in a browser",
+                path.display()
+            ));
+        }
+        output::write(None, inputs, |out| match self.json {
+            true => json::write(diff, outcomes, out),
+            false => text::write(diff, self.limit, out),
+        })
+    }
+}
+
+/// Returns whether any limit was exceeded.
+fn report_gates(outcomes: &[Outcome]) -> bool {
+    for outcome in outcomes {
+        match outcome {
+            Outcome::Passed(text) => messages::note(text),
+            Outcome::Doubtful(text) => messages::warning(text),
+            Outcome::Failed(text) => messages::error(text),
+        }
+    }
+    outcomes.iter().any(|it| matches!(it, Outcome::Failed(_)))
+}

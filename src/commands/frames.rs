@@ -1,0 +1,198 @@
+//! `frameperf frames`: jank statistics of a recording, or of dumps alone.
+
+mod culprits;
+mod json;
+mod sections;
+mod text;
+mod verdicts;
+
+use std::cmp::Reverse;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use frameperf_frames::{ATTACHMENT, Capture, Frame, History, Timeline};
+
+use self::culprits::Culprits;
+use self::sections::Sections;
+use self::verdicts::FrameVerdicts;
+use crate::input::{InputArgs, Needs};
+use crate::{messages, output, progress};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  frameperf frames
+  frameperf frames --fps 90 --worst 3
+  frameperf frames --json -o frames.json
+  adb shell dumpsys gfxinfo com.example.game framestats | frameperf frames -")]
+pub struct Args {
+    /// Read these, not a recording: output of `dumpsys gfxinfo`, `dumpsys graphicsstats`,
+    /// `dumpsys SurfaceFlinger --latency` or atrace; - is standard input
+    #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data"])]
+    dumps: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// List this many of the slowest janky frames
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    worst: usize,
+    /// List this many sections and timed functions, the longest total first
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    sections: usize,
+    /// Store the --frame-data dumps in the recording
+    #[arg(long, requires = "frame_data", conflicts_with = "dumps")]
+    save: bool,
+    /// Write to FILE, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+/// What the command prints.
+struct Findings<'a> {
+    timeline: &'a Timeline,
+    worst: Vec<&'a Frame>,
+    packages: Vec<History>,
+    sections: Sections<'a>,
+    /// Dumps alone have no samples to blame.
+    culprits: Option<Culprits<'a>>,
+    verdicts: Option<FrameVerdicts<'a>>,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<u8> {
+        output::spare_inputs(self.output.as_deref(), &self.inputs())?;
+        if self.dumps.is_empty() {
+            self.show_recording()?;
+        } else {
+            self.show_dumps()?;
+        }
+        Ok(0)
+    }
+
+    fn show_dumps(&self) -> Result<()> {
+        let mut capture = Capture::default();
+        for part in progress::during("reading", || read_dumps(&self.dumps))? {
+            capture.merge(part);
+        }
+        let timeline = Timeline::new(&capture, &self.input.frames.rules());
+        timeline.warnings.iter().for_each(messages::warning);
+        if timeline.frames.is_empty() {
+            messages::note(if capture.summaries.is_empty() {
+                "no frames here: dump `gfxinfo PACKAGE framestats` (Android 6 and later) while the \
+                 app draws, or a game's layer with `SurfaceFlinger --latency`"
+            } else {
+                "these are the device's own counts, which --fps cannot change; add `framestats` to \
+                 `dumpsys gfxinfo PACKAGE` for single frames"
+            });
+        }
+        self.print(&self.findings(&timeline, &capture, capture.histories()))
+    }
+
+    fn show_recording(&self) -> Result<()> {
+        let profile = self.input.load(Needs {
+            on_cpu: true,
+            ..Needs::default()
+        })?;
+        let selected = self.input.select(&profile)?;
+        ensure!(
+            !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty(),
+            "the recording has no frames or sections; record with `frameperf app`, mark frames in \
+             the program, or join a dump with --frame-data"
+        );
+        if self.save {
+            self.save_dumps()?;
+        }
+        messages::print_quality(&selected);
+        let mut findings = self.findings(&profile.timeline, &profile.capture, Vec::new());
+        progress::during(progress::ANALYSING, || {
+            findings.culprits = Culprits::of(&selected, self.worst);
+            findings.verdicts = FrameVerdicts::of(&selected, self.worst);
+        });
+        if findings.verdicts.is_none() && !findings.worst.is_empty() {
+            messages::note(frameperf_report::verdict::HINT);
+        }
+        self.print(&findings)
+    }
+
+    fn save_dumps(&self) -> Result<()> {
+        let path = match &self.input.paths[..] {
+            [path] if path.is_file() => path,
+            _ => bail!("--save writes to one recording; name its file with a single -i"),
+        };
+        // One by one, so that a dump that was stored before is seen to be a repeat.
+        for capture in read_dumps(&self.input.frames.frame_data)? {
+            frameperf_perfdata::add_attachment(path, ATTACHMENT, &capture.encode())?;
+        }
+        messages::note(format_args!("stored the frames in {}", path.display()));
+        Ok(())
+    }
+
+    fn findings<'a>(
+        &self,
+        timeline: &'a Timeline,
+        capture: &'a Capture,
+        packages: Vec<History>,
+    ) -> Findings<'a> {
+        let mut worst: Vec<&Frame> = timeline.frames.iter().filter(|it| it.is_janky).collect();
+        worst.sort_by_key(|it| Reverse(it.duration()));
+        worst.truncate(self.worst);
+        Findings {
+            timeline,
+            worst,
+            packages,
+            sections: Sections::of(capture, self.sections),
+            culprits: None,
+            verdicts: None,
+        }
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        [
+            &self.dumps[..],
+            &self.input.paths,
+            &self.input.frames.frame_data,
+        ]
+        .concat()
+    }
+
+    fn print(&self, findings: &Findings) -> Result<()> {
+        findings.sections.warn();
+        let write = if self.json { json::write } else { text::write };
+        output::write(self.output.as_deref(), &self.inputs(), |out| {
+            write(out, findings)
+        })
+    }
+}
+
+fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
+    let read = |path: &Path| -> Result<Capture> {
+        let bytes = match path == Path::new("-") {
+            true => frameperf_symbols::read_stream(io::stdin())?,
+            false => frameperf_symbols::read_file(path)?,
+        };
+        ensure!(
+            !bytes.starts_with(b"PERFILE2"),
+            "it is a recording; give it with -i"
+        );
+        Ok(Capture::parse(&bytes)?)
+    };
+    let mut parts = Vec::new();
+    for path in paths {
+        parts.push(read(path).with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    // Gaps show only between dumps in the order that they were taken.
+    parts.sort_by_key(|it| {
+        let present = it.layers.first().and_then(|layer| layer.presents.last());
+        (
+            it.rows.last().map(|row| row.intended_vsync),
+            present.copied(),
+        )
+    });
+    Ok(parts)
+}
+
+fn milliseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e6
+}

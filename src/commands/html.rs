@@ -1,0 +1,123 @@
+//! `frameperf html`: one page, which works offline, for exploring a recording.
+
+mod sources;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use frameperf_report::profile::Library;
+use frameperf_report::views::html::{self, Options};
+
+use self::sources::SourceSearch;
+use crate::input::{InputArgs, Needs};
+use crate::view_args::{ThreadsArg, parse_percentage};
+use crate::{messages, output};
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:
+  frameperf html                                  # perf.data to report.html
+  frameperf html --comms RenderThread --time 2,5  # a smaller page of one thread and three seconds
+  frameperf html --source-dir app/src             # with the text of the hot source lines",
+    mut_arg("paths", |arg| arg.num_args(1..).alias("record_file")),
+    mut_arg("show_art_frames", |arg| arg.alias("show_art_frames")),
+)]
+pub struct Args {
+    /// Where the page goes; - is standard output
+    #[arg(
+        short,
+        long,
+        alias = "report_path",
+        value_name = "FILE",
+        default_value = "report.html"
+    )]
+    output: PathBuf,
+    /// The page's heading [default: the recording's file name]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// How threads are told apart in the flame graph and the trees
+    #[arg(long, value_name = "BY", default_value = "name")]
+    threads: ThreadsArg,
+    /// Embed the text of the sampled source lines, and two lines on either side
+    #[arg(long, alias = "add_source_code")]
+    add_source_code: bool,
+    /// Look for source files in DIR too; implies --add-source-code (may be repeated)
+    #[arg(long, alias = "source_dirs", value_name = "DIR", num_args = 1..)]
+    source_dir: Vec<PathBuf>,
+    /// Embed source only for binaries whose path contains TEXT (may be repeated)
+    #[arg(long, alias = "binary_filter", value_name = "TEXT", num_args = 1..)]
+    binary_filter: Vec<String>,
+    /// Leave functions under P% of the selection out of the table
+    #[arg(long, alias = "min_func_percent", value_name = "P", default_value_t = 0.0, value_parser = parse_percentage)]
+    min_func_percent: f64,
+    /// Leave branches under P% of the selection out of the trees and the flame graph
+    #[arg(long, alias = "min_callchain_percent", value_name = "P", default_value_t = 0.0, value_parser = parse_percentage)]
+    min_callchain_percent: f64,
+    #[command(flatten)]
+    idle: IdleArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+/// Flags of report_html.py that change nothing here. They are taken so that scripts keep working.
+#[derive(Debug, clap::Args)]
+struct IdleArgs {
+    #[arg(long, hide = true, conflicts_with = "threads")]
+    aggregate_by_thread_name: bool,
+    #[arg(long = "no_browser", hide = true)]
+    no_browser: bool,
+    #[arg(long = "ndk_path", hide = true)]
+    ndk_path: Option<PathBuf>,
+    #[arg(long = "add_disassembly", hide = true)]
+    add_disassembly: bool,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<u8> {
+        output::spare_inputs(Some(&self.output), &self.input.paths)?;
+        for folder in &self.source_dir {
+            let shown = folder.display();
+            ensure!(
+                folder.is_dir(),
+                "{shown} is not a folder; --source-dir takes the root of a source tree"
+            );
+        }
+        if self.idle.add_disassembly {
+            messages::warning("the page has no disassembly; `frameperf annotate SYMBOL` prints it");
+        }
+        let profile = self.input.load(Needs {
+            source_lines: true,
+            ..Needs::default()
+        })?;
+        let selected = self.input.select(&profile)?;
+        let search = SourceSearch::new(&self.source_dir, &self.binary_filter);
+        let find_source =
+            |library: &Library, path: &str, last_line| search.find(library, path, last_line);
+        let adds_source = self.add_source_code || !self.source_dir.is_empty();
+        let options = Options {
+            title: self.title.clone().unwrap_or_else(|| self.file_names()),
+            threads: self.threads.into(),
+            min_function_share: self.min_func_percent,
+            min_branch_share: self.min_callchain_percent,
+            sources: adds_source.then(|| Box::new(find_source) as _),
+        };
+        output::write(Some(&self.output), &self.input.paths, |out| {
+            html::write(&selected, &options, out)
+        })?;
+        messages::print_quality(&selected);
+        if adds_source {
+            search.report();
+        }
+        if self.output.as_os_str() != "-" {
+            let path = self.output.display();
+            messages::note(format_args!("wrote {path}; open it in a browser"));
+        }
+        Ok(0)
+    }
+
+    fn file_names(&self) -> String {
+        let names = self.input.paths.iter().filter_map(|it| it.file_name());
+        let names: Vec<_> = names.map(|it| it.to_string_lossy()).collect();
+        names.join(" + ")
+    }
+}

@@ -1,0 +1,127 @@
+//! `frameperf query`: SQL over a recording. A build without SQLite keeps the command, to say so.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::input::InputArgs;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  frameperf query --schema
+  frameperf query \"SELECT function, count(*) AS n FROM samples
+      JOIN functions USING (function_id) GROUP BY function_id ORDER BY n DESC LIMIT 10\"
+  frameperf query --csv -o frames.csv \"SELECT * FROM frames WHERE is_janky\"
+  frameperf query --json --frames janky - < question.sql")]
+#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+pub struct Args {
+    /// Statements in SQLite's dialect, or - to read them from standard input
+    #[arg(required_unless_present = "schema")]
+    sql: Option<String>,
+    /// Print the tables and their columns, and read no recording
+    #[arg(long, conflicts_with_all = ["sql", "csv", "json"])]
+    schema: bool,
+    /// Write the rows as CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// Write the rows as a JSON array of objects
+    #[arg(long)]
+    json: bool,
+    /// Fill in source files and lines (needs debug information)
+    #[arg(long)]
+    lines: bool,
+    /// Write to FILE, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+#[cfg(not(feature = "sqlite"))]
+pub const NO_SQLITE: &str = "this frameperf was built without SQLite; build it with \
+    `--features sqlite`, which needs a C compiler";
+
+#[cfg(not(feature = "sqlite"))]
+impl Args {
+    pub fn run(&self) -> Result<u8> {
+        anyhow::bail!(NO_SQLITE)
+    }
+}
+
+#[cfg(feature = "sqlite")]
+mod with_sqlite {
+    use std::io;
+
+    use anyhow::{Context, ensure};
+    use frameperf_report::views::of_leading_event;
+    use frameperf_report::views::sql::{self, Database, Layout};
+
+    use super::{Args, Result};
+    use crate::input::Needs;
+    use crate::{messages, output, progress};
+
+    impl Args {
+        pub fn run(&self) -> Result<u8> {
+            let (path, inputs) = (self.output.as_deref(), &self.input.paths);
+            if self.schema {
+                output::write(path, inputs, |out| out.write_all(sql::SCHEMA.as_bytes()))?;
+                return Ok(0);
+            }
+            let statements = self.statements()?;
+            Database::check(&statements)?;
+            output::spare_inputs(path, inputs)?;
+            let profile = self.input.load(Needs {
+                source_lines: self.lines,
+                on_cpu: true,
+                ..Needs::default()
+            })?;
+            let selected = self.input.select(&profile)?;
+            let database = progress::during("filling the tables", || Database::of(&selected))?;
+
+            // A failed statement must spare an earlier result, yet not read as a failure to write.
+            let mut failure = None;
+            let written = output::write(path, inputs, |out| {
+                match database.query(&statements, self.layout(), out) {
+                    Ok(()) => Ok(()),
+                    Err(sql::Error::Output(error)) => Err(error),
+                    Err(error) => Err(io::Error::other(failure.insert(error).to_string())),
+                }
+            });
+            failure.map_or(written, |error| Err(error.into()))?;
+
+            if of_leading_event(&selected).len() < selected.len() {
+                messages::note(
+                    "the samples are of several events, whose weights do not add up; \
+                     group by event_id, or pass --event",
+                );
+            }
+            messages::print_quality(&selected);
+            Ok(0)
+        }
+
+        fn statements(&self) -> Result<String> {
+            match self.sql.as_deref().unwrap_or_default() {
+                "-" => {
+                    ensure!(
+                        !self.input.paths.iter().any(|path| path.as_os_str() == "-"),
+                        "standard input cannot hold both the query and the recording; \
+                         give one of them as an argument"
+                    );
+                    let mut bytes = Vec::new();
+                    io::Read::read_to_end(&mut io::stdin(), &mut bytes)
+                        .context("cannot read the query from standard input")?;
+                    Ok(frameperf_symbols::decode_text(&bytes).into_owned())
+                }
+                text => Ok(text.to_owned()),
+            }
+        }
+
+        fn layout(&self) -> Layout {
+            match (self.csv, self.json) {
+                (true, _) => Layout::Csv,
+                (_, true) => Layout::Json,
+                _ => Layout::Table,
+            }
+        }
+    }
+}

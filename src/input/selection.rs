@@ -1,0 +1,129 @@
+//! The flags that choose samples and frames.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use frameperf_frames::Rules;
+use frameperf_report::{Filter, FrameChoice, NamePattern, Selection, ThreadChoice, TimeRange};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Frames")]
+pub struct FrameArgs {
+    /// Join frames from this framestats, SurfaceFlinger --latency or atrace dump (may be repeated)
+    #[arg(long, value_name = "FILE")]
+    pub frame_data: Vec<PathBuf>,
+    /// Judge frames against this rate, not the display's or the app's own
+    #[arg(long, value_name = "RATE", value_parser = parse_fps)]
+    fps: Option<f64>,
+    /// Count only this thread for frames: a name or a tid, with @LAG if it runs that many frames
+    /// ahead (may be repeated)
+    #[arg(long, value_name = "THREAD[@LAG]")]
+    frame_thread: Vec<ThreadChoice>,
+}
+
+impl FrameArgs {
+    pub fn rules(&self) -> Rules {
+        Rules { fps: self.fps }
+    }
+}
+
+fn parse_fps(text: &str) -> Result<f64, &'static str> {
+    let fps = text.parse().ok().filter(|fps| (1.0..=1000.0).contains(fps));
+    fps.ok_or("write frames a second, from 1 to 1000")
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct SelectionArgs {
+    /// Keep these processes
+    #[arg(
+        long,
+        visible_alias = "include-pid",
+        value_name = "PID,...",
+        value_delimiter = ','
+    )]
+    pids: Vec<u32>,
+    /// Keep these threads
+    #[arg(
+        long,
+        visible_alias = "include-tid",
+        value_name = "TID,...",
+        value_delimiter = ','
+    )]
+    tids: Vec<u32>,
+    /// Keep threads with exactly these names
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    comms: Vec<String>,
+    /// Keep samples that hit these libraries, by path or file name
+    #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
+    dsos: Vec<String>,
+    /// Keep samples that hit these functions
+    #[arg(long, value_name = "NAME;...", value_delimiter = ';')]
+    symbols: Vec<String>,
+    /// Keep samples from these CPUs, such as 0-3,6
+    #[arg(long, value_name = "CPU,...", value_delimiter = ',', value_parser = parse_cpus)]
+    cpu: Vec<RangeInclusive<u16>>,
+    /// Keep samples of these events
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub(super) event: Vec<String>,
+    /// Keep START,END or START-END, in seconds from the recording's first sample; either may be
+    /// left out
+    #[arg(long, value_name = "START,END", allow_hyphen_values = true)]
+    time: Option<TimeRange>,
+    /// Keep the work of the janky frames, the smooth ones, or frame N
+    #[arg(long, value_name = "janky|smooth|N")]
+    frames: Option<FrameChoice>,
+    /// Keep what threads did inside sections with exactly this name (may be repeated)
+    #[arg(long, value_name = "NAME")]
+    section: Vec<String>,
+    /// Keep processes whose name contains a match (may be repeated)
+    #[arg(long, value_name = "REGEX")]
+    include_process_name: Vec<NamePattern>,
+    /// Keep threads whose name contains a match (may be repeated)
+    #[arg(long, value_name = "REGEX")]
+    include_thread_name: Vec<NamePattern>,
+    /// Drop these processes
+    #[arg(long, value_name = "PID,...", value_delimiter = ',')]
+    exclude_pid: Vec<u32>,
+    /// Drop these threads
+    #[arg(long, value_name = "TID,...", value_delimiter = ',')]
+    exclude_tid: Vec<u32>,
+    /// Drop processes whose name contains a match (may be repeated)
+    #[arg(long, value_name = "REGEX")]
+    exclude_process_name: Vec<NamePattern>,
+    /// Drop threads whose name contains a match (may be repeated)
+    #[arg(long, value_name = "REGEX")]
+    exclude_thread_name: Vec<NamePattern>,
+}
+
+impl SelectionArgs {
+    pub fn to_selection(&self, frames: &FrameArgs) -> Selection {
+        Selection {
+            pids: filter(&self.pids, &self.exclude_pid),
+            tids: filter(&self.tids, &self.exclude_tid),
+            process_names: filter(&self.include_process_name, &self.exclude_process_name),
+            thread_names: filter(&self.include_thread_name, &self.exclude_thread_name),
+            comms: self.comms.clone(),
+            dsos: self.dsos.clone(),
+            symbols: self.symbols.clone(),
+            cpus: self.cpu.clone(),
+            events: self.event.clone(),
+            time: self.time,
+            frames: self.frames,
+            sections: self.section.clone(),
+            frame_threads: frames.frame_thread.clone(),
+        }
+    }
+}
+
+fn filter<T: Clone>(include: &[T], exclude: &[T]) -> Filter<T> {
+    Filter::new(include.to_vec(), exclude.to_vec())
+}
+
+fn parse_cpus(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.parse(), last.parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("write a CPU's number or a range, such as 0-3"),
+    }
+}

@@ -1,0 +1,182 @@
+//! Where a command's result goes: standard output, or a file that is replaced only on success.
+
+mod colour;
+mod pager;
+mod terminal;
+mod watched;
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, ensure};
+
+use self::terminal::Terminal;
+use self::watched::{Ending, Watched};
+use crate::messages;
+
+static MAY_PAGE: AtomicBool = AtomicBool::new(true);
+
+/// From now on results go straight to the terminal, however long they are.
+pub fn forgo_pager() {
+    MAY_PAGE.store(false, Ordering::Relaxed);
+}
+
+/// Whether a result sent to `path` would appear on a terminal.
+pub fn is_terminal(path: Option<&Path>) -> bool {
+    file_path(path).is_none() && io::stdout().is_terminal()
+}
+
+/// The same, or that `path` names a terminal. Binary results ask this.
+pub fn reaches_terminal(path: Option<&Path>) -> bool {
+    is_terminal(path) || path.is_some_and(is_terminal_device)
+}
+
+/// Such as `/dev/tty`. Nothing outside `/dev` is opened, since a named pipe would notice.
+fn is_terminal_device(path: &Path) -> bool {
+    let device = path.canonicalize().ok().filter(|it| it.starts_with("/dev"));
+    let file = device.and_then(|it| File::options().append(true).open(it).ok());
+    file.is_some_and(|file| file.is_terminal())
+}
+
+/// Runs `produce` into the file at `path`, or into standard output if there is none or it is `-`.
+///
+/// A closed pipe is no failure: the command goes on in silence, and so keeps its exit status.
+pub fn write(
+    path: Option<&Path>,
+    inputs: &[PathBuf],
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let Some(path) = file_path(path) else {
+        return write_stdout(produce).context("cannot write to standard output");
+    };
+    spare_inputs(Some(path), inputs)?;
+    write_file(path, produce).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses a result that would replace a recording, or a file that it is made from.
+pub fn spare_inputs(path: Option<&Path>, inputs: &[PathBuf]) -> Result<()> {
+    let Some(path) = file_path(path) else {
+        return Ok(());
+    };
+    refuse_input(path, inputs)?;
+    ensure!(
+        !frameperf_perfdata::is_recording(path),
+        "{} is a recording, which this would destroy; give -o another name",
+        path.display()
+    );
+    Ok(())
+}
+
+pub fn refuse_input(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+    ensure!(
+        !inputs.iter().any(|input| is_same_file(path, input)),
+        "{} is the recording being read; give -o another name",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Standard output, devices, pipes and open descriptors are written to, never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    let is_special = fs::metadata(path).is_ok_and(|it| !it.is_file());
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    is_special || path.as_os_str() == "-" || descriptors.iter().any(|it| path.starts_with(it))
+}
+
+fn file_path(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|path| path.as_os_str() != "-")
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    match (one.canonicalize(), other.canonicalize()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => false,
+    }
+}
+
+fn write_stdout(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    if io::stdout().is_terminal() {
+        let mut terminal = Terminal::new(MAY_PAGE.load(Ordering::Relaxed));
+        // Who quits the pager early should still hear how good the numbers were.
+        let outcome = Watched::stream(&mut terminal).fill(produce);
+        terminal.finish().or_else(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => Ok(()),
+            _ => Err(error),
+        })?;
+        return outcome.map(drop);
+    }
+    if fs::metadata("/dev/stdout").is_ok_and(|it| it.is_file()) {
+        let file = Watched::file(io::stdout().lock(), "the result");
+        return file.fill(produce).map(drop);
+    }
+    write_stream(io::stdout().lock(), produce)
+}
+
+fn write_stream(
+    sink: impl Write,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    if Watched::stream(sink).fill(produce)? == Ending::Closed {
+        messages::hush();
+    }
+    Ok(())
+}
+
+fn write_file(
+    path: &Path,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if is_stream(path) {
+        return write_stream(File::options().append(true).open(path)?, produce);
+    }
+    // A link keeps pointing at the result.
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().unwrap_or(Path::new(""));
+    let draft = tempfile::Builder::new()
+        .prefix(".frameperf-")
+        .make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    Watched::file(draft.as_file(), path.display()).fill(produce)?;
+    draft.persist(&target)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replaces_a_file_only_on_success() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, input) = (folder.path().join("out"), &["perf.data".into()]);
+        write(Some(&path), input, |out| out.write_all(b"first")).unwrap();
+        let failed = write(Some(&path), input, |out| {
+            out.write_all(b"second")?;
+            Err(io::Error::other("stopped"))
+        });
+        assert!(failed.is_err());
+        assert_eq!(fs::read(&path).unwrap(), b"first");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+        write(Some(&path), input, |out| out.write_all(b"third")).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"third");
+    }
+
+    #[test]
+    fn never_overwrites_the_input() {
+        let folder = tempfile::tempdir().unwrap();
+        let input = folder.path().join("perf.data");
+        fs::write(&input, "samples").unwrap();
+        let alias = folder.path().join(".").join("perf.data");
+        assert!(
+            write(Some(&alias), &["other".into(), input.clone()], |out| out
+                .write_all(b"text"))
+            .is_err()
+        );
+        assert_eq!(fs::read(&input).unwrap(), b"samples");
+    }
+}
