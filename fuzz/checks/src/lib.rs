@@ -1,0 +1,22 @@
+//! What each fuzz target does with its input.
+//!
+//! A check panics at a broken promise. It returns how many things it understood, by which the
+//! tests know that the seeds get past the parsers' first doors.
+#![cfg(target_os = "linux")]
+
+mod binaries;
+mod frames;
+mod marker_buffer;
+mod recording;
+mod scratch;
+mod symbol_lists;
+
+pub use binaries::{art, dex, ehabi};
+pub use frames::traces;
+pub use marker_buffer::markers;
+pub use recording::perf_data;
+
+/// Dumps of frames, and the other small files that a user hands in.
+pub fn dumps(input: &[u8]) -> usize {
+    frames::dump(input) + symbol_lists::read(input)
+}

@@ -1,0 +1,14 @@
+.class public abstract Lcom/example/Loop;
+.super Ljava/lang/Object;
+.field static frames:I
+.method public abstract draw()V
+.end method
+.method public static twice(I)I
+  .registers 2
+  add-int v0, p0, p0
+  return v0
+.end method
+.method public update()V
+  .registers 1
+  return-void
+.end method

@@ -1,0 +1,95 @@
+// Never run: arm64 functions with frames of known layout, for stacks that a test lays out itself.
+// A label ending in "_resume" is a return address.
+#ifdef DEBUG_FRAME
+__asm__(".cfi_sections .debug_frame\n");
+#endif
+__asm__(".text\n"
+        ".macro function name\n"
+        ".globl \\name\n"
+        ".type \\name, %function\n"
+        "\\name:\n"
+        ".endm\n"
+
+        "function _start\n"
+        "mov x29, #0\n"
+        "bl plain\n"
+        "function start_resume\n"
+        ".fill 16, 4, 0\n"
+
+        "function leaf\n"
+        ".cfi_startproc\n"
+        "ret\n"
+        ".cfi_endproc\n"
+
+        "function plain\n"
+        ".cfi_startproc\n"
+        "stp x29, x30, [sp, #-32]!\n"
+        ".cfi_def_cfa_offset 32\n"
+        ".cfi_offset x29, -32\n"
+        ".cfi_offset x30, -24\n"
+        "bl leaf\n"
+        "function plain_resume\n"
+        "udf #0\n"
+        ".cfi_endproc\n"
+
+        "function signing\n"
+        ".cfi_startproc\n"
+        "hint #25\n" // paciasp
+        ".cfi_negate_ra_state\n"
+        "stp x19, x30, [sp, #-16]!\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset x19, -16\n"
+        ".cfi_offset x30, -8\n"
+        "bl leaf\n"
+        "function signing_resume\n"
+        "udf #0\n"
+        ".cfi_endproc\n"
+
+        "function based_on_x20\n"
+        ".cfi_startproc\n"
+        "str x30, [sp, #-16]!\n"
+        "mov x20, sp\n"
+        ".cfi_def_cfa x20, 16\n"
+        ".cfi_offset x30, -16\n"
+        "bl leaf\n"
+        "function based_resume\n"
+        "udf #0\n"
+        ".cfi_endproc\n"
+
+        // As ART's interpreter: the dex pc is in x22, and the frame's end is stored below x25.
+        "function interpreter\n"
+        ".cfi_startproc\n"
+        ".cfi_escape 0x16, 0, 9, 0x0c, 0x44, 0x45, 0x58, 0x31, 0x13, 0x92, 22, 0\n"
+        ".cfi_escape 0x0f, 6, 0x92, 25, 0x78, 0x06, 0x23, 32\n"
+        ".cfi_offset x22, -24\n"
+        ".cfi_offset x25, -16\n"
+        ".cfi_offset x30, -8\n"
+        "bl leaf\n"
+        "function interpreter_resume\n"
+        "udf #0\n"
+        ".cfi_endproc\n"
+
+        "function __start_thread\n"
+        "bl leaf\n"
+        "udf #0\n"
+        ".size __start_thread, 8\n"
+
+        "function without_table\n"
+        "stp x29, x30, [sp, #-16]!\n"
+        "sub sp, sp, #16\n"
+        "bl leaf\n"
+        "function without_table_resume\n"
+        "cbz x0, 1f\n"
+        "udf #0\n"
+        "1: add sp, sp, #16\n"
+        "ldp x29, x30, [sp], #16\n"
+        "ret\n"
+
+        "nop\n"
+        "function signal_return\n"
+        "mov x8, #139\n"
+        "svc #0\n"
+
+        ".section .note.android.ident, \"a\", %note\n"
+        ".long 0, 0, 0\n"
+        ".text\n");

@@ -1,0 +1,97 @@
+//! Frames, from each of Android's sources to the function that made them late.
+
+use std::os::unix::process::CommandExt;
+
+use frameperf_frames::{Rules, Source};
+use frameperf_report::{Jank, LoadOptions, Selection};
+use frameperf_testkit::run;
+
+use super::phone::{FP, GAME, Phone};
+use crate::support::{Running, wait_until};
+
+/// More than a ring holds.
+const FRAMES: u32 = 160;
+
+/// Launches the app that draws in this way, and records until it has drawn all of its frames.
+fn record(phone: &Phone, drawing: &str, flags: &str) -> Running {
+    phone.install_workload("janky_app.c", &format!("{drawing} {FRAMES}"));
+    let mut command = phone.app(
+        &format!("{FP} --duration 120"),
+        &format!("--launch {flags}"),
+    );
+    let mut running = Running::start(command.process_group(0));
+    wait_until("the last frame", || {
+        running.assert_alive();
+        phone
+            .rig
+            .device(&format!("ls /data/data/{GAME}"))
+            .contains("done")
+    });
+    running
+}
+
+fn finish(running: Running) {
+    running.interrupt();
+    running.finish();
+}
+
+/// Checks the culprit, and returns the number of frames.
+#[track_caller]
+fn assert_culprit(phone: &Phone, source: Source) -> u32 {
+    let mut options = LoadOptions::default();
+    options.search.symdirs.push(phone.lab.path("build"));
+    let mut profile = frameperf_report::load(&phone.lab.path("perf.data"), &options).unwrap();
+    profile.join_frames(&[], &Rules::default()).unwrap();
+    assert_eq!(profile.timeline.source, source);
+    let selected = profile.select(&Selection::default()).unwrap();
+    let culprits = Jank::of(&selected).unwrap().culprits();
+    let names = Vec::from_iter(
+        culprits
+            .iter()
+            .map(|it| profile.functions[it.function].name()),
+    );
+    assert_eq!(names, ["decode_texture"]);
+    assert!(!phone.rig.device_calls().contains("reset"));
+    profile.timeline.frames.len() as u32
+}
+
+#[test]
+fn framestats_name_the_culprit_on_the_simpleperf_route() {
+    let phone = phone!(Ten, None, Debuggable);
+    finish(record(&phone, "view", "--recorder simpleperf"));
+    assert!((121..=FRAMES).contains(&assert_culprit(&phone, Source::Framestats)));
+}
+
+#[test]
+fn surfaceflinger_names_the_culprit_across_a_new_surface() {
+    let phone = phone!(Fifteen, None, Debuggable);
+    finish(record(&phone, "surface", ""));
+    // The second surface alone has 61 frames; the first one's last frames end with it.
+    assert!((70..=FRAMES).contains(&assert_culprit(&phone, Source::Presents)));
+}
+
+#[test]
+fn frames_and_atrace_sections_survive_a_pulled_cable() {
+    let phone = phone!(Fifteen, None, Debuggable);
+    let properties = || phone.rig.device("grep -r . /rig/properties | sort");
+    let before = properties();
+    let mut running = record(&phone, "view", "--atrace");
+    phone.rig.host("cable pull");
+    assert!(!running.wait().success());
+    wait_until("atrace to stop by itself", || {
+        phone.rig.device_calls().contains("--async_stop")
+    });
+    phone.rig.host("cable plug");
+    run(&mut phone.frameperf("app --resume --native_lib_dir build/", &[]));
+
+    assert!((50..=FRAMES).contains(&assert_culprit(&phone, Source::Framestats)));
+    assert_eq!(properties(), before);
+    // Only with the right clock offset does the section hold this function and not the other.
+    let section = run(&mut phone
+        .lab
+        .frameperf("report --section loadTextures --percent-limit 2"));
+    assert!(
+        section.contains("decode_texture") && !section.contains("simulate"),
+        "{section}"
+    );
+}

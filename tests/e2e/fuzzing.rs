@@ -1,0 +1,50 @@
+//! The fuzz targets' checks, on their seeds. `scripts/fuzz` does the fuzzing.
+
+use std::fs;
+
+use frameperf_fuzz_checks as checks;
+use frameperf_testkit::{has_tools, run, workspace_root};
+
+use crate::support::{FRAMEPERF, Lab, needs_root};
+
+type Check = fn(&[u8]) -> usize;
+
+const TARGETS: [(&str, Check); 7] = [
+    ("art", checks::art),
+    ("dex", checks::dex),
+    ("dumps", checks::dumps),
+    ("ehabi", checks::ehabi),
+    ("markers", checks::markers),
+    ("perf_data", checks::perf_data),
+    ("traces", checks::traces),
+];
+
+#[test]
+fn each_target_calls_its_check() {
+    let fuzz = workspace_root().join("fuzz");
+    assert_eq!(fs::read_dir(fuzz.join("targets")).unwrap().count(), 7);
+    for (name, _) in TARGETS {
+        let source = fs::read_to_string(fuzz.join(format!("targets/{name}.rs"))).unwrap();
+        assert!(source.contains(&format!("frameperf_fuzz_checks::{name}(input)")));
+    }
+}
+
+#[test]
+fn every_seed_is_understood() {
+    let tools = ["perf", "smali", "zip", "xz", "arm-linux-gnueabihf-gcc"];
+    if !cfg!(target_arch = "x86_64") || !has_tools(&tools) || !needs_root() {
+        return;
+    }
+    let lab = Lab::new();
+    let make = workspace_root().join("fuzz/seeds/make");
+    run(lab.command("bash").arg(make).args([FRAMEPERF, "seeds"]));
+    for (name, check) in TARGETS {
+        assert_eq!(check(b"nothing of the kind"), 0, "{name}");
+        let seeds = Vec::from_iter(fs::read_dir(lab.path("seeds").join(name)).unwrap());
+        assert!(!seeds.is_empty(), "{name}");
+        for seed in seeds {
+            let path = seed.unwrap().path();
+            assert!(check(&fs::read(&path).unwrap()) > 0, "{path:?}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! End-to-end tests: the real `frameperf` on real programs. One binary, so that it links once.
+#![cfg(target_os = "linux")]
+
+#[macro_use]
+mod support;
+
+mod android;
+mod annotate;
+mod annotations;
+mod arm;
+mod art;
+mod cache;
+mod culprits;
+mod debuginfod;
+mod diff;
+mod durability;
+mod errors;
+mod events;
+mod exports;
+mod flight;
+mod frames;
+mod fuzzing;
+mod hard_cases;
+mod html;
+mod jit;
+mod kernel_symbols;
+mod limits;
+mod linux_perf;
+mod manual;
+mod markers;
+mod merge;
+mod odd_names;
+mod perf_names;
+mod promises;
+#[cfg(feature = "sqlite")]
+mod query;
+mod sample;
+mod shares;
+mod simpleperf;
+mod stacks;
+mod stat;
+mod switches;
+mod targets;
+mod terminal;
+mod timing;
+mod tui;
+mod unprivileged;
+mod verdicts;
+mod views;
