@@ -1,0 +1,39 @@
+//! The benchmarks. Each checks its results, so that no figure is bought with a wrong answer.
+
+mod cost;
+mod page;
+mod recorder;
+mod reports;
+mod scale;
+mod slowdown;
+mod stacks;
+
+use anyhow::Result;
+
+use crate::lab::Lab;
+
+pub struct Case {
+    pub name: &'static str,
+    pub run: fn(&Lab) -> Result<()>,
+}
+
+const fn case(name: &'static str, run: fn(&Lab) -> Result<()>) -> Case {
+    Case { name, run }
+}
+
+pub const CASES: &[Case] = &[
+    case("inputs", crate::inputs::make_all),
+    case("cpu", cost::recorder_cpu),
+    case("size", cost::file_size),
+    case("slowdown", slowdown::against_a_discarding_sampler),
+    case("loss", recorder::lost_samples),
+    case("tree", reports::call_trees),
+    case("flamegraph", reports::flame_graph),
+    case("raw", reports::raw_dwarf),
+    case("library", reports::large_library),
+    case("scale", scale::millions),
+    case("page", page::of_a_million),
+    case("compile", stacks::in_a_compile),
+    case("recursion", stacks::in_a_recursion),
+    case("memory", recorder::memory_over_time),
+];

@@ -1,0 +1,169 @@
+//! The large inputs, each made when it is first needed and then kept.
+
+mod grow;
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use self::grow::{Stacks, grow};
+use crate::census::Census;
+use crate::lab::Lab;
+use crate::recorders::{FRAMEPERF, PERF, Recorder};
+use crate::workloads::compile;
+
+/// A file among the inputs. It prints as one word of shell.
+pub struct Input(pub PathBuf);
+
+impl fmt::Display for Input {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "'{}'", self.0.to_string_lossy().replace('\'', r"'\''"))
+    }
+}
+
+pub fn make_all(lab: &Lab) -> Result<()> {
+    let makers = [
+        million,
+        ten_million,
+        repeated,
+        perf_raw,
+        engine_recording,
+        engine_perf_recording,
+    ];
+    makers.iter().try_for_each(|make| make(lab).map(drop))
+}
+
+/// `make` writes to the path that it is given, so that an interrupted run leaves no input behind.
+fn cached(lab: &Lab, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<Input> {
+    let mut folder = lab.settings.inputs.clone();
+    if lab.settings.quick {
+        folder.push("quick");
+    }
+    let path = std::path::absolute(folder.join(name))?;
+    if !path.exists() {
+        eprintln!("making {}", path.display());
+        fs::create_dir_all(&folder)?;
+        let partial = path.with_extension(format!("partial-{}", std::process::id()));
+        make(&partial).with_context(|| format!("cannot make {}", path.display()))?;
+        fs::rename(partial, &path)?;
+    }
+    Ok(Input(path))
+}
+
+fn record(lab: &Lab, recorder: Recorder, hertz: usize, workload: &str, path: &Path) -> Result<()> {
+    recorder.record(lab, hertz, workload)?;
+    fs::copy(lab.path(recorder.file), path)?;
+    recorder.discard(lab)
+}
+
+/// The source of the other recordings of compiles. Its length depends on the machine.
+pub fn all_compiles(lab: &Lab) -> Result<Input> {
+    cached(lab, "compiles.data", |path| {
+        let compiles = vec![compile(lab); lab.scale(1, 12)];
+        record(lab, FRAMEPERF, 4000, &compiles.join("; "), path)
+    })
+}
+
+/// The first 200,000 samples, as they were recorded.
+pub fn compiles(lab: &Lab) -> Result<Input> {
+    cached(lab, "compiles-200k.data", |path| {
+        let real = all_compiles(lab)?.0;
+        let samples = (Census::of(&real)?.samples as usize).min(200_000);
+        grow(&real, samples, Stacks::Repeated, path)
+    })
+}
+
+/// One compile, with perf's copies of the stack.
+pub fn perf_raw(lab: &Lab) -> Result<Input> {
+    cached(lab, "perf-raw.data", |path| {
+        record(lab, PERF, 1000, &compile(lab), path)
+    })
+}
+
+pub fn million(lab: &Lab) -> Result<Input> {
+    grafted(lab, "grown-1m.data", 1)
+}
+
+pub fn ten_million(lab: &Lab) -> Result<Input> {
+    grafted(lab, "grown-10m.data", 10)
+}
+
+fn grafted(lab: &Lab, name: &str, millions: usize) -> Result<Input> {
+    let samples = millions * lab.scale(10_000, 1_000_000);
+    cached(lab, name, |path| {
+        grow(&all_compiles(lab)?.0, samples, Stacks::Grafted, path)
+    })
+}
+
+/// Ten times the samples of [`compiles`], and no new stack.
+pub fn repeated(lab: &Lab) -> Result<Input> {
+    cached(lab, "repeated.data", |path| {
+        let real = compiles(lab)?.0;
+        grow(
+            &real,
+            10 * Census::of(&real)?.samples as usize,
+            Stacks::Repeated,
+            path,
+        )
+    })
+}
+
+/// 500,000 functions. Compiling them all would be slow, so one unit's object file is copied, with a
+/// number for the `NNNN` in each name of its symbol table and its debug information.
+fn engine_library(lab: &Lab) -> Result<Input> {
+    cached(lab, "libengine.so", |path| {
+        let mut unit =
+            fs::read(lab.build_with("engine_unit.cpp", "-c -g -fPIC -fvisibility=hidden")?)?;
+        let places: Vec<_> = (0..unit.len())
+            .filter(|&at| unit[at..].starts_with(b"unit_NNNN"))
+            .collect();
+        for number in 0..lab.scale(10, 1000) {
+            let name = format!("unit_{number:04}");
+            for &at in &places {
+                unit[at..at + name.len()].copy_from_slice(name.as_bytes());
+            }
+            fs::write(lab.path(&format!("{name}.o")), &unit)?;
+        }
+        let library = Input(path.to_owned());
+        lab.shell(&format!(
+            "g++ -shared -fuse-ld=lld -Wl,--build-id unit_*.o -o {library} && rm unit_*.o"
+        ))
+        .map(drop)
+    })
+}
+
+/// The workload that loads the library, and runs it for `ms` on each thread.
+pub fn engine(lab: &Lab, ms: usize, threads: usize) -> Result<String> {
+    let host = cached(lab, "engine_host", |path| {
+        fs::copy(lab.build_with("engine_host.cpp", "-rdynamic")?, path)?;
+        Ok(())
+    })?;
+    Ok(format!("{host} {} {ms} {threads}", engine_library(lab)?))
+}
+
+pub fn engine_recording(lab: &Lab) -> Result<Input> {
+    cached(lab, "engine.data", |path| {
+        record(
+            lab,
+            FRAMEPERF,
+            4000,
+            &engine(lab, lab.scale(300, 2500), 2)?,
+            path,
+        )
+    })
+}
+
+/// It holds no names, so a report has to read the library's.
+pub fn engine_perf_recording(lab: &Lab) -> Result<Input> {
+    cached(lab, "engine-perf.data", |path| {
+        record(
+            lab,
+            PERF,
+            1000,
+            &engine(lab, lab.scale(300, 2500), 2)?,
+            path,
+        )
+    })
+}
