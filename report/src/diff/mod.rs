@@ -13,6 +13,7 @@ mod names;
 mod noise;
 mod paths;
 mod run;
+mod sameness;
 mod stripped;
 mod tails;
 #[cfg(test)]

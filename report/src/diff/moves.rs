@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use super::matching::Matched;
 use super::noise::{Change, Finding, Judge, share_out};
 use super::run::{FIRST_FRAMES, Numbering, Place, Stage};
+use super::sameness::Sameness;
 
 /// Each costs a pass over the tree.
 const MOST_MOVES: usize = 50;
@@ -70,6 +71,7 @@ pub(super) fn find(matched: &Matched, judge: &Judge, chance: f64) -> Moved {
     let changes: Vec<f64> = own.iter().map(|[before, after]| after - before).collect();
     let mut unexplained = changes.clone();
     let mut left = tree.with_callees(unexplained.clone());
+    let sameness = Sameness::new(tree);
     let mut moves = Vec::new();
     for candidate in all {
         let left_at = |ends: &[End]| -> f64 {
@@ -78,6 +80,10 @@ pub(super) fn find(matched: &Matched, judge: &Judge, chance: f64) -> Moved {
         let (fall, rise) = (-left_at(&candidate.ends[0]), left_at(&candidate.ends[1]));
         let amount = fall.min(rise);
         if amount < candidate.amount() / 2.0 || moves.len() == MOST_MOVES {
+            continue;
+        }
+        let nodes = |ends: &Vec<End>| ends.iter().flat_map(|it| &it.nodes).copied().collect();
+        if sameness.shared_work(candidate.ends.each_ref().map(nodes), &left) < amount / 2.0 {
             continue;
         }
         let mut parts = vec![0.0; tree.nodes.len()];

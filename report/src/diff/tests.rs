@@ -238,6 +238,38 @@ fn work_moves_between_threads_and_callers_but_a_saving_is_no_move() {
 }
 
 #[test]
+fn a_saving_on_one_thread_does_not_explain_other_work_on_another() {
+    let [before, after] = [(200, 100), (100, 200)].map(|(mixing, loading)| {
+        let mut fixture = program(&[("main", 100)]);
+        spend(fixture.thread(11, "audio"), "clone;run;play;mix", mixing);
+        spend(
+            fixture.thread(12, "loader"),
+            "clone;run;load;unzip",
+            loading,
+        );
+        fixture
+    });
+    let diff = compare(&before, &after);
+    assert!(diff.moves.is_empty(), "{:?}", diff.moves);
+    let load = function(&diff, "load").children.unwrap();
+    assert_eq!(figures(load), (100.0, 200.0, Finding::More));
+}
+
+#[test]
+fn a_move_is_found_though_no_leaf_was_sampled_on_both_sides() {
+    let [before, after] = ["a", "b"].map(|caller| {
+        let mut fixture = program(&[("main;a", 100), ("main;b", 100)]);
+        for leaf in 0..200 {
+            fixture.add(&format!("main;{caller};inflate;{caller}{leaf}"), PERIOD);
+        }
+        fixture
+    });
+    let moves = compare(&before, &after).moves;
+    let found = Vec::from_iter(moves.iter().map(|it| (&*it.function, it.amount.round())));
+    assert_eq!(found, [("inflate", 50.0)]);
+}
+
+#[test]
 fn threads_that_differ_in_a_number_are_one() {
     let [before, after] = ["binder:71_1", "binder:94_2"].map(|name| {
         let mut fixture = program(&[("main", 10)]);
