@@ -138,7 +138,11 @@ fn title(browser: &Browser) -> String {
         FrameChoice::Number(number) => format!("frame {number}"),
     }));
     parts.extend(choice.thread.map(|it| thread_name(profile, it)));
-    parts.push(profile.events[choice.event].name.clone());
+    let event = &profile.events[choice.event];
+    parts.push(match event.includes_off_cpu {
+        true => format!("{}, with time off the CPU", event.name),
+        false => event.name.clone(),
+    });
     parts.extend(Some(profile.cmdline.clone()).filter(|it| !it.is_empty()));
     parts.join(" | ")
 }

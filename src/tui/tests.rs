@@ -226,6 +226,15 @@ fn a_search_filters_rows_as_it_is_typed() {
 }
 
 #[test]
+fn the_title_says_when_waits_are_counted() {
+    let mut profile = plain();
+    let says_so = |it: &Profile| press(&mut browse(it), "").contains("with time off the CPU");
+    assert!(!says_so(&profile));
+    profile.events[Id::new(0)].includes_off_cpu = true;
+    assert!(says_so(&profile));
+}
+
+#[test]
 fn a_thread_or_an_event_can_be_picked() {
     let profile = plain();
     let browser = &mut browse(&profile);

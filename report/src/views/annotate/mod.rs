@@ -20,6 +20,9 @@ use super::escape::printable;
 use crate::Selected;
 use crate::profile::{Event, FileLine, Listing, Place};
 
+/// A wait or a preemption would otherwise pass for an expensive call.
+const WITH_WAITS: &str = ", with time off the CPU; --trace-offcpu on-cpu leaves that out";
+
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     pub source: bool,
@@ -133,7 +136,9 @@ impl<'a> Annotation<'a> {
         let of_selection = |weight: Weight| percent(weight.events, self.selected.events);
         writeln!(out, "Function: {}", printable(self.function.name))?;
         writeln!(out, "Library: {}", printable(&self.function.library.path))?;
-        writeln!(out, "Event: {}", printable(&self.event.name))?;
+        let waits = self.event.includes_off_cpu.then_some(WITH_WAITS);
+        let (event, waits) = (printable(&self.event.name), waits.unwrap_or_default());
+        writeln!(out, "Event: {event}{waits}")?;
         writeln!(
             out,
             "Samples: {} of {} ({:.2}% self, {:.2}% in calls)",

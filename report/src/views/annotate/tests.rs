@@ -1,5 +1,6 @@
 use super::*;
-use crate::views::fixture::Fixture;
+use crate::profile::Id;
+use crate::views::fixture::{Fixture, text};
 
 fn names(fixture: &Fixture, name: &str, library: Option<&str>) -> String {
     let list = |all: Vec<Candidate>| Vec::from_iter(all.iter().map(|it| it.name)).join(", ");
@@ -9,6 +10,27 @@ fn names(fixture: &Fixture, name: &str, library: Option<&str>) -> String {
         Err(NoChoice::Unknown(all)) => format!("like {}", list(all)),
         Err(NoChoice::NotSelected) => "not selected".to_owned(),
     }
+}
+
+fn annotated(fixture: &Fixture, name: &str) -> String {
+    let options = Options {
+        source: true,
+        disassembly: true,
+        full: false,
+        sample_count: false,
+    };
+    text(fixture, |all, out| {
+        Annotation::new(all, choose(all, name, None).unwrap()).write(&Sources::new(), options, out)
+    })
+}
+
+#[test]
+fn time_off_the_cpu_is_said_to_be_included() {
+    let mut fixture = Fixture::new();
+    fixture.add("main", 1);
+    assert!(annotated(&fixture, "main").contains("Event: task-clock\n"));
+    fixture.profile.events[Id::new(0)].includes_off_cpu = true;
+    assert!(annotated(&fixture, "main").contains("Event: task-clock, with time off the CPU"));
 }
 
 #[test]
@@ -53,18 +75,7 @@ fn a_recursive_sample_counts_once_at_its_innermost_frame() {
     let selected = Selected::all(&fixture.profile);
     let function = choose(&selected, "walk", None).unwrap();
     assert_eq!(function.percent, 80.0);
-    let options = Options {
-        source: true,
-        disassembly: true,
-        full: false,
-        sample_count: false,
-    };
-    let mut out = Vec::new();
-    let annotation = Annotation::new(&selected, function);
-    annotation
-        .write(&Sources::new(), options, &mut out)
-        .unwrap();
-    let text = String::from_utf8(out).unwrap();
+    let text = annotated(&fixture, "walk");
     assert!(text.contains("Samples: 2 of 3 (60.00% self, 20.00% in calls)"));
     assert!(text.contains(" 75.00%  25.00%     1010\n"), "{text}");
     assert!(text.ends_with("^ 25.00% calls leaf\n"), "{text}");
