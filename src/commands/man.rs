@@ -28,6 +28,8 @@ impl Args {
         let commands = Vec::from_iter([&root].into_iter().chain(root.get_subcommands()));
         for &command in &commands {
             let page = Man::new(command.clone().after_help(None))
+                // An empty date is left out, and the source would take its place.
+                .date(" ")
                 .source(concat!("frameperf ", env!("CARGO_PKG_VERSION")))
                 .manual("frameperf manual");
             let path = self.folder.join(page.get_filename());

@@ -41,6 +41,13 @@ fn every_command_has_a_man_page_with_its_flags_and_examples() {
     };
     let (help, overview) = (lab.output("--help"), page("frameperf"));
     assert!(overview.contains("ENVIRONMENT") && overview.contains("EXIT STATUS"));
+    assert!(
+        overview
+            .lines()
+            .next()
+            .unwrap()
+            .contains("frameperf manual")
+    );
     let listed = help.split("\n\n").find(|it| it.starts_with("Commands:"));
     let names = listed.unwrap().lines().filter_map(|line| {
         let name = line.strip_prefix("  ")?.split(' ').next()?;
