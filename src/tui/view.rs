@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use frameperf_report::profile::{Event, Function, Id, Library, Profile};
-use frameperf_report::views::aggregate::{
-    CallTree, Depth, FrameKeys, Grouping, Label, Labels, Weight,
-};
+use frameperf_report::views::aggregate::{CallTree, Depth, Grouping, Label, Labels, Weight};
+use frameperf_report::views::export::function_labels;
 use frameperf_report::views::{Annotations, weighed_samples};
 use frameperf_report::{FrameChoice, Quality, Selected};
 
@@ -52,12 +51,7 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(choice: Choice, selected: Selected<'a>, shows_jank: bool) -> Self {
         let profile = selected.profile;
-        let keys = FrameKeys {
-            library: true,
-            symbol: true,
-            ..FrameKeys::default()
-        };
-        let labels = Labels::new(profile, &keys);
+        let labels = function_labels(profile);
         let annotations = shows_jank.then(|| Annotations::of(&selected)).flatten();
         let excess = annotations.as_ref().and_then(Annotations::excess);
         let samples = weighed_samples(selected.indices(), excess, false);

@@ -22,7 +22,7 @@ use crate::profile::{Completeness, Event, Profile};
 use crate::{Quality, Selected};
 
 /// A function is a name in a library, as in a row of `report --sort dso,symbol`.
-pub(super) fn function_labels(profile: &Profile) -> Labels {
+pub fn function_labels(profile: &Profile) -> Labels {
     let keys = FrameKeys {
         library: true,
         symbol: true,

@@ -13,7 +13,8 @@ use super::text;
 use crate::Selected;
 use crate::profile::{Function, Id, Location, Profile, Thread};
 use crate::views::Threads;
-use crate::views::aggregate::{CallTree, FrameKeys, Labels};
+use crate::views::aggregate::{CallTree, Labels};
+use crate::views::export::function_labels;
 
 const ALL_THREADS: &str = "all threads";
 
@@ -47,12 +48,7 @@ struct Step {
 impl Calls {
     pub fn new(selected: &Selected, threads: Threads, columns: &mut Columns) -> Self {
         let profile = selected.profile;
-        let keys = FrameKeys {
-            library: true,
-            symbol: true,
-            ..FrameKeys::default()
-        };
-        let labels = Labels::new(profile, &keys);
+        let labels = function_labels(profile);
         let (tree, mut ends) =
             CallTree::with_ends(profile, selected.indices(), &labels, threads.grouping());
 
