@@ -12,7 +12,7 @@ import { originOf } from "./profile.js";
  */
 export const weightColumns = (label, sort) => [
   { label, width: "72px", isNumber: true, sort },
-  { label: "%", width: "58px", isNumber: true },
+  { label: "%", width: "58px", isNumber: true, goneWhen: ["phone"] },
 ];
 
 /**

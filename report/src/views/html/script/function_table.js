@@ -3,7 +3,7 @@
 import { libraryCell, nameCell, weightCells, weightColumns, whyEmpty } from "./cells.js";
 import { byId, element } from "./dom.js";
 import { grouped } from "./format.js";
-import { createGrid } from "./grid.js";
+import { NARROW, createGrid } from "./grid.js";
 import { compare, indicesWhere } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
 
@@ -29,10 +29,10 @@ function sortValues({ profile, selection }, column) {
 export function createFunctionView(app) {
   const columns = [
     ...weightColumns("Self", "self"),
-    { label: "Samples", width: "72px", isNumber: true, sort: "samples" },
+    { label: "Samples", width: "72px", isNumber: true, sort: "samples", goneWhen: NARROW },
     ...weightColumns("Total", "total"),
     { label: "Function", width: "minmax(0, 1fr)", sort: "name" },
-    { label: "Library", width: "minmax(0, 15%)", sort: "library" },
+    { label: "Library", width: "minmax(0, 15%)", sort: "library", goneWhen: NARROW },
   ];
   const grid = createGrid(byId("functions"), "grid", columns, (column) => {
     const [first, second] = column === "name" || column === "library" ? ["", "-"] : ["-", ""];

@@ -4,9 +4,12 @@ import { button, element, fill, withAttributes } from "./dom.js";
 import { clamp } from "./sorted.js";
 
 const ROW_HEIGHT = 26;
+/** Widths of the window, which views.css defines. */
+export const NARROW = ["narrow", "phone"];
 
 /**
- * @typedef {{label: string, width: string, isNumber?: boolean, sort?: string}} GridColumn
+ * A column gives its room to the names in the windows that `goneWhen` lists.
+ * @typedef {{label: string, width: string, isNumber?: boolean, sort?: string, goneWhen?: string[]}} GridColumn
  *
  * @typedef {object} GridRows
  * @property {number} count
@@ -28,10 +31,18 @@ export function createGrid(panel, role, columns, sortBy) {
     const content = sort && sortBy ? button("", () => sortBy(sort), label) : label;
     return withAttributes(element(isNumber ? "div.number" : "div", content), { role: "columnheader" });
   });
+  /** @param {HTMLElement[]} cells */
+  function inColumns(cells) {
+    cells.forEach((cell, index) => columns[index].goneWhen?.forEach((it) => cell.classList.add(`gone-when-${it}`)));
+    return cells;
+  }
   const body = withAttributes(element("div.rows"), { role: "rowgroup" });
-  const head = withAttributes(element("div.row.head", ...headings), { role: "row" });
+  const head = withAttributes(element("div.row.head", ...inColumns(headings)), { role: "row" });
   const grid = withAttributes(element("div.grid", head, body), { role, tabindex: 0 });
-  grid.style.setProperty("--columns", columns.map((it) => it.width).join(" "));
+  for (const size of ["wide", ...NARROW]) {
+    const kept = columns.filter((it) => !it.goneWhen?.includes(size));
+    grid.style.setProperty(`--${size}-columns`, kept.map((it) => it.width).join(" "));
+  }
   panel.append(grid);
   /** @type {GridRows | undefined} */
   let rows;
@@ -44,7 +55,7 @@ export function createGrid(panel, role, columns, sortBy) {
     const last = Math.min(rows.count, first + Math.ceil(grid.clientHeight / ROW_HEIGHT) + 1);
     const shown = [];
     for (let index = first; index < last; index++) {
-      const cells = rows.cells(index).map((it) => withAttributes(it, { role: "gridcell" }));
+      const cells = inColumns(rows.cells(index)).map((it) => withAttributes(it, { role: "gridcell" }));
       const row = withAttributes(element("div.row", ...cells), {
         role: "row",
         id: `${panel.id}-${index}`,

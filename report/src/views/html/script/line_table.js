@@ -3,7 +3,7 @@
 import { nameCell, weightCells, weightColumns, whyEmpty } from "./cells.js";
 import { byId, clipped, element } from "./dom.js";
 import { fileName, grouped } from "./format.js";
-import { createGrid } from "./grid.js";
+import { NARROW, createGrid } from "./grid.js";
 import { indicesWhere } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
 
@@ -30,7 +30,7 @@ export function createLineView(app) {
   const hasText = facts.source.some((it) => Object.keys(it.text).length > 0);
   const grid = createGrid(byId("lines"), "grid", [
     ...weightColumns("Self"),
-    { label: "Samples", width: "72px", isNumber: true },
+    { label: "Samples", width: "72px", isNumber: true, goneWhen: NARROW },
     { label: "Line", width: "minmax(0, 2fr)" },
     { label: "Function", width: "minmax(0, 3fr)" },
     ...(hasText ? [{ label: "Source", width: "minmax(0, 5fr)" }] : []),

@@ -3,7 +3,7 @@
 import { calleesOf, callersOf, callersOfSelf, threadBranches } from "./branches.js";
 import { libraryCell, nameCell, weightCells, weightColumns, whyEmpty } from "./cells.js";
 import { byId, element } from "./dom.js";
-import { createGrid } from "./grid.js";
+import { NARROW, createGrid } from "./grid.js";
 import { compare, indicesWhere } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
 
@@ -56,7 +56,7 @@ export function createTreeView(app, direction) {
     ...weightColumns(isCallees ? "Total" : "Amount"),
     ...(isCallees ? weightColumns("Self") : []),
     { label: isCallees ? "Function, and what it calls" : "Function, and what calls it", width: "minmax(0, 1fr)" },
-    { label: "Library", width: "minmax(0, 15%)" },
+    { label: "Library", width: "minmax(0, 15%)", goneWhen: NARROW },
   ]);
   /** @type {TreeRow[]} */
   let rows = [];
