@@ -147,6 +147,61 @@ fn the_pages_totals_equal_the_reports() {
     }
 }
 
+/// Checks each verdict's states against `report`. Returns the page's headline, and the report's.
+fn verdicts_of_page_and_report(lab: &Lab, fragments: &[&str]) -> Option<Vec<(Value, String)>> {
+    lab.output("html");
+    let seen = lab.browse("page_verdicts.js", &[&["report.html"], fragments].concat())?;
+    let compare = |page: &Value| {
+        let flags = page["flags"].as_str().unwrap();
+        let report = lab.output(&format!("report {flags}"));
+        let mut lines = report
+            .lines()
+            .skip_while(|it| !it.starts_with("Verdict on"));
+        let mut after_colon = || lines.next().expect(flags).split_once(": ").unwrap().1;
+        let (headline, states) = (after_colon(), after_colon());
+        let states = states.split(", ").map(|it| it.replacen(' ', " ms ", 1));
+        assert_eq!(page["states"], states.collect::<Value>(), "{flags}");
+        (page.clone(), headline[..1].to_uppercase() + &headline[1..])
+    };
+    Some(seen.as_array().unwrap().iter().map(compare).collect())
+}
+
+#[test]
+fn a_range_is_judged_by_its_frames_as_the_report_judges_it() {
+    // The sample's janky frames are busy and blocked in turn.
+    let fragments = ["time=0.01,0.08", "time=0.075,0.09", "frames=janky"];
+    let Some(seen) = verdicts_of_page_and_report(&Lab::with_sample(), &fragments) else {
+        return;
+    };
+    let [(dragged, _), one_janky, smooth, (all_janky, report)] = &seen[..] else {
+        panic!("{seen:?}");
+    };
+    assert_eq!(dragged["headline"], "Mixed causes");
+    assert!(one_janky.1.starts_with("Busy, "), "{}", one_janky.1);
+    assert_eq!(one_janky.0["headline"], one_janky.1);
+    assert!(smooth.1.starts_with("On time, "), "{}", smooth.1);
+    assert_eq!(smooth.0["headline"], smooth.1.trim_end_matches(" [game]"));
+    let costliest = all_janky["details"][0].as_str().unwrap();
+    let kind = report.split(',').next().unwrap().to_lowercase();
+    assert!(
+        costliest.starts_with(&format!("3 frames: {kind}, ")),
+        "{costliest}"
+    );
+}
+
+#[test]
+fn a_range_without_frames_is_judged_by_a_thread_as_the_report_judges_it() {
+    let Some(recording) = shared("recordings/perf_with_trace_offcpu_v2.data") else {
+        return;
+    };
+    let lab = Lab::new();
+    fs::copy(recording, lab.path("perf.data")).unwrap();
+    let seen = verdicts_of_page_and_report(&lab, &["time=0,0.1", "time=0.05,0.12"]);
+    for (page, headline) in seen.into_iter().flatten() {
+        assert_eq!(page["headline"], headline);
+    }
+}
+
 #[test]
 fn hostile_names_stay_text_in_the_page() {
     let lab = lab!(Workload::new("odd_names.c"));

@@ -6,7 +6,7 @@ use frameperf_frames::Frame;
 use serde_json::{Map, Value, json};
 
 use super::{Calls, Columns, text, texts};
-use crate::verdict::{HINT, Kind};
+use crate::verdict::{HINT, Kind, Times};
 use crate::views::annotations::Annotations;
 use crate::views::of_leading_event;
 use crate::{Culprit, Selected, Verdict, Verdicts};
@@ -18,6 +18,8 @@ pub struct Frames<'a> {
     /// By the profile's frame.
     places: Vec<Option<usize>>,
     verdicts: Option<Verdicts<'a>>,
+    /// For each that is shown. Empty without thread states.
+    judged: Vec<Verdict>,
 }
 
 impl<'a> Frames<'a> {
@@ -29,10 +31,14 @@ impl<'a> Frames<'a> {
                 shown.len() - 1
             })
         });
+        let places = places.collect();
+        let verdicts = Verdicts::of(selected);
+        let judged = (verdicts.iter()).flat_map(|it| shown.iter().map(|frame| it.of_frame(frame)));
         Self {
-            places: places.collect(),
+            places,
+            judged: judged.collect(),
             shown,
-            verdicts: Verdicts::of(selected),
+            verdicts,
             selected: selected.clone(),
         }
     }
@@ -65,6 +71,11 @@ impl<'a> Frames<'a> {
             u64::from(it.is_janky) | u64::from(it.is_exempt) << 1 | u64::from(it.is_unfinished) << 2
         });
         columns.add_values("frame-flags", flags);
+        // All frames' time in one state, and then in the next.
+        let states = 0..Times::default().parts().len();
+        let times =
+            states.flat_map(|it| (self.judged.iter()).map(move |of| of.times.parts()[it].1));
+        columns.add_values("frame-states", times);
     }
 
     /// `null` without frames.
@@ -77,11 +88,12 @@ impl<'a> Frames<'a> {
         let culprits = |list: Vec<Culprit>| -> Value {
             list.iter().map(|it| self.culprit(it, calls)).collect()
         };
-        let janky = self.shown.iter().filter(|it| it.is_janky).map(|frame| {
+        let janky = self.shown.iter().enumerate().filter(|it| it.1.is_janky);
+        let janky = janky.map(|(place, frame)| {
             let findings = json!({
                 "causes": frame.causes.iter().map(|it| it.name()).collect::<Value>(),
                 "culprits": culprits(jank.culprits_of(frame)),
-                "verdict": self.verdicts.as_ref().map(|it| verdict(&it.of_frame(frame))),
+                "verdict": self.judged.get(place).map(verdict),
             });
             (frame.number.to_string(), findings)
         });
@@ -104,12 +116,16 @@ impl<'a> Frames<'a> {
     /// The verdicts that belong to no single frame, and what all verdicts lack.
     pub fn verdicts(&self) -> Value {
         let Some(verdicts) = &self.verdicts else {
-            return json!({ "others": [], "missing": [HINT] });
+            return json!({ "hasStates": false, "others": [], "missing": [HINT] });
         };
         let others = verdicts.of_stuck_sections().into_iter();
         let others = others.chain(verdicts.of_selection());
         let others = others.map(|(name, it)| json!({ "of": text(&name), "verdict": verdict(&it) }));
-        json!({ "others": others.collect::<Value>(), "missing": texts(&verdicts.missing()) })
+        json!({
+            "hasStates": true,
+            "others": others.collect::<Value>(),
+            "missing": texts(&verdicts.missing()),
+        })
     }
 
     fn culprit(&self, it: &Culprit, calls: &Calls) -> Value {
@@ -134,6 +150,9 @@ fn verdict(it: &Verdict) -> Value {
     json!({
         "kind": it.kind.name(),
         "headline": it.headline(),
+        "time": it.time,
+        "isExcess": it.is_excess,
+        "thread": text(&it.thread),
         "states": parts.map(part).collect::<Value>(),
         "details": it.details(),
     })

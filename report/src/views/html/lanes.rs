@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::columns::{Column, Columns};
 use super::text;
 use crate::Selected;
-use crate::profile::{Id, Thread};
-use crate::states::{State, States};
+use crate::profile::{Id, Profile, Stack, Thread};
+use crate::states::waits::{NamedWaits, is_display_wait};
+use crate::states::{Span, State, States};
 
 /// Sections that are nested deeper are counted, and not drawn.
 const SECTION_ROWS: usize = 8;
@@ -52,18 +53,29 @@ impl Lanes {
         }
         let section_names = place_sections(selected, span, &mut by_ids);
         let mut lanes: Vec<_> = by_ids.into_values().collect();
-        lanes.retain(|it| it.samples > 0 || !it.section_rows.is_empty());
+        let states = States::of(profile);
+        let spans_of = |tid| (states.iter()).flat_map(move |it| it.of_thread(tid, span.clone()));
+        let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, 0..u64::MAX).is_empty());
+        // A main thread that waits through all of the selected time is what a verdict is about.
+        let is_waiting_main = |it: &Thread| {
+            it.pid == it.tid
+                && is_sampled(it.tid)
+                && selected.selection().keeps_thread(it)
+                && spans_of(it.tid).next().is_some()
+        };
+        lanes.retain(|it| {
+            it.samples > 0
+                || !it.section_rows.is_empty()
+                || it.last_name.is_some_and(is_waiting_main)
+        });
         lanes.sort_by_key(|it| (Reverse((it.samples_in_frames, it.samples)), it.pid, it.tid));
 
         let places: FxHashMap<_, _> = lanes.iter().map(|it| (it.pid, it.tid)).zip(0..).collect();
         let place = |it: &Thread| places.get(&(it.pid, it.tid)).copied().unwrap_or(0);
-        let states = States::of(profile);
+        let mut codes = StateCodes::new(profile);
         let mut spans = Spans::default();
         let describe = |lane: &Lane| {
-            let states = states
-                .iter()
-                .flat_map(|it| it.of_thread(lane.tid, span.clone()));
-            let states = states.map(|it| (it.start..it.end, state_code(it.state)));
+            let states = spans_of(lane.tid).map(|it| (it.start..it.end, codes.of(&it)));
             let states = spans.add_row(span.start, states);
             let sections = lane.section_rows.iter();
             let sections = sections.map(|row| spans.add_row(span.start, row.iter().cloned()));
@@ -72,6 +84,7 @@ impl Lanes {
                 "process": lane.last_name.map_or(String::new(), |it| text(&it.process_name)),
                 "pid": lane.pid,
                 "tid": lane.tid,
+                "isSampled": is_sampled(lane.tid),
                 "stateCount": states,
                 "sectionCounts": sections.collect::<Vec<_>>(),
                 "hiddenSections": lane.hidden_sections,
@@ -106,11 +119,40 @@ fn lane_for<'m, 'a>(
     })
 }
 
-fn state_code(state: State) -> u64 {
-    match state {
-        State::Running => 0,
-        State::Runnable => 1,
-        State::Blocked => 2,
+/// Numbers the states as the script's `STATES` lists them.
+struct StateCodes<'a> {
+    profile: &'a Profile,
+    named_waits: NamedWaits,
+    is_for_display: FxHashMap<Id<Stack>, bool>,
+}
+
+impl<'a> StateCodes<'a> {
+    fn new(profile: &'a Profile) -> Self {
+        Self {
+            profile,
+            named_waits: NamedWaits::new(&profile.timeline.sections),
+            is_for_display: FxHashMap::default(),
+        }
+    }
+
+    fn of(&mut self, span: &Span) -> u64 {
+        match span.state {
+            State::Running => 0,
+            State::Runnable => 1,
+            State::Blocked if self.waits_for_display(span) => 3,
+            State::Blocked => 2,
+        }
+    }
+
+    fn waits_for_display(&mut self, span: &Span) -> bool {
+        let profile = self.profile;
+        let name = |location| profile.functions[profile.locations[location].function].name();
+        let named = self.named_waits.at(span.tid, span.start.midpoint(span.end));
+        named.is_some_and(|it| is_display_wait(&it.text))
+            || span.stack.is_some_and(|stack| {
+                let known = self.is_for_display.entry(stack);
+                *known.or_insert_with(|| profile.walk(stack).map(name).any(is_display_wait))
+            })
     }
 }
 

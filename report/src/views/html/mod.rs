@@ -2,7 +2,7 @@
 //!
 //! Numbers go in as [`columns`], and all else as one JSON object, which `script/types.d.ts`
 //! describes. Both are deflated and in base 64, so no name is ever seen by the HTML parser. The
-//! script only adds samples up: culprits and verdicts are decided here, in [`frames`].
+//! script only adds up: culprits and each frame's verdict are decided here, in [`frames`].
 
 mod assets;
 mod calls;

@@ -1,6 +1,6 @@
 use super::*;
 use crate::Selection;
-use crate::profile::{Id, SourceLine};
+use crate::profile::{Change, Id, SourceLine, Step};
 use crate::views::fixture::{Fixture, text};
 
 fn contents_of(fixture: &Fixture) -> (Value, Columns) {
@@ -112,6 +112,30 @@ fn nested_sections_take_rows_and_the_deepest_are_counted() {
     assert_eq!(facts["lanes"][0]["sectionCounts"], json!(vec![1; 8]));
     assert_eq!(facts["lanes"][0]["hiddenSections"], 2);
     assert_eq!(columns.values("span-length")[..3], [100, 98, 96]);
+}
+
+#[test]
+fn a_wait_for_the_display_is_told_from_other_waits() {
+    let mut fixture = Fixture::new();
+    let start = fixture.now();
+    fixture
+        .add("main;eglSwapBuffers;ioctl", 1)
+        .add("main;read", 1);
+    let stacks = [0, 1].map(|it| fixture.profile.samples.get(it).stack);
+    let out = Step::Out {
+        is_preempted: false,
+    };
+    let steps = stacks
+        .into_iter()
+        .flat_map(|it| [Step::In, Step::Leaving(it), out]);
+    let changes = steps.chain([Step::In]).zip(0..).map(|(step, time)| Change {
+        time: start + time,
+        tid: 10,
+        cpu: 0,
+        step,
+    });
+    fixture.profile.schedule.changes = changes.collect();
+    assert_eq!(contents_of(&fixture).1.values("span-value"), [0, 3, 0, 2]);
 }
 
 #[test]

@@ -6,18 +6,20 @@ import { frameStanding, framesDuring } from "./frame_chart.js";
 import { sumStates } from "./lane_chart.js";
 import { goToFrame } from "./navigation.js";
 import { culpritCard, functionEntry, lead, part, remark, stateBar, verdictBlock } from "./parts.js";
-import { STATES, findingsOn, frameKind } from "./profile.js";
+import { findingsOn, frameKind } from "./profile.js";
 import { largestFew } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
+import { judgeStretch, namedStates } from "./verdict.js";
 
 const MOST_LISTED = 8;
 const NO_FRAMES = "To see jank and its culprits, record with “frameperf app”, or mark frames in the program.";
 
 /** @param {App} app */
 function hottestFunctions(app) {
-  const { self } = app.selection;
+  const { self, event } = app.selection;
   const names = largestFew(self, MOST_LISTED);
-  return part("Hottest functions", ...names.map((it) => functionEntry(app, it, self[it])));
+  const heading = event.includesOffCpu ? "Most time, on or off the CPU" : "Hottest functions";
+  return part(heading, ...names.map((it) => functionEntry(app, it, self[it])));
 }
 
 /** @param {App} app */
@@ -36,7 +38,7 @@ function aboutFrame(app, frame) {
   const findings = findingsOn(app.profile, frame);
   const badge = element(findings ? "span.badge.bad" : "span.badge", frameStanding(app.profile, frame));
   const culprits = findings?.culprits.map((it) => culpritCard(app, it, true)) ?? [];
-  const noCulprit = findings && culprits.length === 0 && remark("No function stands out from the smooth frames.");
+  const noCulprit = findings && culprits.length === 0 && remark("None: too little evidence.");
   return [
     element("h2", `Frame ${number[frame]}`, badge),
     lead(milliseconds(time[frame]), `of a ${milliseconds(budget[frame])} budget`),
@@ -94,13 +96,14 @@ function verdictCounts({ profile }, janky) {
 /**
  * Of the chosen threads, or else the first.
  * @param {App} app
+ * @param {LaneFacts | undefined} judged Its states are in the verdict.
  */
-function threadStates({ profile, state }) {
+function threadStates({ profile, state }, judged) {
   if (state.frames !== null) return [];
   const [start, end] = state.time ?? profile.facts.span;
   const lanes = state.threads.length ? state.threads.map((it) => profile.lanes[it]) : profile.lanes.slice(0, 1);
-  return lanes.slice(0, MOST_LISTED).map((lane) => {
-    const bar = stateBar(sumStates(lane.states, start, end).map((time, it) => [STATES[it], time]));
+  return lanes.filter((it) => it !== judged).slice(0, MOST_LISTED).map((lane) => {
+    const bar = stateBar(namedStates(sumStates(lane.states, start, end)));
     return bar && element("div", element("p", lane.name), bar);
   });
 }
@@ -120,18 +123,20 @@ function aboutStretch(app) {
   const isPart = profile.samples.count < profile.facts.about.recorded;
   const everything = isPart ? "Part of the recording" : "Whole recording";
   const inFrames = kind ? ` in ${counted(frames.length, "frame")}` : "";
-  const others = isWhole ? profile.facts.verdicts.others : [];
+  const judged = isWhole ? null : judgeStretch(app, frames);
+  const verdicts = isWhole ? profile.facts.verdicts.others : judged ? [judged] : [];
   return [
     element("h2", [kind, stretch].filter(Boolean).join(", ") || everything),
     profile.frames.count && !state.frames
       ? lead(`${grouped(janky.length)} janky`, `of ${counted(frames.length, "frame")}`)
       : lead(amount(app, selection.weight), `of ${selection.event.name}${inFrames}`),
-    ...others.map((it) => part("Verdict", remark(`On ${it.of}`), verdictBlock(it.verdict))),
+    ...verdicts.map((it) => part("Verdict", remark(`On ${it.of}`), verdictBlock(it.verdict))),
     runCulprits(app),
-    verdictCounts(app, janky),
+    isWhole && verdictCounts(app, janky),
     worstFrames(app, janky),
-    part("Thread states", ...threadStates(app)),
+    part("Thread states", ...threadStates(app, judged?.lane)),
     hottestFunctions(app),
+    (!isWhole || verdicts.length > 0) && missingEvidence(app),
     !profile.facts.jank && part("No frames", remark(NO_FRAMES)),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { drawFitted, scrollingCanvas } from "./canvas.js";
 import { counted, duration } from "./format.js";
-import { STATES } from "./profile.js";
+import { STATES, stateColour } from "./profile.js";
 import { MARGIN } from "./ruler.js";
 import { firstAtLeast } from "./sorted.js";
 import { themed } from "./theme.js";
@@ -46,7 +46,7 @@ export function sumStates(row, start, end) {
  * @param {number} bottom
  */
 function drawStates(pen, row, axis, bottom) {
-  const colours = STATES.map(themed);
+  const colours = STATES.map(stateColour).map(themed);
   for (let x = axis.left; x < axis.right; x++) {
     let y = bottom;
     sumStates(row, axis.time(x), axis.time(x + 1)).forEach((time, state) => {
@@ -162,7 +162,7 @@ export function createLaneChart(app, box, currentAxis) {
     const span = spanAt(row, axis.time(x), sections ? 2 / axis.scale : 0);
     if (span === undefined) return { lane: index, lines: null };
     const [start, end, value] = [row.start[span], row.end[span], row.value[span]];
-    if (!sections) return { lane: index, lines: [lane.name, `${STATES[value]} for ${duration(end - start)}`] };
+    if (!sections) return { lane: index, lines: [lane.name, `${duration(end - start)} ${STATES[value]}`] };
     const length = `${value & 1 ? "Never ended; open for " : ""}${duration(end - start)} on ${lane.name}`;
     const name = facts.sectionNames[value >> 1] || "unnamed";
     return { lane: index, lines: [name, length], section: [Math.max(start, 0), Math.max(end, 1)] };

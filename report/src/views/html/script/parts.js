@@ -1,11 +1,9 @@
-// The parts of the side panel. Culprits and verdicts are shown as the Rust side decided them.
+// The parts of the side panel.
 
 import { shortName } from "./cells.js";
 import { button, clipped, element, legendItems } from "./dom.js";
-import { amount, counted, duration, percent } from "./format.js";
-
-/** @type {Record<string, string | undefined>} */
-const STATE_COLOURS = { "GPU or display": "display" };
+import { amount, counted, milliseconds, percent } from "./format.js";
+import { stateColour } from "./profile.js";
 
 /**
  * Nothing if there is no content.
@@ -71,10 +69,10 @@ export function stateBar(states) {
   /** @type {[string, string][]} */
   const legend = [];
   for (const [state, time] of states.filter(([, time]) => time > 0)) {
-    const [piece, colour] = [element("div"), STATE_COLOURS[state] ?? state];
+    const [piece, colour] = [element("div"), stateColour(state)];
     Object.assign(piece.style, { flex: String(time / total), background: `var(--${colour})` });
     bar.append(piece);
-    legend.push([colour, `${duration(time)} ${state}`]);
+    legend.push([colour, `${milliseconds(time)} ${state}`]);
   }
   return total > 0 && element("div", bar, element("ul.legend", ...legendItems(legend)));
 }
@@ -85,6 +83,6 @@ export function verdictBlock({ kind, headline, states, details }) {
     "div.verdict",
     element("p", element("b", kind[0].toUpperCase() + kind.slice(1)), headline.slice(kind.length)),
     stateBar(states),
-    element("ul.details", ...details.map((it) => element("li", it))),
+    element("ul.details", ...details.map((it) => element("li", it.replace(/(\d) ms\b/g, "$1\u00a0ms")))),
   );
 }

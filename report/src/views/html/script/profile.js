@@ -6,7 +6,14 @@ import { loadTree } from "./tree.js";
 export const NameKind = { FUNCTION: 0, UNRESOLVED: 1, THREAD: 2 };
 export const Flaw = { JOINED: 1, CUT: 2 };
 export const FrameFlag = { JANKY: 1, EXEMPT: 2, UNFINISHED: 4 };
-export const STATES = ["running", "runnable", "blocked"];
+/** In the order of the Rust side's `Times::parts`. In a lane, unknown time is a gap. */
+export const STATES = ["running", "runnable", "blocked", "GPU or display", "unknown"];
+
+/**
+ * The theme's colour for a state.
+ * @param {string} state
+ */
+export const stateColour = (state) => (state === "GPU or display" ? "display" : state);
 
 /** @param {number} start */
 async function loadSamples(start) {
@@ -21,12 +28,14 @@ async function loadSamples(start) {
 
 /** @param {number} first */
 async function loadFrames(first) {
-  const [start, length, time, budget, number, flags] = await Promise.all([
+  const [start, length, time, budget, number, flags, stateTimes] = await Promise.all([
     readTimes("frame-start", first),
-    ...["length", "time", "budget", "number", "flags"].map((it) => readAmounts(`frame-${it}`)),
+    ...["length", "time", "budget", "number", "flags", "states"].map((it) => readAmounts(`frame-${it}`)),
   ]);
   const end = length.map((it, index) => start[index] + it);
-  return { count: start.length, start, end, time, budget, number, flags };
+  const count = start.length;
+  const states = STATES.map((_, state) => stateTimes.subarray(state * count, (state + 1) * count));
+  return { count, start, end, time, budget, number, flags, states };
 }
 
 /** @param {Facts} facts */

@@ -2,7 +2,7 @@
 
 import { byId, fill, legendItems, withAttributes } from "./dom.js";
 import { clearSelection, selectedSpan, stepFrame, zoomToSelection } from "./navigation.js";
-import { STATES } from "./profile.js";
+import { STATES, stateColour } from "./profile.js";
 import { SELECTION_KEYS } from "./state.js";
 
 /** @param {App} app */
@@ -53,8 +53,9 @@ export function startToolbar(app) {
   startButtons(app);
   startMenus(app);
   const { lanes } = app.profile;
+  const drawn = STATES.filter((_, state) => lanes.some((it) => it.states.value.includes(state)));
   /** @type {[string, string][]} */
-  const legend = lanes.some((it) => it.stateCount) ? STATES.map((it) => [it, it]) : [];
+  const legend = drawn.map((it) => [stateColour(it), it]);
   if (lanes.some((it) => !it.stateCount)) legend.push(["activity", "samples"]);
   if (lanes.some((it) => it.sections.length)) legend.push(["section", "sections"]);
   fill(byId("lane-legend"), ...legendItems(legend));

@@ -29,7 +29,7 @@ interface Facts {
   /** The files that have sampled lines, with any embedded text by line number. */
   source: { path: string; text: Record<number, string | undefined>; doubts: string[] }[];
   jank: Jank | null;
-  verdicts: { others: { of: string; verdict: Verdict }[]; missing: string[] };
+  verdicts: { hasStates: boolean; others: Judged[]; missing: string[] };
 }
 
 interface LaneFacts {
@@ -37,6 +37,8 @@ interface LaneFacts {
   process: string;
   pid: number;
   tid: number;
+  /** Whether it has samples on a CPU anywhere in the recording. */
+  isSampled: boolean;
   /** How many of the span columns' entries each of its rows takes. */
   stateCount: number;
   sectionCounts: number[];
@@ -62,7 +64,7 @@ interface Jank {
 interface FrameFindings {
   causes: string[];
   culprits: Culprit[];
-  verdict: Verdict | null;
+  verdict: FrameVerdict | null;
 }
 
 interface Culprit {
@@ -83,6 +85,20 @@ interface Verdict {
   headline: string;
   states: [state: string, time: number][];
   details: string[];
+}
+
+/** With the parts of its headline, so that several can be added up. */
+interface FrameVerdict extends Verdict {
+  time: number;
+  isExcess: boolean;
+  thread: string;
+}
+
+interface Judged {
+  of: string;
+  verdict: Verdict;
+  /** If it is about one thread throughout. */
+  lane?: LaneFacts;
 }
 
 // What the script's modules share.
