@@ -115,7 +115,7 @@ pub struct Layer {
     pub refresh_period: u64,
     #[prost(uint64, repeated, tag = "3")]
     pub presents: Vec<u64>,
-    /// Where the ring turned over between two dumps.
+    /// Where the ring turned over between two dumps, in time order.
     #[prost(message, repeated, tag = "4")]
     pub gaps: Vec<Gap>,
     /// The process that draws, or 0.

@@ -1,18 +1,14 @@
 //! Frames of which only the present times are known.
 
 use crate::cadence::cadences;
-use crate::{Frame, Layer, MS};
+use crate::{Frame, Gap, Layer, MS};
 
 /// Present times cannot tell a stall from a screen with nothing new. From here on it is a pause.
 pub const IDLE: u64 = 500 * MS;
 
 pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
     let is_seen = |&(start, end): &(u64, u64)| {
-        start < end
-            && !layer
-                .gaps
-                .iter()
-                .any(|it| (it.start, it.end) == (start, end))
+        start < end && layer.gaps.binary_search(&Gap { start, end }).is_err()
     };
     let pairs = layer.presents.windows(2).map(|it| (it[0], it[1]));
     let spans: Vec<(u64, u64)> = pairs.filter(is_seen).collect();

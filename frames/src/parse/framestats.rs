@@ -33,7 +33,9 @@ impl Columns {
     pub fn read(&mut self, line: &str) -> Option<Row> {
         let values: Vec<i64> = fields(line).map_while(|it| it.parse().ok()).collect();
         if values.len() < 3 {
-            return None;
+            // A row whose start is damaged still has its numbers, and must not vanish unsaid.
+            let numbers = fields(line).filter(|it| it.parse::<i64>().is_ok());
+            return (numbers.count() >= 8).then_some(Row::Unreadable);
         }
         if self.0.is_empty() && matches!(values.len(), 14 | 16 | 17) {
             *self = Self::named(CLASSIC);

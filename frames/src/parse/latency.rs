@@ -41,9 +41,7 @@ impl Reader {
     }
 
     fn end_dump(&mut self) {
-        if let Some(mut layer) = self.layer.take() {
-            layer.presents.sort_unstable();
-            layer.presents.dedup();
+        if let Some(layer) = self.layer.take() {
             self.merged.get_or_insert_default().merge(Capture {
                 refresh_period: layer.refresh_period,
                 layers: vec![layer],

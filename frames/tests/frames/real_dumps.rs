@@ -42,19 +42,24 @@ fn every_dump_reads_the_same_in_every_form() {
 }
 
 #[test]
-fn parts_in_any_order_join_at_once_as_they_do_in_turn() {
+fn parts_in_any_order_join_to_the_whole() {
     for (name, bytes) in dumps() {
-        let cut = |share: &usize| Capture::parse(&bytes[..bytes.len() * share / 4]).ok();
-        let mut parts: Vec<_> = [2, 1, 4, 3].iter().filter_map(cut).collect();
-        // A part that begins later than the others.
-        let mut late = Capture::parse(&bytes).expect(&name);
-        late.rows.drain(..late.rows.len() / 3);
-        late.slices.drain(..late.slices.len() / 3);
-        late.sched.drain(..late.sched.len() / 3);
-        parts.insert(parts.len() / 2, late);
-        let mut in_turn = Capture::default();
-        parts.iter().for_each(|it| in_turn.merge(it.clone()));
-        assert!(Capture::merged(parts) == in_turn, "{name}");
+        let whole = Capture::parse(&bytes).expect(&name);
+        fn part<T: Clone>(items: &[T], [from, to]: [usize; 2]) -> Vec<T> {
+            items[items.len() * from / 4..items.len() * to / 4].to_vec()
+        }
+        let mut joined = Capture::default();
+        for quarters in [[2, 3], [0, 1], [3, 4], [0, 3]] {
+            joined.merge(Capture {
+                rows: part(&whole.rows, quarters),
+                slices: part(&whole.slices, quarters),
+                sched: part(&whole.sched, quarters),
+                ..Capture::default()
+            });
+        }
+        assert!(joined.rows == whole.rows, "{name}");
+        assert!(joined.slices == whole.slices, "{name}");
+        assert!(joined.sched == whole.sched, "{name}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use frameperf_frames::{Closed, layers_of};
+use frameperf_frames::{Capture, Closed, FrameStats, Layer, layers_of};
 
 use crate::{MS, judge, parse};
 
@@ -39,6 +39,40 @@ fn polls_drop_repeats_and_count_what_was_lost() {
     );
     assert_eq!(timeline.statistics().janky, 0);
     assert_eq!(capture.histories()[0].statistics.total, 450);
+}
+
+#[test]
+fn a_row_whose_start_is_damaged_is_counted() {
+    let capture = parse(&framestats(0..3).replace("\n0,1,9008", "\n$ 0,1,9008"));
+    assert_eq!(capture.rows.len(), 2);
+    assert!(capture.warnings[0].starts_with("1 framestats rows do not fit"));
+}
+
+#[test]
+fn many_polls_that_repeat_a_hidden_window_count_each_frame_once() {
+    let rows = |window, numbers: Range<u64>| {
+        numbers.map(move |number| FrameStats {
+            window,
+            intended_vsync: number * 8 * MS,
+            ..FrameStats::default()
+        })
+    };
+    let mut all = Capture::default();
+    for poll in 0..500 {
+        let ring = 200 + 48 * poll..320 + 48 * poll;
+        all.merge(Capture {
+            rows: rows(1, ring.clone()).chain(rows(2, 0..120)).collect(),
+            layers: vec![Layer {
+                presents: ring.collect(),
+                ..Layer::default()
+            }],
+            ..Capture::default()
+        });
+    }
+    let shown = 200..320 + 48 * 499;
+    assert!(all.layers[0].presents.iter().copied().eq(shown.clone()));
+    assert!(all.gaps.is_empty() && all.layers[0].gaps.is_empty());
+    assert!((all.rows.into_iter()).eq(rows(2, 0..120).chain(rows(1, shown))));
 }
 
 #[test]

@@ -24,9 +24,12 @@ pub(super) fn read_attachments(recording: &Recording, profile: &mut Profile) {
         profile.notes.extend(text.lines().map(str::to_owned));
     }
     let mut damage = None;
-    let parts = recording.attachments(ATTACHMENT).map(Capture::decode);
-    let parts = parts.filter_map(|part| part.map_err(|error| damage = Some(error)).ok());
-    profile.capture = Capture::merged(parts);
+    for part in recording.attachments(ATTACHMENT).map(Capture::decode) {
+        match part {
+            Ok(part) => profile.capture.merge(part),
+            Err(error) => damage = Some(error),
+        }
+    }
     let damage = damage.map(|error| format!("some stored frames were left out: {error}"));
     profile.warnings.extend(damage);
 }
