@@ -343,6 +343,21 @@ FRAMEPERF_INLINE_ int frameperf_is_timing_(struct frameperf_timer_ *timer) {
     return 0;
 }
 
+// Whether a hook may run. It may not in a signal handler that interrupted another hook.
+FRAMEPERF_INLINE_ int frameperf_enter_hook_(struct frameperf_timer_ *timer, uintptr_t stack) {
+    if (stack < timer->busy_at) {
+        return 0;
+    }
+    timer->busy_at = stack;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return 1;
+}
+
+FRAMEPERF_INLINE_ void frameperf_leave_hook_(struct frameperf_timer_ *timer) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    timer->busy_at = 0;
+}
+
 #define FRAMEPERF_HERE_(function, caller)                                                          \
     {(uintptr_t)(function), (uintptr_t)(caller), (uintptr_t)__builtin_return_address(0),           \
      (uintptr_t)__builtin_dwarf_cfa()}
@@ -352,11 +367,9 @@ void __cyg_profile_func_enter(void *function, void *caller) {
     __asm__(".protected __cyg_profile_func_enter");
     struct frameperf_timer_ *timer = &frameperf_timer_v1_;
     struct frameperf_place_ here = FRAMEPERF_HERE_(function, caller);
-    if (here.stack < timer->busy_at) {
+    if (!frameperf_enter_hook_(timer, here.stack)) {
         return;
     }
-    timer->busy_at = here.stack;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (__builtin_expect(!timer->buffer, 0)) {
         frameperf_start_timer_(timer);
     }
@@ -368,27 +381,23 @@ void __cyg_profile_func_enter(void *function, void *caller) {
             frameperf_begin_call_(timer, index, &here);
         }
     }
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    timer->busy_at = 0;
+    frameperf_leave_hook_(timer);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
     __asm__(".protected __cyg_profile_func_exit");
     struct frameperf_timer_ *timer = &frameperf_timer_v1_;
     struct frameperf_place_ here = FRAMEPERF_HERE_(function, caller);
-    if (here.stack < timer->busy_at) {
+    if (!frameperf_enter_hook_(timer, here.stack)) {
         return;
     }
-    timer->busy_at = here.stack;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     // The innermost call may have begun before the recorder chose to ignore its function.
     if (frameperf_is_timing_(timer) &&
         ((timer->depth > 0 && timer->calls[timer->depth - 1].place.function == here.function) ||
          frameperf_index_(timer, here.function) >= 0)) {
         frameperf_end_call_(timer, &here);
     }
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    timer->busy_at = 0;
+    frameperf_leave_hook_(timer);
 }
 
 #ifdef __cplusplus
