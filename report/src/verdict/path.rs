@@ -3,6 +3,7 @@
 use frameperf_frames::{Frame, Who};
 use rustc_hash::FxHashMap;
 
+use super::STUCK;
 use crate::Selected;
 use crate::jank::RENDER_THREAD;
 use crate::states::{State, States};
@@ -119,7 +120,10 @@ impl Paths {
     }
 }
 
-/// The selected sections without their overlaps, and whether one never ended.
+/// The selected sections without their overlaps, and whether they never ended.
+///
+/// A recording stops in the middle of some section, which is no freeze. Only what had been open for
+/// far longer than the others lasted counts as that, and is then judged alone.
 pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
     let (profile, selection, time) = (selected.profile, selected.selection(), selected.time_span());
     let kept: FxHashMap<u32, bool> = profile
@@ -132,7 +136,8 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
         .frames
         .map(|choice| frames.filter(|it| choice.keeps(it)).collect());
     let mut reached: FxHashMap<u32, u64> = FxHashMap::default();
-    let (mut pieces, mut is_unfinished) = (Vec::new(), false);
+    let (mut pieces, mut unfinished) = (Vec::new(), Vec::new());
+    let mut longest_finished = None;
     for section in &profile.timeline.sections {
         let is_in = |frames: &Vec<&Frame>| {
             let before = &frames[..frames.partition_point(|it| it.start <= section.start)];
@@ -151,17 +156,28 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
             section.start.max(from).max(*reached),
             section.end.min(until),
         );
-        is_unfinished |= section.is_unfinished && end == section.end && from < end;
         if start < end {
-            pieces.push(Piece {
+            let piece = Piece {
                 tid: Some(section.tid),
                 start,
                 end,
-            });
+            };
+            pieces.push(piece);
             *reached = end;
+            if section.is_unfinished && end == section.end {
+                unfinished.push(piece);
+            } else {
+                longest_finished = longest_finished.max(Some(end - start));
+            }
         }
     }
-    (pieces, is_unfinished)
+    let least = longest_finished.map_or(0, |it| STUCK.max(it.saturating_mul(2)));
+    unfinished.retain(|it| it.end - it.start >= least);
+    if unfinished.is_empty() {
+        (pieces, false)
+    } else {
+        (unfinished, true)
+    }
 }
 
 /// The selected time on one selected thread: a main thread if there is one, and then the busiest.

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use frameperf_frames::{Capture, Closed, FrameStats, Layer, MarkedFrame, Rules, Slice};
 
 use super::*;
@@ -111,6 +113,17 @@ impl Run {
             },
         );
         self.now += 10 * MS;
+    }
+
+    fn section(&mut self, name: &str, time: Range<u64>, closed: Closed) {
+        self.fixture.profile.capture.slices.push(Slice {
+            pid: GAME,
+            tid: GAME,
+            name: name.to_owned(),
+            start: time.start,
+            end: time.end,
+            closed: closed.into(),
+        });
     }
 
     fn finish(self) -> Profile {
@@ -292,16 +305,7 @@ fn a_stuck_section_is_reported_unasked() {
         ("inner", start + MS),
         ("brief", run.now - MS),
     ] {
-        let (name, closed) = (name.to_owned(), Closed::Never.into());
-        let slice = Slice {
-            pid: GAME,
-            tid: GAME,
-            name,
-            start,
-            end: run.now,
-            closed,
-        };
-        run.fixture.profile.capture.slices.push(slice);
+        run.section(name, start..run.now, Closed::Never);
     }
     let profile = run.finish();
     let stuck = Verdicts::of(&Selected::all(&profile))
@@ -315,6 +319,30 @@ fn a_stuck_section_is_reported_unasked() {
         lines,
         ["section inner: never ended after 299.0 ms, last seen running [app]"]
     );
+}
+
+#[test]
+fn a_section_that_the_recordings_end_cuts_short_is_no_freeze() {
+    for (last_ms, expected) in [
+        (3, "busy, 53.0 ms [app]"),
+        (400, "never ended after 400.0 ms, last seen running [app]"),
+    ] {
+        let mut run = Run::new();
+        let calls = [(5, Closed::ByEnd); 10].into_iter();
+        for (ms, closed) in calls.chain([(last_ms, Closed::Never)]) {
+            let start = run.now;
+            run.turn(GAME, "main;step", ms);
+            run.section("physics", start..run.now, closed);
+            run.now += MS;
+        }
+        let profile = run.finish();
+        let selected = profile.select(&Selection {
+            sections: vec!["physics".to_owned()],
+            ..Selection::default()
+        });
+        let verdicts = Verdicts::of(&selected.unwrap()).unwrap();
+        assert_eq!(verdicts.of_selection().unwrap().1.headline(), expected);
+    }
 }
 
 #[test]
@@ -375,20 +403,8 @@ fn present_times_alone_are_judged_on_the_frame_thread() {
 fn sections_and_ranges_get_verdicts() {
     let mut run = locked_frame(true);
     let frame = run.fixture.profile.capture.marked_frames[20].clone();
-    for (start, closed) in [
-        (frame.start, Closed::ByEnd),
-        (frame.start + MS, Closed::ByEnd),
-    ] {
-        let (name, closed) = ("load".to_owned(), closed.into());
-        let slice = Slice {
-            pid: GAME,
-            tid: GAME,
-            name,
-            start,
-            end: frame.end,
-            closed,
-        };
-        run.fixture.profile.capture.slices.push(slice);
+    for start in [frame.start, frame.start + MS] {
+        run.section("load", start..frame.end, Closed::ByEnd);
     }
     let profile = run.finish();
     let judge = |sections: &[&str], time: Option<&str>| {
