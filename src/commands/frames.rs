@@ -28,7 +28,7 @@ use crate::{messages, output, progress};
 pub struct Args {
     /// Read these, not a recording: output of `dumpsys gfxinfo`, `dumpsys graphicsstats`,
     /// `dumpsys SurfaceFlinger --latency` or atrace; - is standard input
-    #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data"])]
+    #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data", "SelectionArgs"])]
     dumps: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -105,6 +105,12 @@ impl Args {
             self.save_dumps()?;
         }
         messages::print_quality(&selected);
+        if selected.selection().is_a_stretch() {
+            messages::note(
+                "the counts and the tables of frames and sections are of the whole recording; the \
+                 selection applies to culprits and verdicts",
+            );
+        }
         let mut findings = self.findings(&profile.timeline, &profile.capture, Vec::new());
         progress::during(progress::ANALYSING, || {
             findings.culprits = Culprits::of(&selected, self.worst);
