@@ -4,43 +4,31 @@
 //! starts at the root and steps from suspect to suspect while that says more. The samples of the
 //! function where it stops are set aside, and the rest are searched again.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Culprit;
 use super::attribution::last_names;
-use super::evidence::{MIN_SMOOTH_FRAMES, Sides, allowance, bar, least_blamable};
+use super::calls::{Calls, is_tool_of};
+use super::evidence::{
+    MIN_SMOOTH_FRAMES, Sides, allowance, bar, least_blamable, own_allowance, price_of_picking,
+};
 use super::inference::LAGS;
-use super::interval::Interval;
+use super::interval::{Group, Interval};
+use super::onset::{Step, frames_in_doubt};
 use super::tally::Tally;
 use crate::Selected;
-use crate::profile::{Function, Id, Origin, Profile, Stack, Thread};
+use crate::profile::{Function, Id, Profile, Stack, Thread};
 
 const MOST_CULPRITS: usize = 10;
 /// The share of a function's excess at which one callee is named in its place.
 const NEARLY_ALL: f64 = 0.8;
-/// Names that tell how time was spent, and not on what.
-const PRIMITIVES: [&str; 14] = [
-    "memcpy",
-    "memmove",
-    "memset",
-    "memcmp",
-    "memchr",
-    "strlen",
-    "strcmp",
-    "malloc",
-    "calloc",
-    "realloc",
-    "free",
-    "operator new",
-    "operator delete",
-    "syscall",
-];
 
 type Key = (Id<Thread>, Id<Function>);
 
 #[derive(Clone, Copy)]
 struct Hit {
     frame: usize,
+    time: u64,
     thread: Id<Thread>,
     stack: Id<Stack>,
     nanoseconds: f64,
@@ -50,8 +38,10 @@ struct Hit {
 #[derive(Default)]
 struct Suspect {
     tally: Tally,
-    late_frames: usize,
-    latest_late_frame: Option<usize>,
+    /// The frames in which its time is enough to matter, in order, with that time.
+    large: Vec<(usize, f64)>,
+    /// Those of them that it made late.
+    late_frames: Vec<usize>,
 }
 
 pub struct Blame<'a> {
@@ -62,7 +52,11 @@ pub struct Blame<'a> {
     smooth_frames: f64,
     /// How many ways of lining samples up with frames were tried.
     tries: usize,
+    /// Each janky frame's sampled time, if the frames' source says what each thread did for them.
+    own_times: FxHashMap<usize, f64>,
     culprits: Vec<Culprit>,
+    /// Frames in which a culprit's time may be a neighbour's.
+    in_doubt: FxHashSet<(usize, Key)>,
 }
 
 impl<'a> Blame<'a> {
@@ -78,6 +72,7 @@ impl<'a> Blame<'a> {
                     frame: attribution
                         .frame_of(index)
                         .filter(|_| Some(sample.event) == event)?,
+                    time: sample.time,
                     thread: threads[sample.thread.index()],
                     stack: sample.stack,
                     nanoseconds: attribution.nanoseconds(index),
@@ -98,18 +93,30 @@ impl<'a> Blame<'a> {
                     .add(hit.frame, hit.nanoseconds);
             }
         }
-        hits.retain(|hit| janky.binary_search(&hit.frame).is_ok());
+        let is_janky = |hit: &&Hit| janky.binary_search(&hit.frame).is_ok();
         let has_found_lags = attribution.threads.iter().any(|it| !it.is_lag_chosen);
         let mut blame = Self {
             profile,
-            janky_hits: hits,
+            janky_hits: hits.iter().filter(is_janky).copied().collect(),
             baseline,
             smooth_frames: smooth.len() as f64,
             tries: if has_found_lags { LAGS } else { 1 },
+            own_times: FxHashMap::default(),
             culprits: Vec::new(),
+            in_doubt: FxHashSet::default(),
         };
+        if attribution.threads.is_empty() {
+            for hit in &blame.janky_hits {
+                *blame.own_times.entry(hit.frame).or_default() += hit.nanoseconds;
+            }
+        }
         blame.culprits = blame.among(janky);
         blame.tries *= janky.len();
+        for found in &attribution.threads {
+            if found.lag.is_some() && !found.is_lag_chosen {
+                blame.note_doubts(found.thread, &hits, &mut calls);
+            }
+        }
         blame
     }
 
@@ -117,8 +124,37 @@ impl<'a> Blame<'a> {
         &self.culprits
     }
 
+    pub fn of_frame(&self, frame: usize) -> Vec<Culprit> {
+        let mut culprits = self.among(&[frame]);
+        culprits.retain(|it| !self.in_doubt.contains(&(frame, (it.thread, it.function))));
+        culprits
+    }
+
+    /// Only a function that most smooth frames do without has a clear beginning.
+    fn note_doubts(&mut self, thread: Id<Thread>, hits: &[Hit], calls: &mut Calls) {
+        let keys = self.culprits.iter().map(|it| (it.thread, it.function));
+        let rare: Vec<Id<Function>> = keys
+            .filter(|&key| key.0 == thread && self.share_of_smooth_frames(key) < 0.5)
+            .map(|key| key.1)
+            .collect();
+        for &function in &rare {
+            let steps = hits.iter().filter(|it| it.thread == thread).map(|hit| {
+                let stack = calls.of(hit.stack);
+                Step {
+                    frame: hit.frame,
+                    time: hit.time,
+                    nanoseconds: hit.nanoseconds,
+                    is_in_function: stack.contains(&function),
+                    is_unusual: stack.iter().any(|it| rare.contains(it)),
+                }
+            });
+            let frames = frames_in_doubt(&self.profile.timeline.frames, steps);
+            (self.in_doubt).extend(frames.into_iter().map(|it| (it, (thread, function))));
+        }
+    }
+
     /// The culprits of a run of consecutive janky frames.
-    pub fn among(&self, frames: &[usize]) -> Vec<Culprit> {
+    fn among(&self, frames: &[usize]) -> Vec<Culprit> {
         let mut culprits = Vec::new();
         let (Some(&first), Some(&last)) = (frames.first(), frames.last()) else {
             return culprits;
@@ -136,8 +172,10 @@ impl<'a> Blame<'a> {
             let Some(key) = self.most_specific(&hits, &suspects, &mut calls) else {
                 break;
             };
-            culprits.push(self.describe(key, &suspects[&key], frames.len() as f64));
-            hits.retain(|hit| hit.thread != key.0 || !calls.of(hit.stack).contains(&key.1));
+            let is_its = |hit: &Hit| hit.thread == key.0 && calls.of(hit.stack).contains(&key.1);
+            let own: Vec<Hit>;
+            (own, hits) = hits.into_iter().partition(is_its);
+            culprits.push(self.describe(key, &own, &suspects[&key].late_frames, frames.len()));
         }
         culprits.sort_by(|a, b| b.excess_ms.total_cmp(&a.excess_ms));
         culprits
@@ -145,6 +183,23 @@ impl<'a> Blame<'a> {
 
     fn usual(&self, key: Key) -> Tally {
         self.baseline.get(&key).copied().unwrap_or_default()
+    }
+
+    fn share_of_smooth_frames(&self, key: Key) -> f64 {
+        self.usual(key).frames as f64 / self.smooth_frames
+    }
+
+    /// What every frame goes through, such as `main`, says nothing about one of them.
+    fn is_routine(&self, key: Key) -> bool {
+        self.share_of_smooth_frames(key) >= 0.25
+    }
+
+    fn allowance(&self, index: usize, spent: f64, usual: f64) -> f64 {
+        let frame = &self.profile.timeline.frames[index];
+        match self.own_times.get(&index) {
+            Some(&sampled) => own_allowance(frame, sampled, spent, usual),
+            None => allowance(frame),
+        }
     }
 
     /// The functions whose surplus is beyond chance, and large enough to have made a frame late.
@@ -158,42 +213,48 @@ impl<'a> Blame<'a> {
         let mut suspects: FxHashMap<Key, Suspect> = FxHashMap::default();
         for hit in hits {
             let frame = &timeline[hit.frame];
-            let (allowed, least) = (allowance(frame) / self.smooth_frames, least_blamable(frame));
+            let least = least_blamable(frame);
             for &function in calls.of(hit.stack) {
-                let key = (hit.thread, function);
-                let suspect = suspects.entry(key).or_default();
+                let suspect = suspects.entry((hit.thread, function)).or_default();
                 suspect.tally.add(hit.frame, hit.nanoseconds);
                 let spent = suspect.tally.in_latest_frame();
-                if spent >= least
-                    && suspect.latest_late_frame != Some(hit.frame)
-                    && spent - allowed * self.usual(key).sum >= least
-                {
-                    suspect.latest_late_frame = Some(hit.frame);
-                    suspect.late_frames += 1;
+                if spent >= least {
+                    suspect.large.pop_if(|it| it.0 == hit.frame);
+                    suspect.large.push((hit.frame, spent));
                 }
             }
         }
-        let sides = Sides {
-            allowance: frames
-                .iter()
-                .map(|&index| allowance(&timeline[index]))
-                .sum(),
-            smooth_frames: self.smooth_frames,
-        };
+        let allowances: f64 = frames.iter().map(|&it| self.allowance(it, 0.0, 0.0)).sum();
         let tests = suspects.len().max(self.baseline.len()) * self.tries;
         suspects.retain(|&key, suspect| {
-            // The run has already shown that these make frames late; is this frame one of them?
-            let is_known = self
-                .culprits
-                .iter()
-                .any(|it| (it.thread, it.function) == key);
-            suspect.late_frames > 0
-                && if is_known {
-                    sides.sampling_score(&suspect.tally, &self.usual(key))
-                        > bar(self.culprits.len())
-                } else {
-                    sides.score(&suspect.tally, &self.usual(key)) > bar(tests)
+            let smooth = self.usual(key);
+            let usual = smooth.sum / self.smooth_frames;
+            let [mut all, mut late] = [allowances, 0.0].map(|allowance| Sides {
+                allowance,
+                smooth_frames: self.smooth_frames,
+            });
+            let mut in_late = 0.0;
+            for &(frame, spent) in &suspect.large {
+                let allowed = self.allowance(frame, spent, usual);
+                all.allowance -= self.allowance(frame, 0.0, 0.0) - allowed;
+                if spent - allowed * usual >= least_blamable(&timeline[frame]) {
+                    suspect.late_frames.push(frame);
+                    late.allowance += allowed;
+                    in_late += spent;
                 }
+            }
+            let (janky, count) = (&suspect.tally, suspect.late_frames.len());
+            if count == 0 || janky.sum <= usual * frames.len() as f64 {
+                return false;
+            }
+            // The run has already shown that these make frames late; is this frame one of them?
+            if (self.culprits.iter()).any(|it| (it.thread, it.function) == key) {
+                return all.sampling_score(janky, &smooth) > bar(self.culprits.len());
+            }
+            // Many frames that are late for other reasons would hide a few that are its doing.
+            all.score(janky, &smooth) > bar(tests)
+                || late.score(&janky.part(in_late), &smooth)
+                    > bar(tests) + price_of_picking(count, frames.len())
         });
         suspects
     }
@@ -225,12 +286,9 @@ impl<'a> Blame<'a> {
                 .max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0)));
             let says_more = |&(callee, share): &(Key, f64)| {
                 caller.is_none_or(|caller| {
-                    let (outer, inner) = (self.usual(caller), self.usual(callee));
-                    // What every frame goes through, such as `main`, says nothing about this one.
-                    let is_routine = outer.frames as f64 >= self.smooth_frames / 4.0;
-                    let is_shared_helper = inner.sum > outer.sum;
-                    !is_shared_helper
-                        && (is_routine || share >= NEARLY_ALL * suspects[&caller].tally.sum)
+                    let is_shared_helper = self.usual(callee).sum > self.usual(caller).sum;
+                    let has_nearly_all = share >= NEARLY_ALL * suspects[&caller].tally.sum;
+                    !is_shared_helper && (self.is_routine(caller) || has_nearly_all)
                 })
             };
             match best.filter(says_more) {
@@ -247,96 +305,52 @@ impl<'a> Blame<'a> {
         caller: Option<Key>,
         is_suspect: impl Fn(Id<Function>) -> bool,
     ) -> Option<Id<Function>> {
-        let Some((_, caller)) = caller else {
+        let Some(key @ (_, caller)) = caller else {
             return calls.iter().copied().find(|&it| is_suspect(it));
         };
-        let below = calls.iter().copied().skip_while(|&it| it != caller).skip(1);
-        let mut below = below.skip_while(|&it| self.is_tool_of(it, caller));
-        below.find(|&it| is_suspect(it))
+        let below = &calls[calls.iter().position(|&it| it == caller)? + 1..];
+        let is_unnamed = |function| !self.profile.functions[function].is_resolved;
+        let named = (below.iter().copied())
+            .skip_while(|&it| is_unnamed(it) || is_tool_of(self.profile, it, caller))
+            .find(|&it| is_suspect(it));
+        // In stripped code, the place of a call says more than `main` or the C library's start.
+        named.or_else(|| {
+            let (_leaf, call_sites) = below.split_last().filter(|_| self.is_routine(key))?;
+            (call_sites.iter().copied())
+                .filter(|&it| !is_tool_of(self.profile, it, caller))
+                .find(|&it| is_suspect(it))
+        })
     }
 
-    fn is_tool_of(&self, callee: Id<Function>, caller: Id<Function>) -> bool {
-        let origin = |id| self.profile.libraries[self.profile.functions[id].library].origin;
-        let function = &self.profile.functions[callee];
-        let is_primitive = |primitive: &&str| {
-            let rest = function
-                .name()
-                .trim_start_matches('_')
-                .strip_prefix(primitive);
-            let is_variant = |rest: &str| rest.starts_with('_') && origin(callee) != Origin::App;
-            rest.is_some_and(|rest| {
-                rest.is_empty() || rest.starts_with(['(', '[', '@']) || is_variant(rest)
-            })
+    /// From its `hits` in so many `frames`, of which it made the `late` ones late.
+    fn describe(&self, key: Key, hits: &[Hit], late: &[usize], frames: usize) -> Culprit {
+        let mut janky = [late.len(), frames - late.len()].map(|frames| Group {
+            tally: Tally::default(),
+            frames: frames as f64,
+        });
+        for hit in hits {
+            let group = usize::from(late.binary_search(&hit.frame).is_err());
+            janky[group].tally.add(hit.frame, hit.nanoseconds);
+        }
+        let smooth = Group {
+            tally: self.usual(key),
+            frames: self.smooth_frames,
         };
-        !function.is_resolved
-            || PRIMITIVES.iter().any(is_primitive)
-            || match origin(callee) {
-                Origin::Kernel => origin(caller) != Origin::Kernel,
-                Origin::System => matches!(origin(caller), Origin::App | Origin::Jit),
-                _ => false,
-            }
-    }
-
-    fn describe(&self, key: Key, suspect: &Suspect, frames: f64) -> Culprit {
-        let (janky, smooth) = (suspect.tally, self.usual(key));
-        let usual = smooth.sum / self.smooth_frames;
-        let excess = janky.sum - usual * frames;
-        let spread = smooth.variance(self.smooth_frames);
-        // The spread between frames holds the sampling error, but takes a few frames to show.
-        let own = if frames >= 3.0 {
-            let rounding = janky.sample_squares / janky.sum * (janky.frames as f64 / 12.0).sqrt();
-            (
-                (janky.variance(frames) * frames).max(rounding * rounding),
-                frames - 1.0,
-            )
-        } else {
-            (janky.sample_squares + spread * frames, f64::INFINITY)
-        };
-        let baseline = (
-            spread * frames * frames / self.smooth_frames,
-            self.smooth_frames - 1.0,
-        );
-        let Interval { low, high } = Interval::welch(excess, [own, baseline]);
+        let spent = (janky[0].tally.sum + janky[1].tally.sum) / frames as f64;
+        let usual = smooth.tally.sum / smooth.frames;
+        let excess = (spent - usual) * frames as f64;
+        let Interval { low, high } = Interval::of_excess(excess, janky, smooth);
         Culprit {
             thread: key.0,
             function: key.1,
             excess_ms: excess / 1e6,
             interval_ms: Interval {
-                low: low.max(0.0) / 1e6,
+                low: low / 1e6,
                 high: high / 1e6,
             },
-            ms_per_janky_frame: janky.sum / frames / 1e6,
+            ms_per_janky_frame: spent / 1e6,
             ms_per_smooth_frame: usual / 1e6,
-            frames: suspect.late_frames,
+            frames: late.len(),
         }
-    }
-}
-
-/// The distinct functions of each stack, from the root, worked out once.
-struct Calls<'a> {
-    profile: &'a Profile,
-    known: FxHashMap<Id<Stack>, Box<[Id<Function>]>>,
-}
-
-impl<'a> Calls<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        Self {
-            profile,
-            known: FxHashMap::default(),
-        }
-    }
-
-    fn of(&mut self, stack: Id<Stack>) -> &[Id<Function>] {
-        let profile = self.profile;
-        self.known.entry(stack).or_insert_with(|| {
-            let mut functions: Vec<_> = profile
-                .walk(stack)
-                .map(|it| profile.locations[it].function)
-                .collect();
-            functions.reverse();
-            let mut seen = rustc_hash::FxHashSet::default();
-            functions.retain(|&function| seen.insert(function));
-            functions.into()
-        })
     }
 }

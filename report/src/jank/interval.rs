@@ -1,5 +1,7 @@
 //! 95% intervals.
 
+use super::tally::Tally;
+
 const Z: f64 = 1.959964;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -8,17 +10,51 @@ pub struct Interval {
     pub high: f64,
 }
 
+/// Some frames, and a function's time in them.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Group {
+    pub tally: Tally,
+    pub frames: f64,
+}
+
 impl Interval {
-    /// Around a sum of independent estimates, each given as its variance and degrees of freedom.
-    pub(super) fn welch(centre: f64, parts: [(f64, f64); 2]) -> Self {
-        let variance: f64 = parts.iter().map(|part| part.0).sum();
-        let doubt: f64 = parts.iter().map(|(it, freedom)| it * it / freedom).sum();
-        let reach = student(variance * variance / doubt.max(f64::MIN_POSITIVE)) * variance.sqrt();
+    /// Around a positive excess. The frames that the function made late are a group of their own:
+    /// that other frames were late for other reasons is no doubt about this one.
+    pub(super) fn of_excess(excess: f64, janky: [Group; 2], smooth: Group) -> Self {
+        let spread = smooth.tally.variance(smooth.frames);
+        let [late, others] = janky.map(|Group { tally, frames }| {
+            // The spread between frames holds the sampling error, but takes a few frames to show.
+            if frames >= 3.0 {
+                let sample = tally.sample_squares / tally.sum.max(1.0);
+                let rounding = sample * sample * tally.frames as f64 / 12.0;
+                (
+                    (tally.variance(frames) * frames).max(rounding),
+                    frames - 1.0,
+                )
+            } else {
+                (tally.sample_squares + spread * frames, f64::INFINITY)
+            }
+        });
+        let frames = janky[0].frames + janky[1].frames;
+        let baseline = (
+            spread * frames * frames / smooth.frames,
+            smooth.frames - 1.0,
+        );
+        let reach = welch([late, others, baseline]);
         Self {
-            low: centre - reach,
-            high: centre + reach,
+            // On a logarithmic scale: the same for a narrow interval, while a wide one stays above
+            // zero, which the test that named the function has ruled out.
+            low: excess * (-reach / excess).exp(),
+            high: excess + reach,
         }
     }
+}
+
+/// The reach around a sum of independent estimates, each given as its variance and degrees of freedom.
+fn welch(parts: [(f64, f64); 3]) -> f64 {
+    let variance: f64 = parts.iter().map(|part| part.0).sum();
+    let doubt: f64 = parts.iter().map(|(it, freedom)| it * it / freedom).sum();
+    student(variance * variance / doubt.max(f64::MIN_POSITIVE)) * variance.sqrt()
 }
 
 /// The 97.5th percentile of Student's t, by its Cornish-Fisher series: within 1% from 2 degrees.

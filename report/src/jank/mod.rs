@@ -2,12 +2,15 @@
 //!
 //! [`attribution`] gives each sample to at most one frame, [`tally`] adds them up by frame and
 //! function, [`evidence`] decides what is more than chance, and [`blame`] picks whom to name.
+//! [`onset`] withdraws a name where the work may be a neighbouring frame's.
 
 mod attribution;
 mod blame;
+mod calls;
 mod evidence;
 mod inference;
 pub mod interval;
+mod onset;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -130,7 +133,7 @@ impl<'a> Jank<'a> {
             .janky
             .binary_search_by_key(&frame.number, |&index| frames[index].number)
         {
-            Ok(position) => self.blame().among(&self.janky[position..=position]),
+            Ok(position) => self.blame().of_frame(self.janky[position]),
             Err(_) => Vec::new(),
         }
     }

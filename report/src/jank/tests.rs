@@ -11,6 +11,7 @@ const BUDGET: f64 = 1000.0 / 60.0;
 const PERIOD: f64 = 1.0;
 const STEADY: &str = "main;update;physics";
 const PLANTED: &str = "main;update;load;decode";
+const OFF_CPU: &str = "";
 const THREADS: [&str; 4] = ["app", "RenderThread", "Thread-2", "Thread-3"];
 
 fn ns(ms: f64) -> u64 {
@@ -149,6 +150,43 @@ fn pipelined(seed: u64, is_planted: bool) -> Profile {
     it.finish()
 }
 
+/// 120 frames, each of which runs what `script` gives for its number.
+fn scripted(script: impl Fn(u32) -> Vec<(&'static str, f64)>) -> Profile {
+    let (mut it, mut time) = (Simulation::new(1), 0.0);
+    for number in 1..=120 {
+        let start = time;
+        for (stack, length) in script(number) {
+            time = match stack {
+                OFF_CPU => time + length,
+                _ => it.run(0, stack, time, length),
+            };
+        }
+        it.frame(start, time, &[(Who::Tid(10), start, time)]);
+        time = (time / BUDGET).ceil() * BUDGET;
+    }
+    it.finish()
+}
+
+/// A game thread begins a frame when the render thread takes the one before. Planted frames run
+/// `decode`, and in stalled ones the render thread gets no CPU for a while.
+fn queued(is_planted: impl Fn(u32) -> bool, stall: impl Fn(u32) -> f64) -> Profile {
+    let (mut it, mut taken, mut latched) = (Simulation::new(1), 0.0, 0.0);
+    for number in 1..=400 {
+        let physics = it.between(2.0, 5.0);
+        let mut time = it.run(2, STEADY, taken, physics);
+        if is_planted(number) {
+            let length = it.between(40.0, 60.0);
+            time = it.run(2, PLANTED, time, length);
+        }
+        taken = time.max(latched);
+        time = it.run(1, "render;submit", taken + stall(number), 1.0);
+        let next = (time / BUDGET).ceil() * BUDGET;
+        it.frame(latched + BUDGET, next + BUDGET, &[]);
+        latched = next;
+    }
+    it.finish()
+}
+
 fn jank(profile: &Profile) -> Jank<'_> {
     Jank::of(&Selected::all(profile)).unwrap()
 }
@@ -213,6 +251,127 @@ fn threads_and_lags_are_found_from_presents() {
         for frame in jank.janky_frames() {
             assert_eq!(names(&profile, &jank.culprits_of(frame)), ["decode"]);
         }
+    }
+}
+
+/// The numbers of the frames that get a culprit, which must be `decode`.
+fn blamed_frames(profile: &Profile) -> Vec<u32> {
+    let jank = jank(profile);
+    let is_blamed = |frame: &&Frame| {
+        let named = names(profile, &jank.culprits_of(frame));
+        assert!(named.iter().all(|&it| it == "decode"), "{named:?}");
+        !named.is_empty()
+    };
+    let blamed = jank.janky_frames().filter(is_blamed);
+    blamed.map(|it| it.number).collect()
+}
+
+#[test]
+fn a_stalled_frame_does_not_get_its_neighbours_culprit() {
+    let is_planted = |number: u32| number % 10 == 5;
+    // Just before some planted frames, and just after others.
+    let stall = |number: u32| match number % 40 {
+        4 | 26 => 20.0 + f64::from(number) / 5.0,
+        _ => 0.0,
+    };
+    let blamed = blamed_frames(&queued(is_planted, stall));
+    assert!(blamed.iter().all(|&it| is_planted(it)), "{blamed:?}");
+    let mut calm = (1..=400).filter(|&it| is_planted(it) && stall(it - 1) == 0.0);
+    assert!(calm.all(|it| blamed.contains(&it)), "{blamed:?}");
+}
+
+#[test]
+fn slow_frames_in_a_row_each_get_their_culprit() {
+    let is_planted = |number: u32| matches!(number % 20, 10..13);
+    let planted: Vec<u32> = (1..=400).filter(|&it| is_planted(it)).collect();
+    assert_eq!(blamed_frames(&queued(is_planted, |_| 0.0)), planted);
+}
+
+#[test]
+fn a_function_that_fills_most_of_every_frame_is_blamed_for_its_spikes() {
+    let profile = scripted(|number| {
+        let physics = if number % 10 == 0 { 32.0 } else { 13.0 };
+        vec![(STEADY, physics), ("main;draw", 2.0)]
+    });
+    let jank = jank(&profile);
+    assert_eq!(names(&profile, &jank.culprits()), ["physics"]);
+    assert_eq!(jank.culprits()[0].excess_ms.round(), 12.0 * 19.0);
+    for frame in jank.janky_frames() {
+        assert_eq!(names(&profile, &jank.culprits_of(frame)), ["physics"]);
+    }
+}
+
+#[test]
+fn frames_that_are_late_for_other_reasons_hide_no_culprit() {
+    let profile = scripted(|number| match number {
+        11 | 41 | 71 => vec![(STEADY, 45.0), (OFF_CPU, 200.0)],
+        _ if number % 2 == 1 => vec![(STEADY, 5.0), (OFF_CPU, 30.0)],
+        _ => vec![(STEADY, 5.0)],
+    });
+    let culprits = jank(&profile).culprits();
+    assert_eq!(names(&profile, &culprits), ["physics"]);
+    assert_eq!(
+        (culprits[0].frames, culprits[0].excess_ms.round()),
+        (3, 120.0)
+    );
+}
+
+#[test]
+fn spinning_until_the_next_vsync_is_no_fault() {
+    let profile = scripted(|number| {
+        let (decode, spin) = if number % 10 == 0 {
+            (9.0, 12.0)
+        } else {
+            (0.0, 4.0)
+        };
+        vec![(STEADY, 12.0), (PLANTED, decode), ("main;spin", spin)]
+    });
+    assert_eq!(names(&profile, &jank(&profile).culprits()), ["decode"]);
+}
+
+#[test]
+fn a_named_culprits_interval_stays_clear_of_zero() {
+    let profile = scripted(|number| match number {
+        7 => vec![("main;save", 80.0)],
+        17 | 27 => vec![("main;parse", 20.0)],
+        37 => vec![("main;parse", 200.0)],
+        _ if number % 10 == 0 => vec![(PLANTED, 30.0)],
+        _ => vec![(STEADY, 5.0)],
+    });
+    let culprits = jank(&profile).culprits();
+    assert_eq!(names(&profile, &culprits), ["decode", "parse", "save"]);
+    let ends = |at: usize| [culprits[at].interval_ms.low, culprits[at].interval_ms.high];
+    assert_eq!(ends(0).map(f64::round), [358.0, 362.0]);
+    assert!(ends(1)[0] > 5.0, "{:?}", ends(1));
+    // The sampling error of 80 samples: the other frames were not late through any doubt about it.
+    assert_eq!(ends(2).map(f64::round), [64.0, 98.0]);
+}
+
+#[test]
+fn stripped_code_is_named_by_the_place_of_its_call() {
+    for (planted, expected) in [
+        (
+            "app[+0];libc!start;app[+1];app[+5];app[+6];app[+7]",
+            "app[+5]",
+        ),
+        ("app[+0];libc!start;app[+1];app[+2];app[+3]", "app[+2]"),
+        (
+            "app[+0];libc!start;app[+1];app[+5];decode;app[+8]",
+            "decode",
+        ),
+    ] {
+        let mut profile = scripted(|number| {
+            let extra = if number % 10 == 0 { 30.0 } else { 0.0 };
+            vec![
+                ("app[+0];libc!start;app[+1];app[+2];app[+3]", 5.0),
+                (planted, extra),
+            ]
+        });
+        let all: Vec<_> = profile.functions.iter().map(|it| it.0).collect();
+        for id in all {
+            profile.functions[id].is_resolved = !profile.functions[id].name().contains("[+");
+        }
+        assert_eq!(names(&profile, &jank(&profile).culprits()), [expected]);
     }
 }
 
