@@ -2,7 +2,7 @@
 
 use frameperf_testkit::{Workload, has_tools, run};
 
-use crate::support::Running;
+use crate::support::{Running, needs_root};
 use crate::targets::start_server;
 
 /// The rows of `stat --csv` that are about `event`, in cells.
@@ -58,6 +58,43 @@ fn each_thread_of_a_running_process_gets_a_row() {
         .collect();
     tids.sort_by_key(|tid| *tid == helper);
     assert_eq!(tids, [server.pid().to_string(), helper]);
+}
+
+#[test]
+fn a_group_is_counted_over_one_and_the_same_time() {
+    let lab = lab!(Workload::new("kernel_work.c"), Workload::new("server.c"));
+    let flags = "stat --csv --verbose --group page-faults:u,minor-faults:u";
+    let csv = lab.output(&format!("{flags} ./kernel_work 5000 0 0"));
+    // First the counter as it was read, and then its row.
+    let [leader, member] = ["page-faults:u", "minor-faults:u"].map(|event| rows(&csv, event));
+    assert_eq!(leader[0][7..11], member[0][7..11], "{csv}");
+    assert_eq!(member[0][6], member[1][0], "{csv}");
+    assert!(member[1][0].parse::<u64>().unwrap() >= 5000, "{csv}");
+
+    let (server, _) = start_server(&lab);
+    let flags = "stat --csv --group page-faults:u,task-clock:u --per-thread --sort comm";
+    let csv = lab.output(&format!("{flags} --duration 0.3 -p {}", server.pid()));
+    let clocks = rows(&csv, "task-clock:u");
+    assert_eq!([clocks[0][0], clocks[1][0]], ["helper", "server"], "{csv}");
+    assert_ne!(clocks[0][3], "0.000000(ms)", "{csv}");
+}
+
+#[test]
+fn the_system_splits_by_thread_and_an_event_adds_up_from_its_halves() {
+    if !needs_root() {
+        return;
+    }
+    let lab = lab!(Workload::new("server.c"));
+    let (_server, helper) = start_server(&lab);
+    let csv = lab.output("stat --csv -a --per-thread -e task-clock --duration 0.3");
+    let clocks = rows(&csv, "task-clock");
+    assert!(clocks.iter().any(|row| row[2] == helper), "{csv}");
+
+    let csv = lab.output("stat --csv -e page-faults:u,page-faults:k true");
+    let [user, kernel, whole] = ["page-faults:u", "page-faults:k", "page-faults"]
+        .map(|event| rows(&csv, event)[0][0].parse::<u64>().unwrap());
+    assert_eq!(whole, user + kernel, "{csv}");
+    assert!(csv.contains(",(generated),\n"), "{csv}");
 }
 
 #[test]

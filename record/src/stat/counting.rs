@@ -1,15 +1,18 @@
-//! The open counters of `stat`, summed into its rows.
+//! The open counters of `stat`, and what they read.
 
+use std::collections::HashSet;
+use std::fs::File;
 use std::io::{self, Read};
 
 use anyhow::{Result, bail};
-use frameperf_perfdata::{AttrFlag, read_format};
+use frameperf_perfdata::event_names;
 use frameperf_symbols::printable;
 
-use super::StatArgs;
+use super::rows::{Reading, ThreadName};
+use super::{StatArgs, group};
 use crate::kernel::events::{Basis, Sampled};
-use crate::kernel::perf_event::{PerfEvent, Subject};
-use crate::kernel::{procfs, refusal, settings, sys};
+use crate::kernel::perf_event::Subject;
+use crate::kernel::{procfs, settings, sys};
 use crate::target::Target;
 
 /// The kernel's -1.
@@ -26,164 +29,125 @@ const DEFAULT_EVENTS: [&str; 9] = [
     "page-faults",
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ThreadName {
-    pub name: String,
-    pub pid: u32,
-    pub tid: u32,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Row {
-    pub event: String,
-    pub thread: Option<ThreadName>,
-    pub cpu: Option<u32>,
-    pub count: u64,
-    /// Nanoseconds for which the event should have been counted, and for which it was.
-    pub enabled: u64,
-    pub running: u64,
-}
-
-impl Row {
-    /// `before` is an earlier reading of the same rows, or empty.
-    pub fn since(now: &[Row], before: &[Row]) -> Vec<Row> {
-        let mut rows = now.to_vec();
-        for (row, before) in rows.iter_mut().zip(before) {
-            row.count = row.count.saturating_sub(before.count);
-            row.enabled = row.enabled.saturating_sub(before.enabled);
-            row.running = row.running.saturating_sub(before.running);
-        }
-        rows
-    }
-}
-
 pub struct Counting {
-    rows: Vec<(Row, Vec<PerfEvent>)>,
+    /// Each with a reading that says what it counts.
+    counters: Vec<(Reading, File)>,
     pub caveats: Vec<String>,
 }
 
 impl Counting {
     pub fn start(args: &StatArgs, target: &Target) -> Result<Counting> {
         let online = settings::online_cpus();
-        let events = chosen_events(args, &online)?;
-        let is_system = matches!(target, Target::System);
-        if is_system && args.per_thread {
-            bail!("--per-thread cannot split -a; name the processes with -p");
-        }
-        let cpus = match &args.cpu {
-            Some(cpus) => cpus.clone(),
-            None if is_system || args.per_core => online,
-            None => vec![ANY_CPU],
+        let groups = chosen_groups(args, &online)?;
+        let subjects = subjects(target, args.per_thread);
+        let cpus_for = |events: &[Sampled]| {
+            // Big and little cores may have separate counters, between which an event cannot move.
+            let is_of_cpu = |it: &Sampled| {
+                ![event_names::SOFTWARE, event_names::TRACEPOINT].contains(&it.attr.kind())
+            };
+            let is_bound =
+                args.per_core || subjects == [Subject::Everyone] || events.iter().any(is_of_cpu);
+            match &args.cpu {
+                Some(cpus) => cpus.clone(),
+                None if is_bound => online.clone(),
+                None => vec![ANY_CPU],
+            }
         };
-        let mut threads = target.threads();
-        threads.retain(|thread| thread.is_sampled);
-        sys::allow_open_files(events.len() * cpus.len() * threads.len() + 64);
+        let per_subject: usize = groups.iter().map(|it| it.len() * cpus_for(it).len()).sum();
+        sys::allow_open_files(per_subject * subjects.len() + 64);
 
-        let mut counting = Counting {
-            rows: Vec::new(),
-            caveats: events
-                .iter()
-                .take(1)
-                .flat_map(|it| it.caveats.clone())
-                .collect(),
-        };
-        for event in &events {
-            for subject in threads.iter().map(|thread| thread.subject) {
-                let thread = args.per_thread.then(|| name_of(subject));
-                for &cpu in &cpus {
-                    let row = Row {
-                        event: event.name.clone(),
+        let threads = Vec::from_iter(subjects.iter().map(|&it| name_of(it)));
+        let mut counters = Vec::new();
+        for (group, events) in groups.iter().enumerate() {
+            for (&subject, thread) in subjects.iter().zip(&threads) {
+                for cpu in cpus_for(events) {
+                    let files = group::open(events, subject, cpu, !args.target.no_inherit)?;
+                    let label = |member: usize| Reading {
+                        event: events[member].name.clone(),
+                        group,
+                        member,
                         thread: thread.clone(),
-                        cpu: args.per_core.then_some(cpu),
-                        ..Row::default()
+                        cpu: (cpu != ANY_CPU).then_some(cpu),
+                        ..Reading::default()
                     };
-                    if let Some(counter) = open(event, subject, cpu, !args.target.no_inherit)? {
-                        counting.add(row, counter);
-                    }
+                    counters.extend((0..events.len()).map(label).zip(files));
                 }
             }
         }
-        if counting.rows.is_empty() {
+        if counters.is_empty() {
             bail!("{target} ended before counting began; check that it still runs");
         }
-        Ok(counting)
+        let first = groups.iter().flatten().take(1);
+        let caveats = first.flat_map(|it| it.caveats.clone()).collect();
+        Ok(Counting { counters, caveats })
     }
 
     /// A command's counters are opened before it has a name.
     pub fn name_command(&mut self, pid: u32) {
-        let threads = self
-            .rows
-            .iter_mut()
-            .filter_map(|(row, _)| row.thread.as_mut());
-        for thread in threads.filter(|thread| thread.tid == 0) {
-            *thread = name_of(Subject::Thread(pid));
-        }
-    }
-
-    pub fn read(&self) -> io::Result<Vec<Row>> {
-        let sum = |(row, counters): &(Row, Vec<PerfEvent>)| {
-            let mut row = row.clone();
-            for mut counter in counters {
-                let mut words = [[0; 8]; 3];
-                counter.read_exact(words.as_flattened_mut())?;
-                let [count, enabled, running] = words.map(u64::from_ne_bytes);
-                row.count += count;
-                row.enabled += enabled;
-                row.running += running;
+        let name = name_of(Subject::Thread(pid));
+        for (label, _) in &mut self.counters {
+            if label.thread.as_ref().is_some_and(|thread| thread.tid == 0) {
+                label.thread.clone_from(&name);
             }
-            Ok(row)
-        };
-        self.rows.iter().map(sum).collect()
+        }
     }
 
-    fn add(&mut self, row: Row, counter: PerfEvent) {
-        let is_same = |other: &Row| {
-            (&other.event, &other.thread, other.cpu) == (&row.event, &row.thread, row.cpu)
+    pub fn read(&self) -> io::Result<Vec<Reading>> {
+        let read = |(label, file): &(Reading, File)| {
+            let mut words = [[0; 8]; 4];
+            (&*file).read_exact(words.as_flattened_mut())?;
+            let [count, enabled, running, id] = words.map(u64::from_ne_bytes);
+            Ok(Reading {
+                count,
+                enabled,
+                running,
+                id,
+                ..label.clone()
+            })
         };
-        match self.rows.iter_mut().rfind(|(other, _)| is_same(other)) {
-            Some((_, counters)) => counters.push(counter),
-            None => self.rows.push((row, vec![counter])),
-        }
+        self.counters.iter().map(read).collect()
     }
 }
 
-fn chosen_events(args: &StatArgs, online: &[u32]) -> Result<Vec<Sampled>> {
+/// An event of `-e` is a group of one.
+fn chosen_groups(args: &StatArgs, online: &[u32]) -> Result<Vec<Vec<Sampled>>> {
     let basis = Basis::probe(online[0])?;
     let event = |name: &str| Sampled::counted(name, args.cpu.clone(), &basis, online);
-    if args.events.is_empty() {
+    if args.events.is_empty() && args.groups.is_empty() {
         // So that a wrong --cpu is an error, and not a reason to leave every event out.
         event("task-clock")?;
-        return Ok(DEFAULT_EVENTS.into_iter().flat_map(event).collect());
+        let events = DEFAULT_EVENTS.into_iter().flat_map(event);
+        return Ok(events.map(|it| vec![it]).collect());
     }
-    let mut names = args.events.clone();
-    let mut seen = std::collections::HashSet::new();
-    names.retain(|name| seen.insert(name.clone()));
-    names.iter().map(|name| event(name)).collect()
+    let mut seen = HashSet::new();
+    let lists = args.events.iter().chain(&args.groups);
+    let lists = lists.filter(|list| seen.insert(list.as_str()));
+    lists
+        .map(|list| list.split(',').map(event).collect())
+        .collect()
 }
 
-fn open(event: &Sampled, subject: Subject, cpu: u32, inherit: bool) -> Result<Option<PerfEvent>> {
-    let mut attr = event.attr.clone();
-    attr.set_read_format(read_format::TOTAL_TIME_ENABLED | read_format::TOTAL_TIME_RUNNING);
-    let is_command = subject == Subject::CallingThread;
-    attr.set_flag(AttrFlag::Disabled, is_command);
-    attr.set_flag(AttrFlag::EnableOnExec, is_command);
-    attr.set_flag(
-        AttrFlag::Inherit,
-        is_command || (inherit && subject != Subject::Everyone),
-    );
-    match PerfEvent::open(&attr, subject, cpu) {
-        Ok(counter) => Ok(Some(counter)),
-        Err(error) if refusal::is_absence(&error) => Ok(None),
-        Err(error) => bail!(refusal::of_event(&event.name, &attr, subject, &error)),
-    }
+fn subjects(target: &Target, per_thread: bool) -> Vec<Subject> {
+    let threads = match target {
+        Target::System if per_thread => Target::Running {
+            pids: target.processes(),
+            tids: Vec::new(),
+        }
+        .threads(),
+        _ => target.threads(),
+    };
+    let counted = threads.into_iter().filter(|thread| thread.is_sampled);
+    counted.map(|thread| thread.subject).collect()
 }
 
-fn name_of(subject: Subject) -> ThreadName {
-    let Subject::Thread(tid) = subject else {
-        return ThreadName::default();
+fn name_of(subject: Subject) -> Option<ThreadName> {
+    let tid = match subject {
+        Subject::Everyone => return None,
+        Subject::CallingThread => return Some(ThreadName::default()),
+        Subject::Thread(tid) => tid,
     };
     let pid = procfs::process_of(tid).unwrap_or(tid);
     let name = procfs::thread_name(pid, tid).unwrap_or_default();
     let name = printable(&name).into_owned();
-    ThreadName { name, pid, tid }
+    Some(ThreadName { name, pid, tid })
 }

@@ -1,6 +1,8 @@
 //! `stat`: counts events instead of sampling them.
 
 mod counting;
+mod group;
+mod rows;
 mod table;
 
 use std::fs::File;
@@ -11,7 +13,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use self::counting::{Counting, Row};
+use self::counting::Counting;
+use self::rows::{Reading, SortKey};
 use crate::args::{CpuList, TargetArgs, parse_cpu_list};
 use crate::console;
 use crate::control::Control;
@@ -23,7 +26,8 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(2);
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   frameperf stat ./game
-  frameperf stat -e task-clock,page-faults --per-thread -p 4242 --duration 5")]
+  frameperf stat -e task-clock,page-faults --per-thread -p 4242 --duration 5
+  frameperf stat --group cpu-cycles,instructions --per-core --sort count ./game")]
 pub struct StatArgs {
     /// What to count; see `frameperf list` [default: cycles, instructions, branches and stalls
     /// where the CPU counts them; task-clock, context-switches and page-faults]
@@ -35,13 +39,18 @@ pub struct StatArgs {
     )]
     events: Vec<String>,
 
+    /// Like -e, but these are counted together or not at all, so that their ratios hold; may be
+    /// repeated
+    #[arg(long = "group", value_name = "EVENTS")]
+    groups: Vec<String>,
+
     /// Count only on these CPUs, such as 0-3,6
     #[arg(long, value_name = "CPUS", value_parser = parse_cpu_list)]
     cpu: Option<CpuList>,
 
     /// Print the counts every so many milliseconds
-    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
-    interval: Option<u64>,
+    #[arg(long, value_name = "MS", value_parser = parse_interval)]
+    interval: Option<Duration>,
 
     /// Print each interval's own counts, not the totals so far
     #[arg(long, requires = "interval")]
@@ -55,6 +64,19 @@ pub struct StatArgs {
     #[arg(long)]
     per_thread: bool,
 
+    /// The order of each event's rows, with --per-thread or --per-core
+    #[arg(
+        long,
+        value_name = "KEYS",
+        value_delimiter = ',',
+        default_value = "count_per_thread,tid,cpu,count"
+    )]
+    sort: Vec<SortKey>,
+
+    /// Also print each counter as the kernel gave it
+    #[arg(long)]
+    verbose: bool,
+
     /// Print comma-separated values
     #[arg(long)]
     csv: bool,
@@ -65,6 +87,12 @@ pub struct StatArgs {
 
     #[command(flatten)]
     target: TargetArgs,
+}
+
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
+    let ms = text.parse::<f64>().ok();
+    let interval = ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
+    (interval.filter(|it| !it.is_zero())).ok_or("use milliseconds above 0, such as 1000")
 }
 
 /// Counts as `args` ask, and returns the exit status.
@@ -102,7 +130,7 @@ pub fn stat(args: &StatArgs) -> Result<u8> {
         let elapsed = started.elapsed();
         let is_over =
             workload.as_mut().and_then(Workload::status).is_some() || stop.is_due(elapsed, &target);
-        let is_due = |interval| elapsed - last_print >= Duration::from_millis(interval);
+        let is_due = |interval| elapsed - last_print >= interval;
         if !is_over && !args.interval.is_some_and(is_due) {
             continue;
         }
@@ -110,7 +138,11 @@ pub fn stat(args: &StatArgs) -> Result<u8> {
             .read()
             .context("cannot read the counters; try again")?;
         let text = if args.interval_only_values {
-            table::render(args, &Row::since(&totals, &before), elapsed - last_print)
+            table::render(
+                args,
+                &Reading::since(&totals, &before),
+                elapsed - last_print,
+            )
         } else {
             table::render(args, &totals, elapsed)
         };

@@ -3,39 +3,59 @@
 use std::time::Duration;
 
 use super::StatArgs;
-use super::counting::Row;
+use super::rows::{self, Reading};
 use crate::kernel::events::split_modifiers;
 
-pub fn render(args: &StatArgs, rows: &[Row], elapsed: Duration) -> String {
+pub fn render(args: &StatArgs, readings: &[Reading], elapsed: Duration) -> String {
     let seconds = elapsed.as_secs_f64();
-    let is_split = args.per_thread || args.per_core;
-    let mut shown: Vec<_> = rows
-        .iter()
-        .filter(|row| !is_split || row.running > 0)
-        .collect();
-    let first_of_event = |row: &Row| rows.iter().position(|other| other.event == row.event);
-    shown.sort_by_cached_key(|row| (first_of_event(row), std::cmp::Reverse(row.count)));
+    let mut rows = rows::sum(readings, args.per_thread, args.per_core);
+    rows::sort(&mut rows, &args.sort);
+    rows::add_wholes(&mut rows);
     // A counter bound to one CPU also stands still while its thread runs on another.
     let can_see_sharing = !args.per_core && args.cpu.is_none();
-    let lines = shown.into_iter().map(|row| {
-        let mut remark = remark(row, rows, seconds);
-        if can_see_sharing && (row.running as f64) < 0.99 * row.enabled as f64 {
+    let lines = rows.iter().map(|row| {
+        let mut remark = remark(row, &rows, seconds);
+        if can_see_sharing && row.is_partial() {
             let share = 100.0 * row.running as f64 / row.enabled as f64;
             remark.1 += &format!(" (counted {share:.0}% of the time)");
         }
+        if row.is_generated {
+            remark.1.push(if args.csv { ',' } else { ' ' });
+            remark.1 += "(generated)";
+        }
         (cells(row, args.csv), remark)
     });
+    let raw = readings.iter().filter(|_| args.verbose);
+    let raw = String::from_iter(raw.map(|it| raw_line(it, args.csv)));
     if args.csv {
         let line = |(cells, (figure, unit)): (Vec<String>, (String, String))| {
             format!("{},{figure},{unit},\n", cells.join(","))
         };
         let body: String = lines.map(line).collect();
         return format!(
-            "Performance counter statistics,\n{body}Total test time,{seconds:.6},seconds,\n"
+            "Performance counter statistics,\n{raw}{body}Total test time,{seconds:.6},seconds,\n"
         );
     }
     let body = aligned(args, lines.collect());
-    format!("Performance counter statistics:\n\n{body}\nTotal test time: {seconds:.6} seconds.\n")
+    format!(
+        "Performance counter statistics:\n\n{raw}{body}\nTotal test time: {seconds:.6} seconds.\n"
+    )
+}
+
+fn raw_line(reading: &Reading, is_csv: bool) -> String {
+    let [tid, cpu] = [reading.tid(), reading.cpu].map(|it| it.map_or(-1, i64::from));
+    let (event, count, id) = (&reading.event, reading.count, reading.id);
+    let (enabled, running) = (reading.enabled, reading.running);
+    match is_csv {
+        true => format!(
+            "{event},tid,{tid},cpu,{cpu},count,{count},time_enabled,{enabled},time running,\
+             {running},id,{id},\n"
+        ),
+        false => format!(
+            "{event}(tid {tid}, cpu {cpu}): count {count}, time_enabled {enabled}, time running \
+             {running}, id {id}\n"
+        ),
+    }
 }
 
 fn aligned(args: &StatArgs, lines: Vec<(Vec<String>, (String, String))>) -> String {
@@ -72,7 +92,7 @@ fn aligned(args: &StatArgs, lines: Vec<(Vec<String>, (String, String))>) -> Stri
     text
 }
 
-fn cells(row: &Row, is_csv: bool) -> Vec<String> {
+fn cells(row: &Reading, is_csv: bool) -> Vec<String> {
     let mut cells = Vec::new();
     if let Some(thread) = &row.thread {
         let name = if is_csv {
@@ -93,17 +113,11 @@ fn cells(row: &Row, is_csv: bool) -> Vec<String> {
 }
 
 /// A figure and its unit.
-fn remark(row: &Row, rows: &[Row], seconds: f64) -> (String, String) {
+fn remark(row: &Reading, rows: &[Reading], seconds: f64) -> (String, String) {
     let (name, modifiers) = split_modifiers(&row.event);
     let count_of = |name: &str| {
-        let is_peer = |it: &&Row| {
-            split_modifiers(&it.event) == (name, modifiers)
-                && (&it.thread, it.cpu) == (&row.thread, row.cpu)
-        };
-        rows.iter()
-            .find(is_peer)
-            .filter(|it| it.count > 0)
-            .map(|it| it.count as f64)
+        let peer = row.peer((name, modifiers), rows);
+        peer.filter(|it| it.count > 0).map(|it| it.count as f64)
     };
     let (count, running) = (row.count as f64, row.running as f64);
     let attempts = match name {
@@ -113,7 +127,8 @@ fn remark(row: &Row, rows: &[Row], seconds: f64) -> (String, String) {
             .strip_suffix("-misses")
             .and_then(|access| count_of(&format!("{access}s"))),
     };
-    let (figure, unit) = match (name, attempts, count_of("cpu-cycles")) {
+    let cycles = (name == "instructions").then(|| count_of("cpu-cycles"));
+    let (figure, unit) = match (name, attempts, cycles.flatten()) {
         ("task-clock", ..) => (format!("{:.6}", count / 1e9 / seconds), "cpus used"),
         _ if name == "cpu-clock" || row.running == 0 => (String::new(), ""),
         ("cpu-cycles", ..) => (format!("{:.6}", count / running), "GHz"),
@@ -167,11 +182,11 @@ mod tests {
             ("branch-misses:u", 5),
             ("instructions:k", 7),
         ];
-        let rows = counts.map(|(event, count)| Row {
+        let rows = counts.map(|(event, count)| Reading {
             event: event.into(),
             count,
             running: 1000,
-            ..Row::default()
+            ..Reading::default()
         });
         let remarks = rows
             .each_ref()
@@ -185,6 +200,23 @@ mod tests {
             "7.000 M/sec",
         ];
         assert_eq!(remarks, expected);
+    }
+
+    #[test]
+    fn counts_from_different_times_make_no_ratio() {
+        let row = |event: &str, group| Reading {
+            event: event.into(),
+            group,
+            count: 500,
+            enabled: 1000,
+            running: 500,
+            ..Reading::default()
+        };
+        let unit = |group| {
+            let rows = [row("cpu-cycles", 0), row("instructions", group)];
+            remark(&rows[1], &rows, 1.0).1
+        };
+        assert_eq!([unit(0), unit(1)], ["cycles per instruction", "G/sec"]);
     }
 
     #[test]
