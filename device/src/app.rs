@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::adb::one_line;
 use crate::device::android;
+use crate::layout::STAGED;
 use crate::running::processes_named;
 use crate::wait::wait_until;
 use crate::{Device, Script, Session, settings};
@@ -11,6 +12,7 @@ use crate::{Device, Script, Session, settings};
 /// Each Android user has this many user ids.
 const IDS_PER_USER: u32 = 100_000;
 const LAUNCHER: &str = "android.intent.category.LAUNCHER";
+const HOME_SCREEN_INTENT: [&str; 4] = ["-a", "android.intent.action.MAIN", "-c", LAUNCHER];
 
 #[derive(Clone, Debug)]
 pub enum Launch {
@@ -70,9 +72,17 @@ impl App {
 
     /// What `run-as` has against the app.
     pub fn run_as_refusal(&self) -> Result<Option<String>> {
-        let test = self.command(&["run-as", &self.package], &["echo"]);
+        // `run-as` starts only programs, and Android 5 has none called `echo` or `true`.
+        let test = self.command(&["run-as", &self.package], &["id"]);
         let reply = self.device.shell(&test)?;
-        Ok((reply.status != 0).then(|| one_line(&reply.text)))
+        if reply.status != 0 {
+            return Ok(Some(one_line(&reply.text)));
+        }
+        let write = "f={}; {} > $f; [ -s $f ]; s=$?; rm -f $f; exit $s";
+        let write = Script::around(write, &[&Script::new([STAGED]), &test]);
+        let can_write = self.device.api_level > android::V5 || self.device.succeeds(&write)?;
+        let refusal = "SELinux on Android 5.0 keeps run-as from writing the recording";
+        Ok((!can_write).then(|| refusal.to_owned()))
     }
 
     /// Android 10 and 11 cannot be asked, so there it is worth a try.
@@ -84,6 +94,8 @@ impl App {
             &["simpleperf_app_runner", &self.package],
             &["--show-app-type"],
         );
+        // SELinux lets it write to a pipe, but not to adb's socket.
+        let ask = Script::around("{} | cat", &[&ask]);
         Ok(self.device.shell(&ask)?.text != "non_profileable")
     }
 
@@ -167,35 +179,37 @@ impl App {
                 self.command(&["am", "instrument"], &["-e", "class", class, &runner])
             }
             Launch::Main => match self.main_activity()? {
-                Some(component) => start(&component),
+                Some(component) => {
+                    let intent = [&HOME_SCREEN_INTENT[..], &["-n", &component]].concat();
+                    self.command(&["am", "start"], &intent)
+                }
                 None => {
                     // monkey unlocks the screen's rotation as it leaves.
                     session.remember(settings::AUTO_ROTATE)?;
-                    Script::new(["monkey", "-p", package, "-c", LAUNCHER, "1"])
+                    // By default it refuses a device without physical keys.
+                    let monkey = "monkey --pct-syskeys 0 -p {} -c {} 1";
+                    Script::code(monkey, &[package, LAUNCHER])
                 }
             },
         })
     }
 
+    /// The first of the app's icons. `resolve-activity` would name the chooser if it has several.
     fn main_activity(&self) -> Result<Option<String>> {
-        let resolve = self.command(
-            &["cmd", "package", "resolve-activity", "--brief"],
-            &[
-                "-a",
-                "android.intent.action.MAIN",
-                "-c",
-                LAUNCHER,
-                &self.package,
-            ],
+        let query = self.command(
+            &["cmd", "package", "query-activities", "--brief"],
+            &[&HOME_SCREEN_INTENT[..], &[&self.package]].concat(),
         );
-        let (said, prefix) = (
-            self.device.shell(&resolve)?.text,
-            format!("{}/", self.package),
-        );
-        Ok(said
-            .lines()
-            .find(|line| line.starts_with(&prefix))
-            .map(str::to_owned))
+        let said = self.device.shell(&query)?.text;
+        let prefix = format!("{}/", self.package);
+        let lines = said.lines().map(str::trim);
+        let found = Vec::from_iter(lines.filter(|line| line.starts_with(&prefix)));
+        if let [first, _, ..] = found[..] {
+            let others = found[1..].join(", ");
+            self.device
+                .note(format!("launching {first}; for {others}, use -a"));
+        }
+        Ok(found.first().map(|&it| it.to_owned()))
     }
 
     pub fn start(&self, starter: &Script) -> Result<()> {

@@ -13,6 +13,7 @@ pub(crate) mod android {
     pub const V5: u32 = 21;
     pub const V7: u32 = 24;
     pub const V8: u32 = 26;
+    pub const V8_1: u32 = 27;
     pub const V9: u32 = 28;
     pub const V10: u32 = 29;
     pub const V12: u32 = 31;
@@ -119,6 +120,16 @@ impl Device {
     pub(crate) fn spawn_shell(&self, script: &Script) -> Result<Process> {
         let script = script.with_status();
         self.adb.spawn(["-s", &self.serial, "shell", &script])
+    }
+
+    /// On a terminal, which old devices give every script.
+    pub(crate) fn spawn_terminal(&self, script: &Script) -> Result<Process> {
+        if self.api_level < android::V7 {
+            return self.spawn_shell(script);
+        }
+        let script = script.with_status();
+        self.adb
+            .spawn(["-s", &self.serial, "shell", "-tt", &script])
     }
 
     fn reply(&self, said: &str) -> Result<Reply> {

@@ -6,6 +6,8 @@ pub const RECORDING: &str = "/data/local/tmp/frameperf/perf.data";
 /// Where a new run moves a recording that nobody fetched.
 pub const UNFETCHED: &str = "/data/local/tmp/frameperf/unfetched.data";
 pub const RECORDER_PID: &str = "/data/local/tmp/frameperf/recorder.pid";
+/// simpleperf writes to it once it takes samples.
+pub const STARTED: &str = "/data/local/tmp/frameperf/started";
 /// The earlier values of the settings that are changed at the moment.
 pub const JOURNAL: &str = "/data/local/tmp/frameperf/undo";
 pub const LIBRARIES: &str = "/data/local/tmp/frameperf/native_libs";

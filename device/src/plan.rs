@@ -90,9 +90,7 @@ impl Plan {
         if !folders.is_empty() && libraries::sync(&device, folders, keep)? {
             options.extend(["--symfs".into(), LIBRARIES.into()]);
         }
-        if recorder.is_ours {
-            options.push("--stdio-controls-profiling".into());
-        }
+        options.extend(Run::steering(recorder.is_ours).iter().map(|&it| it.into()));
         session.allow_profiling()?;
         session.show_kernel_addresses()?;
 

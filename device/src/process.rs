@@ -67,6 +67,11 @@ impl Process {
         }
     }
 
+    /// Ends the client, and so hangs up the device's terminal.
+    pub fn hang_up(&mut self) {
+        let _ = self.child.kill();
+    }
+
     /// Waits for the end, and gives up if `keep_waiting` fails.
     pub fn finish(mut self, mut keep_waiting: impl FnMut() -> Result<()>) -> Result<Ended> {
         let mut text = String::new();
@@ -91,7 +96,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        self.hang_up();
         let _ = self.child.wait();
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use frameperf_symbols::Arch;
 
+use crate::device::android;
 use crate::layout::FOLDER;
 use crate::transfer::size_text;
 use crate::{Device, Script};
@@ -26,14 +27,28 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// What our recorder has against `options`, which may have been written for simpleperf.
+    pub fn objection(&self, device: &Device, options: &[String]) -> Result<Option<String>> {
+        let is_foreign = |event: &&str| event.starts_with("raw-") || event.starts_with("cs-etm");
+        if let Some(event) = events_in(options).find(is_foreign) {
+            return Ok(Some(format!("unknown event '{event}'")));
+        }
+        // `--user` lacks its `--app`, so nothing is recorded even if a stray word swallows `--help`.
+        let words = [self.path.as_str(), "record", "--user", "0"].into_iter();
+        let words = words.chain(options.iter().map(String::as_str));
+        let said = device.shell(&Script::new(words.chain(["--help"])))?.text;
+        let mut errors = said.lines().filter_map(|it| it.strip_prefix("error: "));
+        let objection = errors.find(|it| it.starts_with("unexpected") || it.starts_with("invalid"));
+        Ok(objection.map(str::to_owned))
+    }
+
     /// Why `--trace-offcpu` cannot be added to `options`, if so.
     pub fn off_cpu_obstacle(
         &self,
         device: &Device,
         options: &[String],
     ) -> Result<Option<&'static str>> {
-        let events = options.windows(2).filter(|pair| pair[0] == "-e");
-        let events = Vec::from_iter(events.flat_map(|pair| pair[1].split(',')));
+        let events = Vec::from_iter(events_in(options));
         let is_clock =
             |event: &str| matches!(event.split(':').next(), Some("task-clock" | "cpu-clock"));
         if !matches!(events[..], [event] if is_clock(event)) {
@@ -51,6 +66,11 @@ impl Recorder {
         Ok((!is_able)
             .then_some("this simpleperf cannot; use a debuggable build and frameperf's recorder"))
     }
+}
+
+fn events_in(options: &[String]) -> impl Iterator<Item = &str> {
+    let flags = options.windows(2).filter(|pair| pair[0] == "-e");
+    flags.flat_map(|pair| pair[1].split(','))
 }
 
 /// The folder that holds our recorder for `arch`.
@@ -81,7 +101,11 @@ pub fn find_in_ndk(ndk: &Path, arch: Arch) -> Option<PathBuf> {
 }
 
 impl Device {
+    /// One from before Android 8.1 has no `--app`, and does not count.
     pub(crate) fn system_simpleperf(&self) -> Result<Option<String>> {
+        if self.api_level < android::V8_1 {
+            return Ok(None);
+        }
         for path in ["/system/bin/simpleperf", "/system/xbin/simpleperf"] {
             if self.succeeds(&Script::code("[ -x {} ]", &[path]))? {
                 return Ok(Some(path.to_owned()));

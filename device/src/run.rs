@@ -9,24 +9,31 @@ use anyhow::{Result, anyhow, bail};
 
 use crate::app::not_debuggable;
 use crate::device::is_disk_full;
-use crate::layout::{RECORDER_PID, RECORDING, UNFETCHED};
+use crate::layout::{RECORDER_PID, RECORDING, STARTED, UNFETCHED};
 use crate::process::{Heard, Process};
 use crate::script::split_status;
 use crate::{Device, Script, Session, interrupt};
 
 const TICK: Duration = Duration::from_millis(50);
-/// simpleperf does not say when it is ready.
-const SIMPLEPERF_START: Duration = Duration::from_secs(1);
+/// What simpleperf logs when the app may be launched, unless `--log` forbids it.
+const SIMPLEPERF_WAITS: &str = "] Waiting for process of app ";
+const SIMPLEPERF_START: Duration = Duration::from_secs(10);
+/// While it waits for an app in the app's sandbox, simpleperf heeds only a terminal that hangs up.
+const HANG_UP_AFTER: Duration = Duration::from_secs(1);
 /// After this long, the user is told what the recorder is waiting for.
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 const ABANDON_WAIT: Duration = Duration::from_secs(5);
 
 /// A background command's input is /dev/null unless it comes by another descriptor.
 const WITH_OURS: &str = "exec 3<&0; TERM=dumb {} <&3 3<&- & echo $! > {}; wait $!";
-/// simpleperf does not watch its input, so a shell does. It must outlive its output.
-const WITH_SIMPLEPERF: &str = "trap '' HUP PIPE; exec 3<&0; {} </dev/null 3<&- & p=$!; \
-    echo $p > {}; (read line <&3; kill $p) >/dev/null 2>&1 & w=$!; \
-    wait $p; s=$?; kill -9 $w 2>/dev/null; exit $s";
+/// One shell watches the input for simpleperf, and another the file that tells of its start. They
+/// must outlive their output. The empty line ends whatever a command has printed.
+const WITH_SIMPLEPERF: &str = "f={}; rm -f $f; trap '' HUP PIPE; exec 3<&0; \
+    (trap - HUP; exec {} </dev/null 3<&- 7>$f) & p=$!; echo $p > {}; \
+    (read line <&3; kill $p) >/dev/null 2>&1 & w=$!; \
+    tell() { [ -s $f ] && print '\\nstarted'; }; \
+    (until tell; do sleep 0.05; done) & r=$!; \
+    wait $p; s=$?; kill -9 $w $r 2>/dev/null; tell; rm -f $f; exit $s";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -41,7 +48,8 @@ pub struct Run {
     process: Process,
     package: Option<String>,
     stage: Stage,
-    is_stopping: bool,
+    is_ours: bool,
+    stopping_since: Option<Instant>,
     is_interrupted: bool,
     has_ended: bool,
     /// Stays `None` if the connection is lost.
@@ -50,6 +58,14 @@ pub struct Run {
 }
 
 impl Run {
+    /// The options that a recorder needs in order to be run by [`Run::start`].
+    pub(crate) fn steering(is_ours: bool) -> &'static [&'static str] {
+        match is_ours {
+            true => &["--stdio-controls-profiling"],
+            false => &["--start_profiling_fd", "7"],
+        }
+    }
+
     pub(crate) fn start(
         session: &Session,
         command: &Script,
@@ -57,7 +73,7 @@ impl Run {
         package: Option<String>,
     ) -> Result<Run> {
         let device = session.device.clone();
-        let set_aside = "rm -f {}; [ -s {} ] && mv {} {}";
+        let set_aside = "rm -f {}; [ -s {} ] && mv -f {} {}";
         let set_aside = Script::code(set_aside, &[RECORDER_PID, RECORDING, RECORDING, UNFETCHED]);
         if device.succeeds(&set_aside)? {
             device.warn(format!(
@@ -70,14 +86,24 @@ impl Run {
             "start the recorder",
             &Script::code("cat /dev/null > {}", &[RECORDER_PID]),
         )?;
-        let template = if is_ours { WITH_OURS } else { WITH_SIMPLEPERF };
-        let script = Script::around(template, &[command, &Script::new([RECORDER_PID])]);
+        let [started, pid] = [STARTED, RECORDER_PID].map(|it| Script::new([it]));
+        let script = session.privileged(&match is_ours {
+            true => Script::around(WITH_OURS, &[command, &pid]),
+            false => Script::around(WITH_SIMPLEPERF, &[&started, command, &pid]),
+        });
+        let awaits_app = !is_ours && package.is_some();
+        // SELinux takes adb's socket away from simpleperf_app_runner, but leaves it a terminal.
+        let process = match awaits_app && !session.is_root() {
+            true => device.spawn_terminal(&script)?,
+            false => device.spawn_shell(&script)?,
+        };
         let mut run = Run {
-            process: device.spawn_shell(&session.privileged(&script))?,
+            process,
             device,
             package,
             stage: Stage::Starting,
-            is_stopping: false,
+            is_ours,
+            stopping_since: None,
             is_interrupted: false,
             has_ended: false,
             status: None,
@@ -85,15 +111,15 @@ impl Run {
         };
         let start = Instant::now();
         while run.stage == Stage::Starting && run.poll(TICK)? {
-            if !is_ours && start.elapsed() > SIMPLEPERF_START {
-                run.note_start();
+            if awaits_app && start.elapsed() > SIMPLEPERF_START {
+                run.note_wait();
             }
         }
         Ok(run)
     }
 
     pub fn is_live(&self) -> bool {
-        !self.has_ended && !self.is_stopping
+        !self.has_ended && self.stopping_since.is_none()
     }
 
     /// Whether samples are being taken, or the recorder still waits for its target.
@@ -118,6 +144,10 @@ impl Run {
                 self.device.note("stopping");
                 self.stop();
             }
+            let is_overdue = (self.stopping_since).is_some_and(|it| it.elapsed() > HANG_UP_AFTER);
+            if is_overdue && !self.is_ours && !self.is_recording() {
+                self.process.hang_up();
+            }
             match self.process.listen(TICK.min(period)) {
                 Heard::Line(line) => self.hear(&line),
                 Heard::Nothing => self.explain_wait(),
@@ -129,7 +159,7 @@ impl Run {
 
     /// Asks the recorder to finish its file. Go on polling until it has.
     pub fn stop(&mut self) {
-        self.is_stopping = true;
+        self.stopping_since.get_or_insert_with(Instant::now);
         self.process.end_input();
     }
 
@@ -143,6 +173,9 @@ impl Run {
     /// Fails if there is nothing to fetch. Otherwise gives the fault, if any, that ended the
     /// recording early: what came before it is still good.
     pub fn outcome(self) -> Result<Option<anyhow::Error>> {
+        if self.stopping_since.is_some() && !self.is_recording() {
+            return self.discard(anyhow!("stopped before anything was recorded"));
+        }
         let Some(status) = self.status else {
             bail!(
                 "{}, then run `frameperf app --resume` to fetch the recording",
@@ -164,15 +197,12 @@ impl Run {
         if has_samples {
             return Ok((status != 0).then(|| self.fault(status)));
         }
-        // simpleperf can finish before it counts as started.
-        if status == 0 && self.stage == Stage::Starting && !self.is_stopping {
-            return Ok(None);
-        }
+        self.discard(self.fault(status))
+    }
+
+    fn discard<T>(&self, reason: anyhow::Error) -> Result<T> {
         self.device.remove(RECORDING)?;
-        if self.is_stopping {
-            bail!("stopped before anything was recorded");
-        }
-        Err(self.fault(status))
+        Err(reason)
     }
 
     fn fault(&self, status: u8) -> anyhow::Error {
@@ -193,10 +223,11 @@ impl Run {
         let text = line.strip_prefix("frameperf: ").unwrap_or(line);
         match text {
             "" => {}
-            "waiting" if self.stage == Stage::Starting => {
-                self.stage = Stage::AwaitingApp(Instant::now());
-            }
+            "waiting" if self.stage == Stage::Starting => self.note_wait(),
+            _ if text.contains(SIMPLEPERF_WAITS) => self.note_wait(),
             "started" if self.stage != Stage::Recording => self.note_start(),
+            // simpleperf's shell repeats it, for a recording shorter than its pause.
+            "started" if !self.is_ours => {}
             _ if text.starts_with("error: ") => self.complain(&text["error: ".len()..]),
             _ => {
                 if is_complaint(text) {
@@ -209,6 +240,12 @@ impl Run {
 
     fn complain(&mut self, text: &str) {
         self.complaints.extend([text, "\n"]);
+    }
+
+    fn note_wait(&mut self) {
+        if self.stage == Stage::Starting {
+            self.stage = Stage::AwaitingApp(Instant::now());
+        }
     }
 
     fn note_start(&mut self) {

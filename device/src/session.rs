@@ -97,6 +97,10 @@ impl Session {
         self.device.find_su()
     }
 
+    pub(crate) fn is_root(&self) -> bool {
+        self.root.flatten().is_some()
+    }
+
     /// As root, if this session has become root.
     pub(crate) fn privileged(&self, script: &Script) -> Script {
         self.root.flatten().unwrap_or(Root::Adbd).wrap(script)

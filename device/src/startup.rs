@@ -196,7 +196,8 @@ fn follow_log(device: &Device) -> Result<Process> {
     while start.elapsed() < LOG_PATIENCE {
         interrupt::check()?;
         match log.listen(TICK) {
-            Heard::Line(line) if line.ends_with(&mark) => return Ok(log),
+            // Before Android 8, `log` adds a space.
+            Heard::Line(line) if line.trim_end().ends_with(&mark) => return Ok(log),
             Heard::End => return Err(device.lost("")),
             _ => {}
         }

@@ -27,7 +27,8 @@ impl Device {
             self.remove(&part)?;
             bail!(self.failure(&purpose, &ended.text));
         }
-        let publish = Script::code("chmod 755 {} && mv {} {}", &[&part, &part, remote]);
+        // Without -f, Android 5's mv would ask before it replaces a file that root pushed.
+        let publish = Script::code("chmod 755 {} && mv -f {} {}", &[&part, &part, remote]);
         self.require(&purpose, &publish).map(drop)
     }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Request, Target};
 use crate::app::{App, not_debuggable};
+use crate::device::android;
 use crate::recorder::{self, OWN_NAME, Recorder};
 use crate::{Device, RecorderChoice, Session};
 
@@ -57,25 +58,43 @@ pub fn choose_recorder(device: &Device, request: &Request, route: Route) -> Resu
         RecorderChoice::Auto => own.filter(|_| route != Route::Profileable),
         RecorderChoice::Simpleperf => None,
     };
-    if let Some(program) = own {
-        let path = device.install(&program, OWN_NAME)?;
-        return Ok(Recorder {
-            is_ours: true,
-            path,
+    let Some(program) = own else {
+        return find_simpleperf(device, request)?.with_context(|| {
+            match request.recorder == RecorderChoice::Auto && route != Route::Profileable {
+                true => format!("the device has no usable simpleperf, and {no_own}"),
+                false => "the device has no usable simpleperf; give an NDK's folder to --ndk_path"
+                    .to_owned(),
+            }
         });
+    };
+    let ours = Recorder {
+        is_ours: true,
+        path: device.install(&program, OWN_NAME)?,
+    };
+    if request.recorder == RecorderChoice::Auto
+        && let Some(objection) = ours.objection(device, &request.record_options)?
+        && let Some(simpleperf) = find_simpleperf(device, request)?
+    {
+        device.warn(format!(
+            "simpleperf records instead, since {OWN_NAME} does not take -r: {objection}"
+        ));
+        return Ok(simpleperf);
     }
+    Ok(ours)
+}
+
+/// Before Android 10 the device's own is the last choice: it neither finds libraries by build-id
+/// nor samples on the frames' clock.
+fn find_simpleperf(device: &Device, request: &Request) -> Result<Option<Recorder>> {
     let ndk = request.ndk.as_deref().zip(device.arch());
     let from_ndk = ndk.and_then(|(ndk, arch)| recorder::find_in_ndk(ndk, arch));
     let path = match (device.system_simpleperf()?, from_ndk) {
-        (Some(path), _) => path,
-        (None, Some(program)) => device.install(&program, "simpleperf")?,
-        (None, None) if request.recorder == RecorderChoice::Auto && route != Route::Profileable => {
-            bail!("the device has no simpleperf, and {no_own}")
-        }
-        (None, None) => bail!("the device has no simpleperf; give an NDK's folder to --ndk_path"),
+        (Some(path), _) if device.api_level >= android::V10 => Some(path),
+        (_, Some(program)) => Some(device.install(&program, "simpleperf")?),
+        (path, None) => path,
     };
-    Ok(Recorder {
+    Ok(path.map(|path| Recorder {
         is_ours: false,
         path,
-    })
+    }))
 }

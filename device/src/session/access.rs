@@ -13,7 +13,7 @@ const LOCKED_KB: &str = "32800";
 impl Session {
     /// Opens perf events to the shell and to apps.
     pub(crate) fn allow_profiling(&mut self) -> Result<()> {
-        let is_root = self.root.flatten().is_some();
+        let is_root = self.is_root();
         let has_limits = self.device.api_level >= android::V10;
         // simpleperf sets these itself, and leaves them so.
         let mut exposed = vec![settings::PERF_HARDEN];
@@ -42,8 +42,11 @@ impl Session {
 
     /// Lets root, and nobody new, see the addresses in `/proc/kallsyms`.
     pub(crate) fn show_kernel_addresses(&mut self) -> Result<()> {
-        let is_hidden =
-            |it: &Session| Ok(it.get(settings::KPTR_RESTRICT)?.is_some_and(|it| it == "2"));
+        // init takes the highest level that the kernel has, which is 4 on some.
+        let is_hidden = |it: &Session| {
+            let level = it.get(settings::KPTR_RESTRICT)?;
+            Ok(matches!(level.as_deref(), Some("2" | "3" | "4")))
+        };
         if self.root()?.is_none() || !is_hidden(self)? {
             return Ok(());
         }

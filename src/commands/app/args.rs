@@ -124,12 +124,15 @@ pub struct Args {
     /// Use neither `adb root` nor su
     #[arg(long = "disable_adb_root")]
     pub(super) disable_adb_root: bool,
-    /// An NDK, whose simpleperf is used if one is needed and the device has none
+    /// An NDK, whose simpleperf is used if one is needed and the device has none, or an old one
     #[arg(long = "ndk_path", value_name = "DIR")]
     pub(super) ndk_path: Option<PathBuf>,
     /// Accepted for app_profiler.py's sake
     #[arg(long = "log", value_name = "LEVEL", hide = true)]
     _log: Option<String>,
+    /// Accepted for app_profiler.py's sake
+    #[arg(long = "unrepresentative_profile_debug_app", hide = true)]
+    _debug_app: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -137,7 +140,7 @@ struct Words(Vec<String>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum RecorderArg {
-    /// Ours where it can run, else simpleperf
+    /// Ours where it can run and takes the options, else simpleperf
     Auto,
     Frameperf,
     Simpleperf,
@@ -284,6 +287,7 @@ mod tests {
                 r#"Command(["pm", "a b", "-l"])"#,
             ),
             ("--pid 1 2 --ndk_path n", "Processes([1, 2])"),
+            ("-p a --unrepresentative_profile_debug_app", "App"),
             ("--tid 3 --disable_adb_root", "Threads([3])"),
             ("--system_wide --perf_data_path p", "System"),
             ("--app a -a .Main -lib x", r#"Some(Activity(".Main"))"#),

@@ -1,9 +1,11 @@
 //! Each common mistake has a message of its own, which ends with the fix.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::phone::{DWARF, GAME, Phone};
 use crate::promises::terminal::{CODES, assert_inert};
+use crate::support::{Running, wait_until};
 
 /// Checks that `command` fails, and that its last line has each of `words`, in any case.
 #[track_caller]
@@ -67,6 +69,41 @@ fn a_missing_activity_is_noticed_though_am_succeeds() {
         phone.rig.device("pidof frameperf-record || true").trim(),
         ""
     );
+}
+
+#[test]
+fn a_simpleperf_that_waits_for_an_app_is_not_left_behind() {
+    let phone = phone!(Fifteen, None, Profileable);
+    let await_its_end = || {
+        let count = "grep -l 'simpleper[f]' /proc/[0-9]*/cmdline 2>/dev/null | wc -l";
+        wait_until("simpleperf to end", || phone.rig.device(count) == "0\n");
+    };
+    assert_fails(phone.app(DWARF, "-a .Missing"), &["Missing"]);
+    await_its_end();
+
+    let mut running = Running::start(phone.app(DWARF, "").process_group(0));
+    wait_until("the wait to be explained", || {
+        running.assert_alive();
+        running.messages().contains("open it on the device")
+    });
+    running.interrupt();
+    assert_eq!(running.wait().code(), Some(1));
+    let messages = running.messages();
+    assert!(!messages.contains("Ctrl-C stops early"), "{messages}");
+    assert!(messages.contains("before anything"), "{messages}");
+    await_its_end();
+
+    phone.start_game();
+    assert_fails(phone.app("--no-unwind", ""), &["allowed: --no-unwind"]);
+}
+
+#[test]
+fn android_5_0_cannot_record_through_run_as() {
+    let phone = phone!(Five, None, Debuggable);
+    phone
+        .rig
+        .device("echo 21 >/rig/properties/ro.build.version.sdk; echo api=21 root=none >/rig/model");
+    assert_fails(phone.app(DWARF, ""), &["only root", "Android 5.0"]);
 }
 
 #[test]

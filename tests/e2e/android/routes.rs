@@ -92,7 +92,13 @@ fn profile_as(phone: &Phone, flags: &str, uid: u32) {
 
 #[test]
 fn aosps_su_gives_root() {
-    profile_as(&phone!(Ten, Su, Release), "", 0);
+    let phone = phone!(Ten, Su, Release);
+    profile_as(&phone, "", 0);
+    let calls = phone.rig.take_adb_calls();
+    for level in [1, 4] {
+        let change = format!("echo {level} > /proc/sys/kernel/kptr_restrict");
+        assert!(calls.contains(&change), "{calls}");
+    }
 }
 
 #[test]
@@ -133,6 +139,21 @@ fn without_a_recorder_the_devices_simpleperf_profiles() {
     std::fs::remove_dir_all(phone.lab.path("recorders")).unwrap();
     profile_as(&phone, "", GAME_UID);
     assert!(phone.rig.device_calls().contains("\tsimpleperf\trecord"));
+}
+
+#[test]
+fn options_that_only_simpleperf_has_go_to_simpleperf() {
+    let phone = phone!(Fifteen, None, Debuggable);
+    let options = format!("{DWARF} --no-cut-samples --duration 0.3");
+    let messages = Running::start(&mut phone.app(&options, "--launch -nb")).finish();
+    for part in [
+        "'--no-cut-samples'",
+        "with simpleperf",
+        "tool.DebugActivity, use -a",
+    ] {
+        assert!(messages.contains(part), "{messages}");
+    }
+    assert!(phone.samples() > 0);
 }
 
 #[test]
