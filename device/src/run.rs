@@ -220,6 +220,14 @@ impl Run {
             // A process that the target left behind may hold the connection open.
             (line, self.status, self.has_ended) = (rest, Some(status), true);
         }
+        // A command shares the output, and may have left its line open.
+        if self.stage == Stage::Starting
+            && self.package.is_none()
+            && let Some(rest) = line.strip_suffix("started")
+        {
+            line = rest;
+            self.note_start();
+        }
         let text = line.strip_prefix("frameperf: ").unwrap_or(line);
         match text {
             "" => {}

@@ -154,6 +154,13 @@ fn options_that_only_simpleperf_has_go_to_simpleperf() {
         assert!(messages.contains(part), "{messages}");
     }
     assert!(phone.samples() > 0);
+
+    // A short command that leaves its line open must not hide either recorder's start.
+    for recorder in ["frameperf", "simpleperf"] {
+        let words = format!("app -nb --recorder {recorder} -o {recorder}.data -cmd");
+        run(&mut phone.frameperf(&words, &["printf x"]));
+        assert!(phone.lab.path(&format!("{recorder}.data")).exists());
+    }
 }
 
 #[test]
