@@ -33,7 +33,7 @@ pub use features::name as feature_name;
 pub use header::{Header, Span};
 pub use merge::{MergeError, merge};
 pub use progress::Progress;
-pub use reader::{Recording, StoredRecord};
+pub use reader::{Reading, Recording, StoredRecord};
 pub use record::kind::name as record_name;
 pub use record::{
     Comm, Counters, CpuMode, FileId, Mmap, Record, Sample, StackStatus, Stamp, Switch, Task,

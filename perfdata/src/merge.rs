@@ -13,7 +13,7 @@ use std::io;
 use self::binaries::Binaries;
 use self::checks::Survey;
 use crate::bytes::Put;
-use crate::reader::KALLSYMS_ATTACHMENT;
+use crate::reader::{KALLSYMS_ATTACHMENT, LACKS_RECORDS_KEY};
 use crate::{Comm, Error, Record, RecordStats, Recording, Sample, Stamp, Words, Writer, context};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,9 @@ pub fn merge(inputs: &[Recording], file: File) -> Result<Vec<String>, MergeError
     let events = checks::common_events(&surveys, &mut warnings)?;
     let mut writer = Writer::new(file, &events)?;
     describe(inputs, &mut writer)?;
+    if surveys.iter().any(|it| it.lacks_records) {
+        writer.set_meta(LACKS_RECORDS_KEY, "true")?;
+    }
 
     surveys.sort_by_key(|survey| survey.first_time);
     let (mut binaries, mut threads) = (Binaries::default(), BTreeSet::new());

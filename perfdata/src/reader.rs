@@ -21,6 +21,8 @@ use crate::{
 };
 
 pub(crate) const KALLSYMS_ATTACHMENT: &str = "kallsyms";
+/// The meta entry of a merged file whose input lacked records.
+pub(crate) const LACKS_RECORDS_KEY: &str = "lacks_records";
 
 /// A perf.data file, whoever wrote it and however far they got.
 pub struct Recording {
@@ -40,6 +42,15 @@ pub struct StoredRecord<'a> {
     pub event: Option<usize>,
     /// `None` if it has no event, or is shorter than its fields.
     pub record: Option<Record<'a>>,
+}
+
+/// What a pass over the records could not read.
+#[derive(Debug)]
+pub struct Reading {
+    pub warnings: Vec<String>,
+    /// Whether the file, or one that was merged into it, is unfinished, or is cut or damaged
+    /// among its records.
+    pub lacks_records: bool,
 }
 
 impl Recording {
@@ -152,13 +163,12 @@ impl Recording {
         &self.about.sections
     }
 
-    /// Visits the records in time order, each with the index of its event. Returns warnings
-    /// about all that could not be read.
+    /// Visits the records in time order, each with the index of its event.
     ///
     /// The journal and the ends of rounds are left out, and each lost sample is told of once.
     /// As in perf, a sample of Linux perf's with counters becomes one sample for each counter
     /// that has grown, and a deferred user chain is put back into its samples.
-    pub fn read(&self, visit: impl FnMut(usize, &Record)) -> Result<Vec<String>, Error> {
+    pub fn read(&self, visit: impl FnMut(usize, &Record)) -> Result<Reading, Error> {
         deliver::in_time_order(self, visit).map_err(|fault| fault.at(&self.path))
     }
 
@@ -184,13 +194,6 @@ impl Recording {
             })?;
         }
         Ok(self.about.warnings(&walk))
-    }
-
-    /// Whether the file is unfinished, or cut or damaged among its records. Walks all of them.
-    pub fn lacks_records(&self) -> bool {
-        let mut walk = self.walk();
-        walk.by_ref().for_each(drop);
-        self.about.ends_early() || walk.bytes_left() > 0
     }
 
     fn walk(&self) -> Walk<'_> {

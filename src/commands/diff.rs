@@ -6,7 +6,6 @@ mod side_args;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use frameperf_perfdata::Recording;
 use frameperf_report::Quality;
 use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run};
 use frameperf_report::views::diff::{flamegraph, json, text};
@@ -135,9 +134,7 @@ impl Args {
             let mut profile = input::load(path, &options)?;
             // Missing samples would pass for saved time.
             ensure!(
-                self.fail_above.is_empty()
-                    || !path.is_file()
-                    || !Recording::open(path)?.lacks_records(),
+                self.fail_above.is_empty() || !profile.lacks_records,
                 "{name} is incomplete, so --fail-above cannot judge it; record or copy it again"
             );
             profile.join_frames(side.frame_data, &self.frames.rules())?;

@@ -191,6 +191,14 @@ fn a_cut_recording_passes_no_limit() {
     std::fs::write(lab.path("cut.data"), &whole[..whole.len() / 2]).unwrap();
     lab.output("diff plain.data cut.data");
     lab.output("diff plain.data plain.data --fail-above 1%");
-    let mut gated = lab.frameperf("diff cut.data plain.data --fail-above 1000%");
-    assert_fails_in_one_line(&mut gated, "cut.data is incomplete");
+    lab.output("merge -i cut.data,plain.data -o merged.data");
+    for name in ["cut.data", "merged.data", "/dev/stdin"] {
+        let mut gated = lab.frameperf(&format!("diff {name} plain.data --fail-above 1000%"));
+        let mut cat = lab.command("cat cut.data");
+        let mut cat = cat.stdout(std::process::Stdio::piped()).spawn().unwrap();
+        gated.stdin(cat.stdout.take().unwrap());
+        assert_fails_in_one_line(&mut gated, &format!("{name} is incomplete"));
+        drop(gated);
+        cat.wait().unwrap();
+    }
 }

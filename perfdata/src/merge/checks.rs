@@ -22,6 +22,7 @@ pub struct Survey<'a> {
     pub first_time: u64,
     /// Each (pid, tid), and each process's main thread.
     pub threads: BTreeSet<(u32, u32)>,
+    pub lacks_records: bool,
     kernel_start: Option<u64>,
     kernel_build: Option<Vec<u8>>,
     has_kernel_samples: bool,
@@ -37,15 +38,15 @@ impl<'a> Survey<'a> {
             recording,
             first_time: 0,
             threads: BTreeSet::new(),
+            lacks_records: false,
             kernel_start: None,
             kernel_build: listed.map(|it| it.build_id.clone()),
             has_kernel_samples: false,
         };
-        let told = recording.read(|_, record| survey.note(record))?;
-        warnings.extend(
-            told.iter()
-                .map(|it| format!("{:?}: {it}", recording.path())),
-        );
+        let reading = recording.read(|_, record| survey.note(record))?;
+        survey.lacks_records = reading.lacks_records;
+        let told = reading.warnings.iter();
+        warnings.extend(told.map(|it| format!("{:?}: {it}", recording.path())));
         Ok(survey)
     }
 

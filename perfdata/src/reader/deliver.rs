@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Recording;
 use super::event_map::EventMap;
 use super::in_band::KernelCode;
 use super::walk::Walk;
+use super::{Reading, Recording};
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 use crate::record::raw::{RawRecord, kind, misc};
@@ -27,7 +27,7 @@ const RESIDENT_BYTES: usize = 4 << 20;
 pub fn in_time_order(
     recording: &Recording,
     visit: impl FnMut(usize, &Record),
-) -> Result<Vec<String>, Fault> {
+) -> Result<Reading, Fault> {
     let mut delivery = Delivery {
         events: recording.events(),
         event_map: recording.event_map.clone(),
@@ -60,9 +60,13 @@ pub fn in_time_order(
             delivery.deliver(raw);
         }
     }
+    let passed_over = delivery.tally.without_event + delivery.tally.too_short;
     let mut warnings = recording.about.warnings(&walk);
     warnings.extend(delivery.finish()?);
-    Ok(warnings)
+    Ok(Reading {
+        warnings,
+        lacks_records: passed_over > 0 || recording.about.lacks_records(&walk),
+    })
 }
 
 fn needs_sorting(recording: &Recording) -> bool {

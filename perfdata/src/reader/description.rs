@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::LACKS_RECORDS_KEY;
 use super::file::Bytes;
 use super::in_band::{self, Gatherer};
 use super::unpack::{Room, Unpacked, decompress, is_packed};
@@ -169,8 +170,12 @@ impl Description {
         }
     }
 
-    pub fn ends_early(&self) -> bool {
+    /// `walk` has gone as far as it can.
+    pub fn lacks_records(&self, walk: &Walk) -> bool {
         matches!(self.state, State::Unfinished | State::CutInRecords)
+            || walk.bytes_left() > 0
+            || self.damaged_parts.contains(&"data")
+            || self.contents.meta.contains_key(LACKS_RECORDS_KEY)
     }
 
     /// What is wrong with the file, once `walk` has gone as far as it can.

@@ -17,8 +17,8 @@ fn added(path: &Path) -> Vec<Vec<u8>> {
 fn contents(path: &Path) -> (Vec<String>, Vec<String>) {
     let mut records = Vec::new();
     let recording = Recording::open(path).unwrap();
-    let warnings = recording.read(|_, record| records.push(format!("{record:?}")));
-    (records, warnings.unwrap())
+    let reading = recording.read(|_, record| records.push(format!("{record:?}")));
+    (records, reading.unwrap().warnings)
 }
 
 fn assert_takes_attachments(original: &[u8]) {

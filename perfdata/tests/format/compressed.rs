@@ -52,12 +52,12 @@ fn a_frame_may_be_larger_than_a_record() {
     }
     writer.finish().unwrap();
     let mut stacks = Vec::new();
-    let warnings = Recording::open(&path).unwrap().read(|_, record| {
+    let reading = Recording::open(&path).unwrap().read(|_, record| {
         if let Record::Sample(sample) = record {
             stacks.extend_from_slice(sample.stack);
         }
     });
-    assert!(warnings.unwrap().is_empty() && stacks == noise);
+    assert!(reading.unwrap().warnings.is_empty() && stacks == noise);
 }
 
 #[test]

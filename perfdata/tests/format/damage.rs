@@ -115,7 +115,7 @@ fn spoiled_bytes_give_records_or_a_one_line_error() {
         let path = folder.path().join(seed.to_string());
         fs::write(&path, bytes).unwrap();
         match Recording::open(&path).and_then(|it| it.read(|_, _| {})) {
-            Ok(warnings) => warned += usize::from(!warnings.is_empty()),
+            Ok(reading) => warned += usize::from(!reading.warnings.is_empty()),
             Err(error) => {
                 assert_eq!(error.to_string().lines().count(), 1);
                 refused += 1;

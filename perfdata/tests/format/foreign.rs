@@ -27,12 +27,12 @@ fn read(records: &[Vec<u8>]) -> Result<(Vec<u64>, u64, Vec<String>), Error> {
     let parts: [&[u8]; 5] = [b"PERFILE2", &header, attr.as_bytes(), &[0; 16], &data];
     fs::write(file.path(), parts.concat()).unwrap();
     let (mut times, mut lost) = (Vec::new(), 0);
-    let warnings = Recording::open(file.path())?.read(|_, record| match record {
+    let reading = Recording::open(file.path())?.read(|_, record| match record {
         Record::Sample(sample) => times.push(sample.stamp.time),
         Record::Lost { count, .. } => lost += count,
         _ => {}
     })?;
-    Ok((times, lost, warnings))
+    Ok((times, lost, reading.warnings))
 }
 
 #[test]
@@ -165,12 +165,12 @@ fn deferred_user_chains_rejoin_their_samples() {
         sample_type::CALLCHAIN,
         &[sample(1, 77), user, sample(4, 78)],
     );
-    let warnings = recording.read(|_, record| {
+    let reading = recording.read(|_, record| {
         if let Record::Sample(it) = record {
             seen.push((it.callchain.iter().collect::<Vec<_>>(), it.status));
         }
     });
-    assert_eq!(warnings.unwrap(), [""; 0]);
+    assert_eq!(reading.unwrap().warnings, [""; 0]);
     let whole = vec![kernel, 0xf0, context::USER, 0x10, 0x20];
     assert_eq!(
         seen,
@@ -204,12 +204,12 @@ fn records_describe_events_and_code() {
         .collect();
     assert_eq!(symbols, [(0x1010, 8, &b"old"[..]), (0, 32, b"bpf_one")]);
     let mut mapped = Vec::new();
-    let warnings = recording.read(|_, record| {
+    let reading = recording.read(|_, record| {
         if let Record::Mmap(it) = record {
             mapped.push((it.stamp.time, it.start, it.len));
         }
     });
-    assert_eq!((mapped, warnings.unwrap()), (vec![(9, 0xf000, 32)], vec![]));
+    assert_eq!((mapped, reading.unwrap().warnings), (vec![(9, 0xf000, 32)], vec![]));
 }
 
 #[test]

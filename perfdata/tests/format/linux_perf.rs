@@ -112,12 +112,12 @@ fn we_read_what_perf_records() {
         assert_eq!(ours, theirs, "{options}");
 
         let (mut mappings, mut stacks) = (0, 0);
-        let warnings = recording.read(|_, record| match record {
+        let reading = recording.read(|_, record| match record {
             Record::Mmap(_) => mappings += 1,
             Record::Sample(sample) => stacks += usize::from(!sample.stack.is_empty()),
             _ => {}
         });
-        assert_eq!(warnings.unwrap(), [""; 0]);
+        assert_eq!(reading.unwrap().warnings, [""; 0]);
         assert_eq!(stacks > 0, options.contains("dwarf"));
         let dump = run(&mut perf(folder, "report -i perf.data -D"));
         assert_eq!(
@@ -170,12 +170,12 @@ fn pipes_compression_directories_and_groups_give_perfs_samples() {
         let mut theirs: Vec<(u64, &str)> = theirs.collect();
         let recording = Recording::open(folder.join("perf.data")).unwrap();
         let mut ours = Vec::new();
-        let warnings = recording.read(|event, record| {
+        let reading = recording.read(|event, record| {
             if let Record::Sample(sample) = record {
                 ours.push((sample.period, &*recording.events()[event].name));
             }
         });
-        assert_eq!(warnings.unwrap(), [""; 0], "{options}");
+        assert_eq!(reading.unwrap().warnings, [""; 0], "{options}");
         assert!(!ours.is_empty(), "{options}");
         ours.sort();
         theirs.sort();

@@ -83,7 +83,7 @@ fn only_the_same_build_shares_symbols() {
                 _ => ("sample", record.time()),
             })
         });
-        assert_eq!(read.unwrap(), [""; 0]);
+        assert_eq!(read.unwrap().warnings, [""; 0]);
         let map = ("symbols", symbols_each as u64);
         assert_eq!(
             seen,

@@ -73,14 +73,14 @@ fn a_chain_too_long_for_a_record_keeps_its_leaf_end_and_is_flagged() {
 
     let mut found = Vec::new();
     let recording = Recording::open(file.path()).unwrap();
-    let warnings = recording.read(|_, record| {
+    let reading = recording.read(|_, record| {
         if let Record::Sample(sample) = record {
             assert!(sample.callchain.len() > 8000);
             assert!(chain.starts_with(sample.callchain.as_bytes()));
             found.push(sample.status);
         }
     });
-    assert!(warnings.unwrap().is_empty());
+    assert!(reading.unwrap().warnings.is_empty());
     assert_eq!(found, [StackStatus::Cut]);
 }
 

@@ -160,8 +160,8 @@ impl Seen {
 /// The records and the warnings.
 pub fn read(recording: &Recording) -> (Vec<Seen>, Vec<String>) {
     let mut seen = Vec::new();
-    let warnings = recording.read(|event, record| seen.push(Seen::new(event, record)));
-    (seen, warnings.unwrap())
+    let reading = recording.read(|event, record| seen.push(Seen::new(event, record)));
+    (seen, reading.unwrap().warnings)
 }
 
 /// Writes the record with this number. It depends on nothing else but the seed.

@@ -21,12 +21,12 @@ fn as_simpleperf_leaves_it(finished: &[u8], len: u64) -> NamedTempFile {
 /// Each sample's event, time and address.
 fn samples(recording: &Recording) -> (Vec<(usize, u64, u64)>, Vec<String>) {
     let mut samples = Vec::new();
-    let warnings = recording.read(|event, record| {
+    let reading = recording.read(|event, record| {
         if let Record::Sample(sample) = record {
             samples.push((event, sample.stamp.time, sample.ip));
         }
     });
-    (samples, warnings.unwrap())
+    (samples, reading.unwrap().warnings)
 }
 
 #[test]

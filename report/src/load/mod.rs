@@ -107,7 +107,7 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
         .map(|event| event.map(|event| events.push(describe(event))))
         .collect();
     let mut counters = Counters::default();
-    let mut warnings = recording.read(|event, record| {
+    let reading = recording.read(|event, record| {
         if let Some(scheduler) = &mut scheduler {
             scheduler.follow(event, record, &mut replay);
         }
@@ -131,6 +131,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     })?;
 
     let mut profile = replay.finish();
+    let mut warnings = reading.warnings;
+    profile.lacks_records = reading.lacks_records;
     let left_out = recording
         .meta()
         .get("left_out_samples")

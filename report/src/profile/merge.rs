@@ -99,6 +99,7 @@ impl Profile {
         }
         self.capture.merge(other.capture);
         self.has_other_clock |= other.has_other_clock;
+        self.lacks_records |= other.lacks_records;
         self.warnings.append(&mut other.warnings);
         self.listings.append(&mut other.listings);
         self.notes.append(&mut other.notes);

@@ -50,6 +50,8 @@ pub struct Profile {
     pub pauses: Vec<Range<u64>>,
     pub thinning: Thinning,
     pub losses: Losses,
+    /// Whether the recording is unfinished, cut or damaged, so that uncounted samples are missing.
+    pub lacks_records: bool,
     /// What the reader stepped over or refused, for the user to see.
     pub warnings: Vec<String>,
     /// What the recording says of its run, such as an app's compilation state.
