@@ -8,7 +8,7 @@ use frameperf_perfdata::Recording;
 use frameperf_report::profile::{Library, Origin};
 use frameperf_report::{LoadOptions, needed_files};
 use frameperf_symbols::SearchOptions;
-use frameperf_symbols::cache::{self, Collected, LocalSource, Needed, Outcome, Source};
+use frameperf_symbols::cache::{self, Collected, LocalSource, Outcome, Source};
 
 use crate::progress::{Gauge, Stage};
 use crate::{input, messages};
@@ -49,17 +49,14 @@ impl Collection {
         let profile = input::load(&self.input, &options)?;
         let recording = Recording::open(&self.input)?;
         let (mut libraries, mut needed) = (Vec::new(), Vec::new());
-        for (library, file) in needed_files(&recording, &profile) {
-            if self.has_changed(library, &file) {
-                messages::warning(format_args!(
-                    "{} is newer than the recording, which has no build-id for it, and was not \
-                     cached; if it is the same build, pass --symfs /",
-                    library.path
-                ));
-            } else {
-                libraries.push(library);
-                needed.push(file);
+        for file in needed_files(&recording, &profile)? {
+            if let Some(refusal) = file.refusal.filter(|_| self.symfs.is_none()) {
+                messages::warning(refusal);
+                // A copy that an earlier run cached stays as it is.
+                continue;
             }
+            libraries.push(file.library);
+            needed.push(file.needed);
         }
         let is_kernel =
             |it: &&&Library| it.origin == Origin::Kernel && it.path.starts_with("[kernel");
@@ -86,15 +83,6 @@ impl Collection {
         drop(stage);
         summarize(root, &libraries, &collected);
         Ok(())
-    }
-
-    /// Whether a file that nothing but its path identifies was written after the recording.
-    fn has_changed(&self, library: &Library, file: &Needed) -> bool {
-        let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
-        let holder = library.path.split("!/").next().unwrap_or_default();
-        let times = modified(Path::new(holder)).zip(modified(&self.input));
-        let is_identified = file.wanted.build_id.is_some() || file.wanted.fingerprint.is_some();
-        !is_identified && self.symfs.is_none() && times.is_some_and(|(file, run)| file > run)
     }
 }
 

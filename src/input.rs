@@ -156,6 +156,13 @@ impl SymbolArgs {
                 folder.display()
             );
         }
+        if let Some(vmlinux) = &self.vmlinux {
+            let path = vmlinux.display();
+            ensure!(
+                vmlinux.is_file(),
+                "{path} is not a file; --vmlinux takes the uncompressed kernel"
+            );
+        }
         let tidies_java = self.hide_art_frames || !needs.as_recorded;
         Ok(LoadOptions {
             search: SearchOptions {

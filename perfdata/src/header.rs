@@ -78,6 +78,12 @@ impl Header {
             Some(b"2ELIFREP") => {
                 return unsupported("it is from a big-endian machine", "read it with perf");
             }
+            Some(b"\xff\xfeP\0E\0R\0" | b"\xef\xbb\xbfPERFI") => {
+                return unsupported(
+                    "it was saved as text, as PowerShell's > does, which destroys it",
+                    "copy the original again, with `adb pull` if it is on a device",
+                );
+            }
             Some(_) if is_blank(file) => {
                 return blank::recover(file).map(Some).ok_or(Fault::Foreign);
             }

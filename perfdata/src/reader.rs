@@ -10,14 +10,16 @@ mod walk;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use self::description::Description;
 use self::event_map::EventMap;
 pub(crate) use self::file::main_file;
 pub(crate) use self::walk::Walk;
+use crate::bytes::{Cursor, text};
 use crate::{
     BuildIdEntry, Dialect, EmbeddedBinary, Error, Event, Header, Host, Progress, Record,
-    RecordStats, Span, Tracepoint,
+    RecordStats, Span, Tracepoint, features,
 };
 
 pub(crate) const KALLSYMS_ATTACHMENT: &str = "kallsyms";
@@ -80,6 +82,17 @@ impl Recording {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// When the file last changed. A copy may seem younger, and a pipe has no age.
+    pub fn written(&self) -> Option<SystemTime> {
+        file::written(&self.path)
+    }
+
+    /// Only Linux perf stores it.
+    pub fn host_name(&self) -> Option<String> {
+        let section = self.about.section(&self.bytes, features::HOSTNAME)?;
+        Cursor(section).sized().map(text)
     }
 
     /// Never empty.

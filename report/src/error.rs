@@ -21,6 +21,10 @@ pub enum Error {
     NotAMapping(PathBuf),
     #[error("{} was recorded without --trace-offcpu; leave that option out", .0.display())]
     NoOffCpu(PathBuf),
+    #[error("{0} needs each sample's CPU, which the recording lacks; give Linux perf --sample-cpu")]
+    NoCpus(&'static str),
+    #[error("--time needs each sample's time, which the recording lacks; give Linux perf -T")]
+    NoTimes,
     #[error("the recording has no event named '{name}'; it has {known}")]
     UnknownEvent { name: String, known: String },
     #[error("cannot join the frame data in {}: {reason}", path.display())]

@@ -14,7 +14,7 @@ pub mod views;
 
 pub use error::Error;
 pub use jank::{Culprit, Jank, ThreadChoice};
-pub use load::{DebuginfodOptions, LoadOptions, OffCpuMode, load, needed_files};
+pub use load::{DebuginfodOptions, LoadOptions, NeededFile, OffCpuMode, load, needed_files};
 pub use profile::Profile;
 pub use quality::Quality;
 pub use select::{Filter, FrameChoice, NamePattern, Selected, Selection, TimeRange};

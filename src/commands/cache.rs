@@ -47,6 +47,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self) -> Result<u8> {
+        ensure!(
+            self.input.as_os_str() != "-",
+            "a cache belongs beside a recording; save standard input to a file, and name that"
+        );
         for path in self.lib.iter().chain(&self.symfs) {
             ensure!(
                 path.exists(),

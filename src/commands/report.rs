@@ -132,6 +132,10 @@ impl Args {
             !options.by_jank || !profile.timeline.frames.is_empty(),
             "--sort jank needs frames, and the recording has none; --frame-data FILE joins a dump"
         );
+        ensure!(
+            !profile.lacks_cpus || !options.sort.contains(&SortKey::Cpu),
+            frameperf_report::Error::NoCpus("--sort cpu")
+        );
         // The process is about to end, which frees it faster.
         let profile = ManuallyDrop::new(profile);
         let selected = self.input.select(&profile)?;

@@ -64,7 +64,7 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "CPU,...", value_delimiter = ',', value_parser = parse_cpus)]
     cpu: Vec<RangeInclusive<u16>>,
     /// Keep samples of these events
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME,...")]
     pub(super) event: Vec<String>,
     /// Keep START,END or START-END, in seconds from the recording's first sample; either may be
     /// left out
@@ -107,7 +107,7 @@ impl SelectionArgs {
             dsos: self.dsos.clone(),
             symbols: self.symbols.clone(),
             cpus: self.cpu.clone(),
-            events: self.event.clone(),
+            events: self.event.iter().flat_map(|it| event_names(it)).collect(),
             time: self.time,
             frames: self.frames,
             sections: self.section.clone(),
@@ -120,10 +120,33 @@ fn filter<T: Clone>(include: &[T], exclude: &[T]) -> Filter<T> {
     Filter::new(include.to_vec(), exclude.to_vec())
 }
 
+/// A comma between slashes is part of a name, as in perf's `cpu/event=0x3c,umask=1/`.
+fn event_names(list: &str) -> Vec<String> {
+    let mut is_in_terms = false;
+    let names = list.split(|character| {
+        is_in_terms ^= character == '/';
+        character == ',' && !is_in_terms
+    });
+    names.map(str::to_owned).collect()
+}
+
 fn parse_cpus(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     match (first.parse(), last.parse()) {
         (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
         _ => Err("write a CPU's number or a range, such as 0-3"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commas_between_slashes_separate_no_events() {
+        assert_eq!(
+            event_names("cs,cpu/event=0x3c,umask=1/u,sched:sched_switch"),
+            ["cs", "cpu/event=0x3c,umask=1/u", "sched:sched_switch"]
+        );
     }
 }

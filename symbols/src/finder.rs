@@ -36,6 +36,8 @@ pub struct Wanted<'a> {
     pub fingerprint: Option<u64>,
     /// The binary's architecture, or that of the kernel that ran it.
     pub arch: Option<Arch>,
+    /// This machine's file at `path` is not the one that ran.
+    pub is_replaced: bool,
 }
 
 impl Wanted<'_> {
@@ -214,7 +216,8 @@ impl Finder {
             paths.extend_from_slice(index.named(name));
         }
         // With --symfs, this machine's file of the same name is likely another's namesake.
-        if is_host_path(path) && (can_check || self.options.symfs.is_none()) {
+        let is_trusted = self.options.symfs.is_none() && !wanted.is_replaced;
+        if is_host_path(path) && (can_check || is_trusted) {
             paths.push(path.to_owned());
         }
         if wanted.build_id.is_some() {

@@ -1,6 +1,7 @@
 //! Bad input gets a one-line error, and costs no recording.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use frameperf_testkit::Workload;
 
@@ -33,12 +34,31 @@ fn a_file_that_is_no_recording_is_refused_by_every_reader() {
 }
 
 #[test]
+fn a_readers_refusal_names_its_cause() {
+    let lab = Lab::with_sample();
+    let units = [0xfeff]
+        .into_iter()
+        .chain(lab.read("plain.data").into_iter().map(u16::from));
+    let as_text: Vec<_> = units.flat_map(u16::to_le_bytes).collect();
+    fs::write(lab.path("redirected.data"), as_text).unwrap();
+    for (arguments, cause) in [
+        ("report -i redirected.data", "saved as text"),
+        ("report --vmlinux missing", "missing is not a file"),
+        ("cache -i -", "save standard input to a file"),
+    ] {
+        assert_fails_in_one_line(&mut lab.frameperf(arguments), cause);
+    }
+}
+
+#[test]
 fn a_recording_that_cannot_start_leaves_the_earlier_one() {
     let lab = lab!();
     let mut ended = Running::start(&mut lab.command("true"));
     ended.wait();
     let dead = ended.pid().to_string();
     fs::write(lab.path("not-executable"), "").unwrap();
+    fs::write(lab.path("script"), "#!/no/such/shell\n").unwrap();
+    fs::set_permissions(lab.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
     fs::write(lab.path("perf.data"), "the earlier recording").unwrap();
     for (arguments, cause) in [
         ("-e no-such-event true", "no-such-event"),
@@ -47,6 +67,8 @@ fn a_recording_that_cannot_start_leaves_the_earlier_one() {
         (&format!("-t {dead}"), &dead),
         ("no-such-command", "no-such-command"),
         ("./not-executable", "not-executable"),
+        ("./script", "interpreter"),
+        ("-e cycles:pp true", "unknown modifier \"pp\""),
         ("--cpu 4000 true", "4000"),
         ("-o no-such-folder/perf.data true", "no-such-folder"),
     ] {

@@ -19,7 +19,10 @@ pub fn start_server(lab: &Lab) -> (Running, String) {
 /// A whole file is one that was closed properly, so that the reader has nothing to warn about.
 fn assert_whole_file(lab: &Lab) {
     let recording = frameperf_perfdata::Recording::open(lab.path("perf.data")).unwrap();
-    assert_eq!(recording.read(|_, _| {}).unwrap().warnings, Vec::<String>::new());
+    assert_eq!(
+        recording.read(|_, _| {}).unwrap().warnings,
+        Vec::<String>::new()
+    );
     let feature_bits = &lab.read("perf.data")[72..104];
     assert!(
         feature_bits.iter().any(|bits| *bits != 0),

@@ -13,7 +13,7 @@ use crate::contents::Contents;
 use crate::error::Fault;
 use crate::features::{self, perf, simpleperf, tracing_data};
 use crate::journal::{self, Assembler, Entry, Named};
-use crate::record::raw::kind;
+use crate::record::raw::{self, kind};
 use crate::{
     BuildIdEntry, Dialect, EmbeddedBinary, Event, Header, Span, appendix, event_names, header,
 };
@@ -25,6 +25,8 @@ enum State {
     Unfinished,
     /// The header counts more records than the file holds.
     CutInRecords,
+    /// It was written to a pipe, and stops where perf would not have.
+    CutInPipe,
     /// Every record is there, but not every feature section.
     CutInFeatures,
     /// All that the recorder wrote is there, but not all that was added later.
@@ -83,6 +85,8 @@ impl Description {
         };
         let state = if header.data.end() > file.len() as u64 {
             State::CutInRecords
+        } else if is_piped && in_band::ends_within_round(Walk::new(file, start..end)) {
+            State::CutInPipe
         } else if is_unfinished {
             State::Unfinished
         } else if sections.len() < features {
@@ -172,8 +176,10 @@ impl Description {
 
     /// `walk` has gone as far as it can.
     pub fn lacks_records(&self, walk: &Walk) -> bool {
-        matches!(self.state, State::Unfinished | State::CutInRecords)
-            || walk.bytes_left() > 0
+        matches!(
+            self.state,
+            State::Unfinished | State::CutInRecords | State::CutInPipe
+        ) || walk.bytes_left() > 0
             || self.damaged_parts.contains(&"data")
             || self.contents.meta.contains_key(LACKS_RECORDS_KEY)
     }
@@ -185,6 +191,7 @@ impl Description {
         let is_tail = match self.state {
             State::Unfinished => offset as u64 >= self.header.data.end(),
             State::CutInRecords => true,
+            State::CutInPipe => left < raw::MAX_SIZE,
             State::Whole | State::CutInFeatures | State::CutInAppendix => false,
         };
         if left > 0 && !is_tail {
@@ -210,6 +217,10 @@ impl Description {
             State::Unfinished => Some(
                 "the recording was not finished (its recorder was killed, ran out of space or \
                  still runs); its last samples may be missing"
+                    .to_owned(),
+            ),
+            State::CutInPipe => Some(
+                "the recording is cut short: its pipe ended early, so its last samples are missing"
                     .to_owned(),
             ),
             State::CutInRecords if self.unpacked.is_some() => {
@@ -250,7 +261,7 @@ impl Description {
         warnings
     }
 
-    fn section<'a>(&self, file: &'a [u8], bit: u8) -> Option<&'a [u8]> {
+    pub fn section<'a>(&self, file: &'a [u8], bit: u8) -> Option<&'a [u8]> {
         self.sections.get(&bit)?.of(file)
     }
 

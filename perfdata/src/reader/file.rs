@@ -1,12 +1,14 @@
 //! Brings a recording into memory: a file, standard input, or a directory of `perf --threads`.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, IsTerminal, Read};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use memmap2::Mmap;
 
+use crate::error::Fault;
 use crate::{Error, header};
 
 /// The file of a directory that holds the header.
@@ -52,6 +54,15 @@ pub fn main_file(path: &Path) -> PathBuf {
     if main.is_file() { main } else { path.into() }
 }
 
+pub fn written(path: &Path) -> Option<SystemTime> {
+    let file = match path.as_os_str() == "-" {
+        true => "/dev/stdin".into(),
+        false => main_file(path),
+    };
+    let metadata = file.metadata().ok().filter(|it| it.is_file())?;
+    metadata.modified().ok()
+}
+
 pub fn load(path: &Path) -> Result<Bytes, Error> {
     let bytes = if path.as_os_str() == "-" {
         if io::stdin().is_terminal() {
@@ -74,10 +85,25 @@ pub fn load(path: &Path) -> Result<Bytes, Error> {
 
 /// `data.0`, `data.1` and so on, if `path` is a directory.
 pub fn load_parts(path: &Path) -> Result<Vec<Bytes>, Error> {
-    let paths = (0..).map(|number| path.join(format!("{MAIN_FILE}.{number}")));
-    paths
-        .take_while(|it| it.is_file())
-        .map(|it| map(&it))
+    let number_of = |entry: DirEntry| {
+        let name = entry.file_name();
+        let suffix = name.to_str()?.strip_prefix(MAIN_FILE)?;
+        suffix.strip_prefix('.')?.parse::<u32>().ok()
+    };
+    let entries = path.read_dir().into_iter().flatten().flatten();
+    let last = entries.filter_map(number_of).max();
+    let load_part = |number| {
+        let part = path.join(format!("{MAIN_FILE}.{number}"));
+        map(&part).map_err(|error| match error {
+            Error::Missing { .. } => {
+                Fault::Damaged("one of its numbered files is missing").at(path)
+            }
+            other => other,
+        })
+    };
+    last.into_iter()
+        .flat_map(|last| 0..=last)
+        .map(load_part)
         .collect()
 }
 

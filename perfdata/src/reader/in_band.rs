@@ -52,6 +52,20 @@ pub fn read_pipe(file: &[u8]) -> Result<(Header, Vec<Event>, Sections), Fault> {
     Ok((header, events, sections))
 }
 
+/// A pipe states no size, but perf ends each batch of samples with the end of a round.
+pub fn ends_within_round(walk: Walk) -> bool {
+    // Old versions of perf, and `perf inject`, may write no rounds at all.
+    let (mut has_rounds, mut is_open) = (false, false);
+    for (_, raw) in walk {
+        match raw.kind {
+            kind::FINISHED_ROUND => (has_rounds, is_open) = (true, false),
+            kind::SAMPLE => is_open = true,
+            _ => {}
+        }
+    }
+    has_rounds && is_open
+}
+
 fn event(body: &[u8]) -> Option<Event> {
     let size = Cursor(body.get(4..)?).u32()? as usize;
     let (attr, ids) = body.split_at_checked(size.max(header::MIN_ATTR_SIZE))?;

@@ -112,6 +112,31 @@ fn piped(fields: u64, records: &[Vec<u8>]) -> Recording {
     Recording::open(file.path()).unwrap()
 }
 
+#[test]
+fn a_pipe_that_ends_within_a_round_is_cut_short() {
+    let (round, torn) = (record(68, &[]), sample(3)[..20].to_vec());
+    for (records, is_cut) in [
+        (vec![sample(1), sample(2)], false),
+        (
+            vec![sample(1), round.clone(), sample(2), round.clone()],
+            false,
+        ),
+        (vec![sample(1), round.clone(), sample(2)], true),
+        (vec![sample(1), round, sample(2), torn], true),
+    ] {
+        let mut samples = 0;
+        let count = |_, it: &Record| samples += usize::from(matches!(it, Record::Sample(_)));
+        let reading = piped(0, &records).read(count).unwrap();
+        let told: Vec<_> = reading
+            .warnings
+            .iter()
+            .map(|it| it.contains("cut short"))
+            .collect();
+        assert_eq!((samples, reading.lacks_records), (2, is_cut));
+        assert_eq!(told, vec![true; is_cut.into()]);
+    }
+}
+
 fn with_bytes(kind: u64, body: &[u8]) -> Vec<u8> {
     [&words(&[kind | (8 + body.len() as u64) << 48]), body].concat()
 }
@@ -209,7 +234,10 @@ fn records_describe_events_and_code() {
             mapped.push((it.stamp.time, it.start, it.len));
         }
     });
-    assert_eq!((mapped, reading.unwrap().warnings), (vec![(9, 0xf000, 32)], vec![]));
+    assert_eq!(
+        (mapped, reading.unwrap().warnings),
+        (vec![(9, 0xf000, 32)], vec![])
+    );
 }
 
 #[test]

@@ -180,5 +180,12 @@ fn pipes_compression_directories_and_groups_give_perfs_samples() {
         ours.sort();
         theirs.sort();
         assert_eq!(ours, theirs, "{options}");
+
+        if options.contains("--threads") {
+            let parts = folder.join("perf.data");
+            std::fs::rename(parts.join("data.0"), parts.join("data.9999")).unwrap();
+            let error = Recording::open(parts).err().unwrap().to_string();
+            assert!(error.contains("numbered files is missing"), "{error}");
+        }
     }
 }

@@ -199,6 +199,9 @@ impl Sampled {
 
     fn set_source(&mut self, name: &str, basis: &Basis) -> Result<()> {
         let (kind, config) = match name.split_once(':') {
+            Some((event, modifiers)) if event_names::lookup(event).is_some() => {
+                bail!("unknown modifier {modifiers:?} in {name:?}; use :u, :k or none")
+            }
             Some(_) => {
                 let (number, tracepoint) = tracefs::find(name, &basis.tracepoints)?;
                 self.tracepoint = Some(tracepoint);

@@ -1,8 +1,9 @@
 //! The command that the recorder starts. It never outlives the recorder's last word.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,9 @@ impl Workload {
             .spawn()
             .map_err(|error| {
                 let remedy = match error.kind() {
+                    io::ErrorKind::NotFound if is_path_of_file(name) => {
+                        "it exists, so its interpreter or loader is missing; `file` names that"
+                    }
                     io::ErrorKind::NotFound => {
                         "check its spelling, or give its path, such as ./NAME"
                     }
@@ -72,6 +76,11 @@ impl Workload {
             _ => 0,
         }
     }
+}
+
+/// A bare name is looked for in `PATH`, not here.
+fn is_path_of_file(name: &OsStr) -> bool {
+    name.as_encoded_bytes().contains(&b'/') && Path::new(name).is_file()
 }
 
 impl Drop for Workload {

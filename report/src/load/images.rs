@@ -6,31 +6,35 @@ mod android;
 mod code;
 mod debug_files;
 mod kernel_files;
+mod listed_ids;
 
 use std::cell::{Cell, OnceCell};
-use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use frameperf_perfdata::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Recording, Segment};
 use frameperf_symbols::{
-    Binary, BuildId, DebugInfo, Finder, Found, SearchOptions, Symbol, SymbolTable, Wanted,
+    Arch, Binary, BuildId, DebugInfo, Finder, Found, SearchOptions, Symbol, SymbolTable, Wanted,
     is_dex_path, printable,
 };
 use frameperf_unwind::{Mapping, Module};
 use rustc_hash::FxHashMap;
 
 pub use self::android::known_symbols;
+use self::listed_ids::ListedIds;
 use super::LoadOptions;
 use super::debuginfod::{Artifact, Debuginfod};
 use super::kernel::{Anchor, KERNEL_PATH};
-use super::origin;
+use super::{namesakes, origin};
 use crate::profile::{Id, Origin, Table};
 
 /// simpleperf's mark, in a mapping's protection, for the code of one compiled method.
 const PROT_JIT_SYMFILE: u32 = 0x4000;
 const GENERATED_NAME: &str = "[JIT]";
 const VDSO_PATH: &[u8] = b"[vdso]";
+/// What Linux perf calls the vdso of a 32-bit process under a 64-bit kernel.
+const VDSO_32_PATH: &[u8] = b"[vdso32]";
+/// simpleperf's mapping under all of the kernel's, for the code that the kernel generates.
+const KERNEL_BACKDROP_PATH: &[u8] = b"[bpf]";
 
 /// A mapping's link to its [`Image`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,6 +57,7 @@ pub struct Image<'a> {
     pub origin: Origin,
     pub build_id: Option<BuildId>,
     path: Vec<u8>,
+    file: FileId,
     layout: Layout,
     android: android::AndroidParts,
     embedded: Option<&'a EmbeddedBinary>,
@@ -122,27 +127,19 @@ pub struct Images<'a> {
     archives: android::Archives,
     debuginfod: Option<Debuginfod<'a>>,
     kernel_anchor: Option<Anchor>,
-    /// When the recording was written, if files with no identity are taken from where they ran.
-    written: Option<SystemTime>,
     has_symfs: bool,
     embedded: FxHashMap<&'a [u8], Vec<&'a EmbeddedBinary>>,
-    build_ids: FxHashMap<&'a [u8], &'a [u8]>,
+    build_ids: ListedIds<'a>,
     ids: FxHashMap<(Vec<u8>, FileId), ImageId>,
     rows: Table<Image<'a>>,
 }
 
 impl<'a> Images<'a> {
-    pub fn new(
-        recording: &'a Recording,
-        path: &Path,
-        search: &SearchOptions,
-        options: &'a LoadOptions,
-    ) -> Self {
+    pub fn new(recording: &'a Recording, search: &SearchOptions, options: &'a LoadOptions) -> Self {
         let mut embedded: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for binary in recording.binaries() {
             embedded.entry(&binary.path[..]).or_default().push(binary);
         }
-        let build_ids = recording.build_ids().iter();
         Self {
             recording,
             options,
@@ -150,12 +147,9 @@ impl<'a> Images<'a> {
             kernel_anchor: None,
             finder: Finder::new(search.clone()),
             archives: FxHashMap::default(),
-            written: modified(path),
             has_symfs: search.symfs.is_some(),
             embedded,
-            build_ids: build_ids
-                .map(|it| (&it.path[..], &it.build_id[..]))
-                .collect(),
+            build_ids: ListedIds::of(recording),
             ids: FxHashMap::default(),
             rows: Table::default(),
         }
@@ -194,6 +188,12 @@ impl<'a> Images<'a> {
             }
             return id;
         }
+        if is_kernel && mmap.path == KERNEL_BACKDROP_PATH {
+            return self.kernel();
+        }
+        if self.is_compat_vdso(mmap) {
+            return self.intern(VDSO_32_PATH, &mmap.file, None);
+        }
         if let Some(library) = self.library_in_apk(mmap) {
             return library;
         }
@@ -203,6 +203,13 @@ impl<'a> Images<'a> {
             (mmap.prot & PROT_JIT_SYMFILE != 0).then_some(Origin::Jit)
         };
         self.intern(mmap.path, &mmap.file, origin)
+    }
+
+    fn is_compat_vdso(&self, mmap: &Mmap) -> bool {
+        mmap.path == VDSO_PATH
+            && mmap.start <= u32::MAX.into()
+            && self.recording.dialect() == Dialect::LinuxPerf
+            && Arch::from_uname(&self.recording.host().arch).is_some_and(Arch::is_64_bit)
     }
 
     fn intern(&mut self, path: &[u8], file: &FileId, origin: Option<Origin>) -> ImageId {
@@ -220,10 +227,12 @@ impl<'a> Images<'a> {
         let embedded = self.embedded_for(path, file);
         let text = printable(path);
         let is_dex = embedded.map_or(is_dex_path(path), |binary| binary.kind == BinaryKind::Dex);
+        let is_symbol_map = embedded.is_some_and(|binary| binary.kind == BinaryKind::SymbolMap);
         let (name, origin, layout) = match origin {
             Some(Origin::Jit) => (origin::jit_cache_name(&text), Origin::Jit, Layout::Absolute),
             Some(kernel) if text == KERNEL_PATH => (KERNEL_PATH, kernel, Layout::Absolute),
             Some(kernel) => (&*text, kernel, Layout::KernelModule),
+            None if is_symbol_map => (&*text, Origin::Jit, Layout::Absolute),
             None if is_dex => (&*text, origin::of_file(&text), Layout::Dex),
             None if origin::is_anonymous(&text) => (&*text, Origin::Jit, Layout::Absolute),
             None => (&*text, origin::of_file(&text), Layout::Elf),
@@ -231,15 +240,14 @@ impl<'a> Images<'a> {
         let build_id = match (file, embedded) {
             (FileId::BuildId(bytes), _) => BuildId::new(bytes),
             (_, Some(binary)) if !binary.build_id.is_empty() => BuildId::new(&binary.build_id),
-            // Our table of paths may tell of another file that once had this one's path.
-            _ if self.recording.dialect() == Dialect::Frameperf => None,
-            _ => self.build_ids.get(path).and_then(|id| BuildId::new(id)),
+            _ => self.build_ids.get(path),
         };
         Image {
             name: name.to_owned(),
             origin,
             build_id,
             path: path.to_vec(),
+            file: file.clone(),
             layout,
             android: Default::default(),
             embedded,
@@ -307,15 +315,19 @@ impl<'a> Images<'a> {
         let mut warnings: Vec<_> = searches.flat_map(|it| it.warnings.clone()).collect();
         warnings.extend(images().flat_map(Image::android_warnings));
         warnings.extend(self.debug_file_warnings());
+        warnings.extend(self.build_ids.warnings(images()));
         let lacks_tables =
             |it: &&Image| it.layout == Layout::Elf && matches!(it.module.get(), Some(None));
         warnings.extend(images().filter(lacks_tables).map(|image| {
             let build = image.build_id.as_ref();
             let build = build.map_or(String::new(), |id| format!(" (build-id {id})"));
             let name = &image.name;
-            format!(
-                "stacks stop in {name}{build}, which was not found; pass its folder to --symdir"
-            )
+            match name.starts_with('[') {
+                true => format!("stacks stop in {name}{build}, of which there is no copy here"),
+                false => format!(
+                    "stacks stop in {name}{build}, which was not found; pass its folder to --symdir"
+                ),
+            }
         }));
         warnings
     }
@@ -347,45 +359,35 @@ impl<'a> Images<'a> {
             };
         }
         let fingerprint = image.embedded.map(|binary| binary.fingerprint);
-        let wanted = Wanted {
+        let mut wanted = Wanted {
             path: &image.path,
             build_id: image.build_id.clone(),
             fingerprint: fingerprint.filter(|&fingerprint| fingerprint != 0),
-            // A 64-bit kernel also runs 32-bit programs, so the recording's says too little.
-            arch: None,
+            // No `arch`: a 64-bit kernel also runs 32-bit programs.
+            ..Wanted::default()
         };
         let is_identified = wanted.build_id.is_some() || wanted.fingerprint.is_some();
-        if !is_identified && let Some(refusal) = self.distrust(image) {
-            return refusal;
+        // Our recorder identifies every file that it can read, so this path was not the file.
+        if !is_identified && !self.has_symfs && self.recording.dialect() == Dialect::Frameperf {
+            return Found::default();
         }
+        let doubt = (!is_identified).then(|| self.doubt(&image.path, &image.file));
+        let doubt = doubt.flatten();
+        wanted.is_replaced = doubt.is_some();
         let mut found = self
             .finder
             .find_with_symbols(&wanted, &image.known_symbols());
         if found.code.is_none() {
             found.code = self.download(image, Artifact::Executable);
+            let refusal = doubt.map(|doubt| namesakes::refusal(&image.name, doubt));
+            found.warnings.extend(refusal);
         }
         found
     }
 
-    /// Judges a file that nothing but its path identifies.
-    fn distrust(&self, image: &Image) -> Option<Found> {
-        // The user vouches for what lies there, and no other place is searched.
-        if self.has_symfs {
-            return None;
-        }
-        // Our recorder identifies every file that it can read, so this path was not the file.
-        if self.recording.dialect() == Dialect::Frameperf {
-            return Some(Found::default());
-        }
-        let is_newer = modified(Path::new(&image.name))? > self.written?;
-        is_newer.then(|| Found {
-            warnings: vec![format!(
-                "{} is newer than the recording, which has no build-id for it, and was not used; \
-                 if it is the same build, pass --symfs /",
-                image.name
-            )],
-            ..Found::default()
-        })
+    /// What speaks against this machine's file at `path`. With --symfs, that is not read anyway.
+    fn doubt(&self, path: &[u8], file: &FileId) -> Option<&'static str> {
+        namesakes::doubt(self.recording, path, file).filter(|_| !self.has_symfs)
     }
 
     fn attached_vdso(&self, image: &Image) -> Option<Binary> {
@@ -396,8 +398,4 @@ impl<'a> Images<'a> {
         let mut attached = attached.filter_map(|bytes| Binary::from_bytes(bytes.to_vec()).ok());
         attached.find(|binary| image.build_id.is_none() || binary.build_id() == image.build_id)
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }

@@ -4,11 +4,13 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use frameperf_perfdata::{AttrFlag, Dialect, FileId, Mmap, Recording};
+use frameperf_perfdata::{AttrFlag, Dialect, Mmap, Recording};
 use frameperf_symbols::{
     JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, SearchOptions, printable, process_start,
 };
 use rustc_hash::FxHashMap;
+
+use super::namesakes::is_other_file;
 
 const CLOCK_MONOTONIC: i32 = 1;
 /// A process that perf stops with a signal may write a little after perf has.
@@ -99,16 +101,4 @@ impl<'a> JitSources<'a> {
             _ => (begun..=ended + GRACE).contains(&written),
         }
     }
-}
-
-/// The same inode proves little, since file systems reuse them.
-#[cfg(unix)]
-fn is_other_file(file: &Metadata, mapped: &FileId) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    matches!(mapped, FileId::Inode { inode, .. } if *inode != 0 && *inode != file.ino())
-}
-
-#[cfg(not(unix))]
-fn is_other_file(_: &Metadata, _: &FileId) -> bool {
-    false
 }

@@ -74,13 +74,12 @@ impl<'a> Kallsyms<'a> {
         given: Option<&Path>,
         cache: Option<PathBuf>,
         recording: &'a Recording,
-        path: &Path,
     ) -> Result<Self, Error> {
         Ok(Self {
             given: given.map(read_given).transpose()?,
             embedded: recording.kallsyms(),
             cache,
-            written: path.metadata().and_then(|file| file.modified()).ok(),
+            written: recording.written(),
             build_id: None,
             anchor: None,
             chosen: OnceCell::new(),

@@ -13,6 +13,7 @@ mod jit_sources;
 mod kernel;
 mod lines;
 mod listings;
+mod namesakes;
 mod needed;
 mod off_cpu;
 mod origin;
@@ -22,11 +23,14 @@ mod replay;
 mod resolve;
 mod schedule;
 mod stacks;
+mod symbol_maps;
 mod threads;
 
 use std::path::{Path, PathBuf};
 
-use frameperf_perfdata::{self as perfdata, Record, RecordStats, Recording, event_names};
+use frameperf_perfdata::{
+    self as perfdata, Record, RecordStats, Recording, event_names, sample_type,
+};
 use frameperf_symbols::{Arch, SearchOptions, cache, printable};
 
 use self::counters::Counters;
@@ -35,12 +39,13 @@ use self::images::Images;
 use self::jit::Jit;
 use self::jit_sources::JitSources;
 use self::kernel::Kallsyms;
-pub use self::needed::needed_files;
+pub use self::needed::{NeededFile, needed_files};
 use self::off_cpu::OffCpu;
 pub use self::off_cpu::OffCpuMode;
 use self::replay::Replay;
 use self::resolve::Resolver;
 use self::schedule::Scheduler;
+use self::symbol_maps::SymbolMaps;
 use crate::Error;
 use crate::profile::{Event, Losses, Profile, Table, Thinning};
 
@@ -92,8 +97,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     }
     let mut search = options.search.clone();
     search.cache.get_or_insert_with(|| cache::beside(path));
-    let images = Images::new(&recording, path, &search, options);
-    let kallsyms = Kallsyms::new(options.kallsyms.as_deref(), search.cache, &recording, path)?;
+    let images = Images::new(&recording, &search, options);
+    let kallsyms = Kallsyms::new(options.kallsyms.as_deref(), search.cache, &recording)?;
     let jit = Jit::new(JitSources::new(&recording, path, &options.search));
     let mut replay = Replay::new(&recording, Resolver::new(images, kallsyms, options), jit);
 
@@ -106,6 +111,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
         .map(|event| event.filter(|it| options.added_counters || !counters::is_added(it)))
         .map(|event| event.map(|event| events.push(describe(event))))
         .collect();
+    let symbol_maps = SymbolMaps::of(&recording);
+    symbol_maps.all().for_each(|it| replay.follow(&it));
     let mut counters = Counters::default();
     let reading = recording.read(|event, record| {
         if let Some(scheduler) = &mut scheduler {
@@ -126,6 +133,7 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
                     off_cpu.follow(record, scheduler.sample_count(&replay));
                 }
                 replay.follow(record);
+                (symbol_maps.displaced_by(record)).for_each(|it| replay.follow(&it));
             }
         }
     })?;
@@ -133,6 +141,12 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     let mut profile = replay.finish();
     let mut warnings = reading.warnings;
     profile.lacks_records = reading.lacks_records;
+    let lacks = |field| {
+        let mut shown = recording.events().iter().zip(&rows);
+        shown.any(|(event, row)| row.is_some() && !event.attr.samples(field))
+    };
+    profile.lacks_cpus = lacks(sample_type::CPU);
+    profile.lacks_times = lacks(sample_type::TIME);
     let left_out = recording
         .meta()
         .get("left_out_samples")

@@ -2,26 +2,57 @@
 
 use std::path::Path;
 
-use frameperf_perfdata::{BinaryKind, Dialect, Recording};
+use frameperf_perfdata::{BinaryKind, Dialect, Record, Recording};
 use frameperf_symbols::cache::Needed;
 use frameperf_symbols::{BuildId, Wanted, is_dex_path, printable, split_apk_path};
+use rustc_hash::FxHashSet;
 
 use super::images::known_symbols;
 use super::kernel::KERNEL_PATH;
+use super::namesakes;
+use crate::Error;
 use crate::profile::{Library, Origin, Profile};
 
 /// What simpleperf's cache calls the kernel.
 const KERNEL_FILE: &str = "vmlinux";
 
+pub struct NeededFile<'a> {
+    pub library: &'a Library,
+    pub needed: Needed<'a>,
+    /// Why this machine's file at its path will not do.
+    pub refusal: Option<String>,
+}
+
 /// Each library of `profile` that has a file, with all that `recording` knows of it.
 pub fn needed_files<'a>(
     recording: &'a Recording,
     profile: &'a Profile,
-) -> Vec<(&'a Library, Needed<'a>)> {
+) -> Result<Vec<NeededFile<'a>>, Error> {
     let libraries = profile.libraries.iter().map(|(_, library)| library);
     let files = libraries.filter(|it| !matches!(it.origin, Origin::Jit | Origin::Unknown));
-    let described = files.filter_map(|library| Some((library, describe(recording, library)?)));
-    described.collect()
+    let mut mapped = FxHashSet::default();
+    recording.read(|_, record| {
+        if let Record::Mmap(mmap) = record {
+            mapped.insert((mmap.path.to_vec(), mmap.file.clone()));
+        }
+    })?;
+    let described = files.filter_map(|library| {
+        let needed = describe(recording, library)?;
+        let wanted = &needed.wanted;
+        let is_identified = wanted.build_id.is_some() || wanted.fingerprint.is_some();
+        let archive = split_apk_path(wanted.path).map(|(archive, _)| archive);
+        let doubt = (mapped.iter())
+            .filter(|(path, _)| {
+                !is_identified && (path == wanted.path || Some(&path[..]) == archive)
+            })
+            .find_map(|(path, file)| namesakes::doubt(recording, path, file));
+        Some(NeededFile {
+            library,
+            needed,
+            refusal: doubt.map(|doubt| namesakes::refusal(&library.path, doubt)),
+        })
+    });
+    Ok(described.collect())
 }
 
 fn describe<'a>(recording: &'a Recording, library: &'a Library) -> Option<Needed<'a>> {

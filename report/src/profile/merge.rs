@@ -100,6 +100,8 @@ impl Profile {
         self.capture.merge(other.capture);
         self.has_other_clock |= other.has_other_clock;
         self.lacks_records |= other.lacks_records;
+        self.lacks_cpus |= other.lacks_cpus;
+        self.lacks_times |= other.lacks_times;
         self.warnings.append(&mut other.warnings);
         self.listings.append(&mut other.listings);
         self.notes.append(&mut other.notes);

@@ -52,6 +52,9 @@ pub struct Profile {
     pub losses: Losses,
     /// Whether the recording is unfinished, cut or damaged, so that uncounted samples are missing.
     pub lacks_records: bool,
+    /// Whether some samples do not say on which CPU, or when, they were taken. They then have 0.
+    pub lacks_cpus: bool,
+    pub lacks_times: bool,
     /// What the reader stepped over or refused, for the user to see.
     pub warnings: Vec<String>,
     /// What the recording says of its run, such as an app's compilation state.

@@ -30,7 +30,7 @@ pub struct Selection {
     /// Names of the function that a sample hit.
     pub symbols: Vec<String>,
     pub cpus: Vec<std::ops::RangeInclusive<u16>>,
-    /// Event names, with or without their `:u` or `:k`.
+    /// Event names, with or without their `:u`, `:k` or perf's `/TERMS/`.
     pub events: Vec<String>,
     pub time: Option<TimeRange>,
     pub frames: Option<FrameChoice>,
@@ -75,16 +75,27 @@ fn allows<T>(list: &[T], matches: impl Fn(&T) -> bool) -> bool {
 fn is_called(event: &Event, name: &str) -> bool {
     let is_modifier = |rest: &str| {
         let letters = rest.strip_prefix(':');
-        letters.is_some_and(|letters| letters.chars().all(|letter| "ukhpGHP".contains(letter)))
+        letters.is_some_and(|letters| {
+            letters
+                .chars()
+                .all(|letter| "ukhpGHPISDWeb".contains(letter))
+        })
     };
     let rest = event.name.strip_prefix(name);
-    rest.is_some_and(|rest| rest.is_empty() || is_modifier(rest))
+    rest.is_some_and(|rest| rest.is_empty() || is_modifier(rest) || rest.starts_with('/'))
 }
 
 impl Profile {
-    /// Fails only for an event, frame, section or frame thread that is not there. The result may be empty.
+    /// Fails only if the recording lacks what is chosen by, such as an event, a frame or the
+    /// samples' CPUs. The result may be empty.
     pub fn select(&self, selection: &Selection) -> Result<Selected<'_>, Error> {
         self.check_event_names(&selection.events)?;
+        if self.lacks_cpus && !selection.cpus.is_empty() {
+            return Err(Error::NoCpus("--cpu"));
+        }
+        if self.lacks_times && selection.time.is_some() {
+            return Err(Error::NoTimes);
+        }
         frames::check_threads(self, &selection.frame_threads)?;
         let sections = Sections::named(self, &selection.sections)?;
         let events = self.events.map(|event| selection.keeps_event(event));

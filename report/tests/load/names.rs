@@ -1,6 +1,6 @@
 //! Where names come from, and where they must not.
 
-use frameperf_perfdata::FileId;
+use frameperf_perfdata::{BinaryKind, EmbeddedBinary, EmbeddedSymbol, FileId};
 use frameperf_report::{LoadOptions, Profile};
 use frameperf_symbols::SearchOptions;
 
@@ -103,4 +103,56 @@ fn a_listing_from_another_boot_names_the_kernel_but_not_its_modules() {
         stacks(&with_listing_at(KERNEL + 0x20_0000)),
         ["game: schedule wifi.ko[+8]"]
     );
+}
+
+fn libraries(profile: &Profile) -> Vec<&str> {
+    let libraries = profile.libraries.iter();
+    libraries.map(|(_, library)| &*library.path).collect()
+}
+
+#[test]
+fn simpleperfs_symbol_map_names_its_own_process_without_a_mapping() {
+    let mut script = Script::new();
+    for (pid, name) in [(1, "Player.Update"), (2, "Enemy.Update")] {
+        let symbol = EmbeddedSymbol {
+            address: 0x9ff0,
+            size: 0x20,
+            name: name.into(),
+        };
+        let map = EmbeddedBinary {
+            path: format!("perf-{pid}.map").into(),
+            kind: BinaryKind::SymbolMap,
+            symbols: vec![symbol],
+            ..EmbeddedBinary::default()
+        };
+        script.writer.add_binary(map).unwrap();
+    }
+    script.sample(&[0xa008, 0x9800, 0x1000]);
+    script.map_file("//anon", 0xa000, FileId::Unknown);
+    script.sample(&[0xa008, 0x1000]);
+    script.fork(2, 2);
+    script.sample(&[0xa008, 0x1000]);
+    script.fork(3, 3);
+    script.sample(&[0xa008, 0x1000]);
+    let profile = script.load();
+    assert_eq!(
+        stacks(&profile),
+        [
+            "game: Player.Update perf-1.map[+9800] main",
+            "game: Player.Update main",
+            "game: Enemy.Update main",
+            // A child has a copy of its parent's code.
+            "game: Enemy.Update main"
+        ]
+    );
+    assert!(libraries(&profile).contains(&"perf-1.map"));
+}
+
+#[test]
+fn simpleperfs_mapping_for_generated_kernel_code_is_the_kernel() {
+    let mut script = Script::new();
+    script.map("[kernel.kallsyms]", KERNEL, &["schedule"]);
+    script.map_file("[bpf]", KERNEL + 0x4000, FileId::Unknown);
+    script.sample(&[KERNEL + 0x4008]);
+    assert_eq!(libraries(&script.load()), ["[kernel.kallsyms]"]);
 }

@@ -39,7 +39,7 @@ impl Builds {
             path: self.shop.path(path).as_os_str().as_bytes(),
             build_id: ran.build_id().and_then(padded),
             fingerprint: ran.build_id().is_none().then(|| ran.fingerprint()),
-            arch: None,
+            ..Wanted::default()
         })
     }
 

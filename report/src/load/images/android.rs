@@ -1,13 +1,12 @@
 //! Android's files: bytecode, and libraries that run straight from an APK.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use frameperf_perfdata::Mmap;
-use frameperf_symbols::{
-    Apk, KnownSymbol, Symbol, SymbolTable, dex_symbols, is_archive_path, printable, split_apk_path,
-};
+use frameperf_symbols::{Apk, KnownSymbol, Symbol, SymbolTable, dex_symbols, is_archive_path};
 
-use super::{Image, ImageId, Images, modified};
+use super::{Image, ImageId, Images};
+use crate::load::namesakes;
 use crate::profile::Id;
 
 /// What is known of an image beyond its ELF files.
@@ -60,7 +59,7 @@ pub fn known_symbols(binary: &frameperf_perfdata::EmbeddedBinary) -> Vec<KnownSy
 impl Images<'_> {
     /// Linux perf records such a library as the APK and an offset.
     pub(super) fn library_in_apk(&mut self, mmap: &Mmap) -> Option<ImageId> {
-        if !is_archive_path(mmap.path) || self.has_changed_since(mmap.path) {
+        if !is_archive_path(mmap.path) || self.doubt(mmap.path, &mmap.file).is_some() {
             return None;
         }
         let archive = self.archives.entry(mmap.path.to_vec());
@@ -78,23 +77,15 @@ impl Images<'_> {
     pub(super) fn dex_symbol<'i>(&self, image: &'i Image, offset: u64) -> Option<Symbol<'i>> {
         let search = || {
             let known = image.known_symbols();
-            if known.is_empty() && self.has_changed_since(&image.path) {
-                let warning = format!(
-                    "{} is newer than the recording, and was not used",
-                    image.name
-                );
+            if known.is_empty()
+                && let Some(doubt) = self.doubt(&image.path, &image.file)
+            {
+                let warning = namesakes::refusal(&image.name, doubt);
                 return (dex_symbols(&[]), vec![warning]);
             }
             let found = self.finder.find_dex(&image.path, &known);
             (dex_symbols(&found.methods), found.warnings)
         };
         image.android.bytecode.get_or_init(search).0.find(offset)
-    }
-
-    /// Whether the file that would be read from this machine is newer than the recording.
-    fn has_changed_since(&self, path: &[u8]) -> bool {
-        let file = printable(split_apk_path(path).map_or(path, |(archive, _)| archive));
-        let times = modified(Path::new(&*file)).zip(self.written);
-        !self.has_symfs && times.is_some_and(|(file, recording)| file > recording)
     }
 }

@@ -1,11 +1,12 @@
 //! An image's machine code, and the reasons why it or its lines cannot be had.
 
 use std::ops::Range;
+use std::path::Path;
 use std::time::SystemTime;
 
 use frameperf_symbols::Binary;
 
-use super::{Image, Images, Layout, best, modified};
+use super::{Image, Images, Layout, best};
 use crate::profile::Origin;
 
 impl Image<'_> {
@@ -96,6 +97,10 @@ impl Images<'_> {
         let found = self.found(image);
         let copies = found.code.iter().chain(&found.debug);
         let times = copies.filter_map(|binary| modified(binary.path()?));
-        times.chain(self.written).min()
+        times.chain(self.recording.written()).min()
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
