@@ -19,6 +19,11 @@ use clap::Parser;
 use crate::cli::Cli;
 
 fn main() -> ExitCode {
+    // anstream would colour even a dumb terminal wherever `CI` is set.
+    let is_forced = std::env::var_os("CLICOLOR_FORCE").is_some_and(|it| !it.is_empty());
+    if !is_forced && std::env::var_os("TERM").is_some_and(|it| it == "dumb") {
+        anstream::ColorChoice::Never.write_global();
+    }
     let arguments = commands::respell(std::env::args_os().collect());
     match Cli::parse_from(arguments).run() {
         Ok(status) => ExitCode::from(status),

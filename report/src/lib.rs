@@ -7,7 +7,6 @@ mod load;
 pub mod profile;
 pub mod quality;
 pub mod select;
-mod speed;
 pub mod states;
 pub mod verdict;
 pub mod views;

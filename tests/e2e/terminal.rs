@@ -17,7 +17,7 @@ struct Terminal<'a>(&'a Lab);
 impl<'a> Terminal<'a> {
     fn start(lab: &'a Lab, script: &str) -> Terminal<'a> {
         let script = format!(
-            "unset PAGER LESS NO_COLOR CLICOLOR; F=$0; trap : INT; {script}; echo \"status $?\"; \
+            "unset PAGER LESS NO_COLOR CLICOLOR CLICOLOR_FORCE CI; F=$0; trap : INT; {script}; echo \"status $?\"; \
              timeout 100 head -1"
         );
         // A server that is still ending would take the next session with it.
@@ -60,7 +60,12 @@ fn lab() -> Option<Lab> {
 fn a_short_result_is_coloured_unless_no_color_is_set() {
     let Some(lab) = lab() else { return };
     let piped = lab.output(SHORT);
-    for (setting, is_coloured) in [("", true), ("NO_COLOR=1", false), ("TERM=dumb", false)] {
+    for (setting, is_coloured) in [
+        ("", true),
+        ("NO_COLOR=1", false),
+        ("TERM=dumb", false),
+        ("CI=true TERM=dumb", false),
+    ] {
         let script = format!("{setting} $F report -i absent; {setting} PAGER=false $F {SHORT}");
         let terminal = Terminal::start(&lab, &script);
         let screen = terminal.showing("status 0");

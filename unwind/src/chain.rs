@@ -50,7 +50,9 @@ impl Chain {
         self.addresses.len()
     }
 
-    pub(crate) fn frames(&self) -> impl DoubleEndedIterator<Item = Frame> + ExactSizeIterator {
+    pub(crate) fn frames(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Frame> + ExactSizeIterator + Clone {
         let pairs = self.addresses.iter().zip(&self.stack_pointers);
         pairs.map(|(&address, &sp)| Frame { address, sp })
     }

@@ -8,17 +8,16 @@
 //! Otherwise the chain stays cut. Only what was unwound counts as seen, never what was joined:
 //! a wrong join cannot keep itself alive.
 
+mod links;
+
 use rustc_hash::FxHashMap;
 
-use crate::chain::{Frame, MOST_FRAMES};
+use self::links::Links;
+use crate::chain::MOST_FRAMES;
 use crate::{Chain, ChainEnd};
 
-/// How far from a sample's time a link may have been seen.
-const FRESH_NS: u64 = 500_000_000;
-/// How long a frame is distrusted after its caller has changed.
-const DISTRUST_NS: u64 = 10_000_000_000;
 /// How often the links that one chain shares with the next are stamped anew.
-const RESTAMP_NS: u64 = 10_000_000;
+const RESTAMP_NS: u64 = 50_000_000;
 /// For each thread; about a megabyte. The older half goes when there are more.
 const MOST_LINKS: usize = 2 * MOST_FRAMES;
 /// For all threads together. The one with the most gives way.
@@ -49,7 +48,7 @@ impl Joiner {
             && let Some(largest) = self.threads.values_mut().max_by_key(|it| it.links.len())
         {
             self.link_count -= largest.links.len();
-            largest.drop_older_half();
+            largest.links.drop_older_half();
             largest.links.shrink_to_fit();
             self.link_count += largest.links.len();
         }
@@ -68,37 +67,9 @@ impl Joiner {
     }
 }
 
-struct Link {
-    /// `None` at the entry point.
-    caller: Option<Frame>,
-    /// The span in which it has been seen, with no long gap.
-    first_seen: u64,
-    last_seen: u64,
-    distrusted_until: u64,
-}
-
-impl Link {
-    fn see(&mut self, caller: Option<Frame>, time: u64) {
-        if self.caller != caller {
-            self.caller = caller;
-            self.first_seen = time;
-            self.distrusted_until = time.saturating_add(DISTRUST_NS);
-        } else if time.saturating_sub(self.last_seen) > 2 * FRESH_NS {
-            self.first_seen = time;
-        }
-        self.last_seen = time;
-    }
-
-    fn holds_at(&self, time: u64) -> bool {
-        let fresh =
-            self.first_seen.saturating_sub(FRESH_NS)..=self.last_seen.saturating_add(FRESH_NS);
-        fresh.contains(&time) && time >= self.distrusted_until
-    }
-}
-
 #[derive(Default)]
 struct History {
-    links: FxHashMap<Frame, Link>,
+    links: Links,
     previous: Chain,
     restamped: u64,
 }
@@ -108,7 +79,7 @@ impl History {
         // Most of a chain is as it was a sample ago, and those links need no look-up.
         let mut known = 0;
         if self.links.len() > MOST_LINKS {
-            self.drop_older_half();
+            self.links.drop_older_half();
         } else if time.abs_diff(self.restamped) < RESTAMP_NS && chain.end == self.previous.end {
             let previous = self.previous.frames().skip(1).rev();
             let pairs = chain.frames().rev().zip(previous);
@@ -119,27 +90,11 @@ impl History {
         }
 
         // The leaf is left out: it is at a new address nearly every time.
-        let mut frames = chain.frames().skip(1).peekable();
-        for _ in known + 1..chain.len() {
-            let Some(frame) = frames.next() else { break };
-            let caller = frames.peek().copied();
-            if caller.is_some() || chain.end == ChainEnd::Whole {
-                let new = Link {
-                    caller,
-                    first_seen: time,
-                    last_seen: time,
-                    distrusted_until: 0,
-                };
-                self.links.entry(frame).or_insert(new).see(caller, time);
-            }
-        }
+        let callers = chain.frames().skip(2).map(Some);
+        let callers = callers.chain((chain.end == ChainEnd::Whole).then_some(None));
+        let new = chain.len().saturating_sub(known + 1);
+        (self.links).see(chain.frames().skip(1).zip(callers).take(new), time);
         self.previous.clone_from(chain);
-    }
-
-    fn drop_older_half(&mut self) {
-        let mut times: Vec<u64> = self.links.values().map(|link| link.last_seen).collect();
-        let (_, &mut median, _) = times.select_nth_unstable(self.links.len() / 2);
-        self.links.retain(|_, link| link.last_seen > median);
     }
 
     fn complete(&self, time: u64, chain: &mut Chain) {
@@ -149,11 +104,11 @@ impl History {
         let unwound = chain.len();
         let mut last = chain.frames().next_back();
         while let Some(frame) = last {
-            let link = self.links.get(&frame).filter(|link| link.holds_at(time));
-            let Some(link) = link.filter(|_| chain.len() < MOST_FRAMES) else {
+            let caller = self.links.caller_at(frame, time);
+            let Some(caller) = caller.filter(|_| chain.len() < MOST_FRAMES) else {
                 return chain.truncate(unwound);
             };
-            last = link.caller;
+            last = caller;
             match last {
                 Some(caller) => chain.push(caller),
                 None => chain.end = ChainEnd::Joined,
@@ -164,7 +119,9 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use super::links::FRESH_NS;
     use super::*;
+    use crate::chain::Frame;
 
     const MS: u64 = 1_000_000;
 

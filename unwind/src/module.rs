@@ -24,7 +24,7 @@ pub struct Module {
     debug_frames: OnceLock<Vec<Table>>,
     exidx: OnceLock<Option<Exidx>>,
     arm_functions: OnceLock<Functions>,
-    bionic_entries: OnceLock<Vec<Range<u64>>>,
+    named_entries: OnceLock<Vec<Range<u64>>>,
 }
 
 impl Module {
@@ -40,7 +40,7 @@ impl Module {
             debug_frames: OnceLock::new(),
             exidx: OnceLock::new(),
             arm_functions: OnceLock::new(),
-            bionic_entries: OnceLock::new(),
+            named_entries: OnceLock::new(),
         }
     }
 
@@ -120,8 +120,8 @@ impl Module {
     }
 
     fn overriding_rule(&self, address: u64, next: u64) -> Option<Rule> {
-        let entries = || stubs::bionic_entries(&self.binary, self.halves());
-        let mut entries = self.bionic_entries.get_or_init(entries).iter();
+        let entries = || stubs::named_entries(&self.binary, self.halves());
+        let mut entries = self.named_entries.get_or_init(entries).iter();
         match entries.any(|entry| entry.contains(&address)) {
             true => Some(Rule::entry(Machine::of(self.binary.arch()?))),
             false => stubs::overriding_rule(&self.binary, address, next),

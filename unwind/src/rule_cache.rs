@@ -3,8 +3,8 @@
 //! An address goes by its module and file offset, so an entry serves every process and outlives
 //! any change of mappings. Even a large program has few distinct rules, and each is kept once.
 
-use std::hash::{Hash, Hasher};
-
+use frameperf_speed::PairMap;
+use frameperf_symbols::Arch;
 use rustc_hash::FxHashMap;
 
 use crate::Module;
@@ -13,44 +13,33 @@ use crate::quick::QuickRule;
 use crate::rule::Rule;
 use crate::table::Context;
 
-/// About 7 MB. The cache starts afresh when it is full.
-const MOST_SITES: usize = 200_000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Key {
-    module: u32,
-    /// Twice the file offset, plus one if the frame was interrupted there. Small keys keep look-ups fast.
-    place: [u32; 2],
-}
-
-impl Hash for Key {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(u64::from(self.module) << 32 | u64::from(self.place[0]));
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Site {
-    rule: u32,
-    quick: Option<QuickRule>,
-}
+/// About 6 MB. The cache starts afresh when it is full.
+const MOST_SITES: usize = 250_000;
+/// The number of a site that has no rule. Others count from 1.
+const NO_RULE: u32 = 0;
 
 pub(crate) struct RuleCache {
-    sites: FxHashMap<Key, Option<Site>>,
+    /// By [`RuleCache::key`].
+    sites: PairMap,
+    /// Stand in for a module's id where a place has more than 32 bits. They count downwards.
+    far_parts: FxHashMap<(u32, u32), u32>,
     rules: Vec<Rule>,
-    rule_indices: FxHashMap<Rule, u32>,
+    quick_rules: Vec<Option<QuickRule>>,
+    numbers: FxHashMap<(Arch, Rule), u32>,
     context: Box<Context>,
-    scratch: Rule,
+    scratch: (Arch, Rule),
 }
 
 impl Default for RuleCache {
     fn default() -> RuleCache {
         RuleCache {
-            sites: FxHashMap::default(),
+            sites: PairMap::default(),
+            far_parts: FxHashMap::default(),
             rules: Vec::new(),
-            rule_indices: FxHashMap::default(),
+            quick_rules: Vec::new(),
+            numbers: FxHashMap::default(),
             context: Box::default(),
-            scratch: Rule::entry(&Machine::X86_64),
+            scratch: (Arch::X86_64, Rule::entry(&Machine::X86_64)),
         }
     }
 }
@@ -63,52 +52,54 @@ impl RuleCache {
         file_offset: u64,
         is_interrupted: bool,
     ) -> Option<(&Rule, Option<QuickRule>)> {
-        let place = file_offset << 1 | u64::from(is_interrupted);
-        let key = Key {
-            module: module.id,
-            place: [place as u32, (place >> 32) as u32],
+        let key = self.key(module, file_offset, is_interrupted);
+        let number = match self.sites.get(key) {
+            Some(number) => number,
+            None => self.add(module, file_offset, is_interrupted),
         };
-        let site = match self.sites.get(&key) {
-            Some(&site) => site,
-            None => self.add(key, module, file_offset, is_interrupted),
-        }?;
-        Some((&self.rules[site.rule as usize], site.quick))
+        let index = number.checked_sub(1)? as usize;
+        Some((&self.rules[index], self.quick_rules[index]))
+    }
+
+    #[inline]
+    fn key(&mut self, module: &Module, file_offset: u64, is_interrupted: bool) -> [u32; 2] {
+        let place = file_offset << 1 | u64::from(is_interrupted);
+        let part = match (place >> 32) as u32 {
+            0 => module.id,
+            high => {
+                let new = u32::MAX - self.far_parts.len() as u32;
+                *self.far_parts.entry((module.id, high)).or_insert(new)
+            }
+        };
+        [part, place as u32]
     }
 
     #[cold]
-    fn add(
-        &mut self,
-        key: Key,
-        module: &Module,
-        file_offset: u64,
-        is_interrupted: bool,
-    ) -> Option<Site> {
+    fn add(&mut self, module: &Module, file_offset: u64, is_interrupted: bool) -> u32 {
         if self.sites.len() >= MOST_SITES {
             self.sites.clear();
+            self.far_parts.clear();
             self.rules.clear();
-            self.rule_indices.clear();
+            self.quick_rules.clear();
+            self.numbers.clear();
         }
-        let found = module.find_rule(
-            file_offset,
-            is_interrupted,
-            &mut self.context,
-            &mut self.scratch,
-        );
-        let site = found.and(module.binary().arch()).map(|arch| Site {
-            rule: self.intern_scratch(),
-            quick: QuickRule::of(arch, &self.scratch),
-        });
-        self.sites.insert(key, site);
-        site
+        let rule = &mut self.scratch.1;
+        let found = module.find_rule(file_offset, is_interrupted, &mut self.context, rule);
+        let arch = found.and(module.binary().arch());
+        let number = arch.map_or(NO_RULE, |arch| self.number_scratch(arch));
+        let key = self.key(module, file_offset, is_interrupted);
+        self.sites.get_or_insert(key, number)
     }
 
-    fn intern_scratch(&mut self) -> u32 {
-        if let Some(&index) = self.rule_indices.get(&self.scratch) {
-            return index;
+    fn number_scratch(&mut self, arch: Arch) -> u32 {
+        self.scratch.0 = arch;
+        if let Some(&number) = self.numbers.get(&self.scratch) {
+            return number;
         }
-        let index = self.rules.len() as u32;
-        self.rules.push(self.scratch.clone());
-        self.rule_indices.insert(self.scratch.clone(), index);
-        index
+        self.rules.push(self.scratch.1.clone());
+        self.quick_rules.push(QuickRule::of(arch, &self.scratch.1));
+        let number = self.rules.len() as u32;
+        self.numbers.insert(self.scratch.clone(), number);
+        number
     }
 }

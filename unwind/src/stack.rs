@@ -12,8 +12,9 @@ pub(crate) struct Stack<'a> {
 impl Stack<'_> {
     /// Brings these places into the CPU's cache.
     pub fn warm(&self, addresses: impl Iterator<Item = u64>) {
-        let bytes = addresses.filter_map(|at| self.bytes.get(at.wrapping_sub(self.start) as usize));
-        std::hint::black_box(bytes.fold(0, |all, byte| all | byte));
+        let offsets = addresses.map(|at| at.wrapping_sub(self.start) as usize);
+        let offsets = offsets.filter(|&offset| offset < self.bytes.len());
+        offsets.for_each(|offset| frameperf_speed::prefetch(self.bytes, offset));
     }
 
     #[inline]

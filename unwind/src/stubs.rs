@@ -19,9 +19,6 @@ const ENTRY_CODE_SIZE: u64 = 64;
 
 /// A rule that is better than the tables' own. `next` is the next instruction to run.
 pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Option<Rule> {
-    if is_go_entry(binary, address) {
-        return Some(Rule::entry(Machine::of(binary.arch()?)));
-    }
     match binary.arch()? {
         // The vdso's entry for it, where there is one, recovers just two registers.
         Arch::Arm64 => arm64::signal_return(binary, address),
@@ -60,35 +57,32 @@ pub(crate) fn kernel_rule(
     }
 }
 
-/// The functions in which Android's C library starts a program and a thread. Not all of its builds
-/// mark them, and `.ARM.exidx` cannot.
-pub(crate) fn bionic_entries<'a>(
+/// The functions in which a program or a thread starts, though their tables may not say so.
+pub(crate) fn named_entries<'a>(
     binary: &Binary,
     named_by: impl Iterator<Item = &'a Binary>,
 ) -> Vec<Range<u64>> {
-    const ENTRIES: [&[u8]; 3] = [b"__libc_init", b"__start_thread", b"_start_main"];
-    // This spares every other binary the loading of its symbols.
+    /// Not all builds of Android's C library mark these, and `.ARM.exidx` cannot.
+    const BIONIC: &[&[u8]] = &[b"__libc_init", b"__start_thread", b"_start_main"];
+    /// Go's tables for x86 give these a caller that they lack.
+    const GO: &[&[u8]] = &[b"runtime.goexit", b"runtime.mstart", b"runtime.rt0_go"];
+    // These two spare every other binary the loading of its symbols.
+    let has_go = binary.section(".go.buildinfo").is_some();
     let has_bionic = match binary.section(".dynstr") {
         Some(names) => memchr::memmem::find(&names.data, b"__libc_init\0").is_some(),
         None => binary.section(".note.android.ident").is_some(),
     };
+    let is_entry = |name: &[u8]| {
+        has_bionic && BIONIC.contains(&name)
+            || has_go && GO.contains(&name.strip_suffix(b".abi0").unwrap_or(name))
+    };
     let symbols = named_by
-        .filter(|_| has_bionic)
+        .filter(|_| has_bionic || has_go)
         .flat_map(|file| file.symbols().iter());
-    let entries = symbols.filter(|symbol| ENTRIES.contains(&symbol.name));
+    let entries = symbols.filter(|symbol| is_entry(symbol.name));
     entries
         .map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size))
         .collect()
-}
-
-/// Go's tables for x86 give the first function of a goroutine or a thread a caller that it lacks.
-fn is_go_entry(binary: &Binary, address: u64) -> bool {
-    const ENTRIES: [&[u8]; 3] = [b"runtime.goexit", b"runtime.mstart", b"runtime.rt0_go"];
-    // The section spares every other binary the loading of its symbols.
-    binary.section(".go.buildinfo").is_some()
-        && binary.symbols().find(address).is_some_and(|symbol| {
-            ENTRIES.contains(&symbol.name.strip_suffix(b".abi0").unwrap_or(symbol.name))
-        })
 }
 
 /// A library's entry point may be any code at all, so this alone proves nothing.

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use frameperf_speed::partition_point;
 use frameperf_symbols::{Arch, Section};
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, EndianSlice,
@@ -123,7 +124,7 @@ impl Table {
     fn entry_offset(&self, address: u64) -> Option<usize> {
         if let Some((base, rows)) = self.usual_rows() {
             let at = |field: &[u8; 4]| base.wrapping_add_signed(i32::from_le_bytes(*field).into());
-            let after = rows.partition_point(|[start, _]| at(start) <= address);
+            let after = partition_point(rows, |[start, _]| at(start) <= address);
             let [_, entry] = &rows[after.checked_sub(1)?];
             return at(entry).checked_sub(self.section.address)?.try_into().ok();
         }
@@ -133,7 +134,7 @@ impl Table {
             return offset.try_into().ok();
         }
         let index = self.index();
-        let after = index.partition_point(|&(start, _)| start <= address);
+        let after = partition_point(index, |&(start, _)| start <= address);
         Some(index[after.checked_sub(1)?].1)
     }
 

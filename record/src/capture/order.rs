@@ -6,10 +6,15 @@
 
 use std::collections::VecDeque;
 
+use frameperf_speed::prefetch_all;
+
 use super::{Batch, Entry};
 
 /// How long a CPU may stall between stamping a record and writing it.
 const SLACK_NS: u64 = 10_000_000;
+/// How much of the next record is fetched ahead. A sample's newest frames follow its registers.
+const SAMPLE_START: usize = 2048;
+const SIDE_RECORD: usize = 128;
 
 struct Held {
     batch: Batch,
@@ -62,11 +67,22 @@ impl Order {
         let due = self
             .pending
             .partition_point(|(_, entry)| entry.time <= self.horizon);
-        for (serial, entry) in self.pending.drain(..due) {
+        for (index, &(serial, entry)) in self.pending[..due].iter().enumerate() {
+            if let Some((serial, soon)) = self.pending.get(index + 1) {
+                let record = self.held[serial - self.first].batch.record(soon);
+                prefetch_all(
+                    &record[..record.len().min(if soon.is_sample {
+                        SAMPLE_START
+                    } else {
+                        SIDE_RECORD
+                    })],
+                );
+            }
             let held = &mut self.held[serial - self.first];
             held.unreleased -= 1;
             take(&entry, held.batch.record(&entry))?;
         }
+        self.pending.drain(..due);
         Ok(())
     }
 

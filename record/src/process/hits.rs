@@ -10,17 +10,17 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use frameperf_perfdata::{CpuMode, EmbeddedSymbol, Sample, Writer, context};
+use frameperf_speed::PairMap;
 use frameperf_symbols::printable;
+use frameperf_unwind::Mapping;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::Image;
 use super::kernel_names::KernelNames;
 use super::system::Space;
 
-/// Forgetting an address only costs a second look-up, so a fixed table keeps memory flat.
-const RECENT_BITS: u32 = 16;
-/// No address space has this generation.
-const KERNEL_GENERATION: u64 = u64::MAX;
+/// Forgetting an address only costs a second look-up, so a bound keeps memory flat.
+const MOST_REMEMBERED: usize = 60_000;
 /// Spares the thread most wake-ups, and still has names back well before their samples are written.
 const SEND_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -44,8 +44,8 @@ enum Answer {
 pub struct Hits {
     /// The kernel's number in the recording.
     pub kernel: Option<usize>,
-    /// Addresses that were sent already, each with its address space's generation.
-    recent: Box<[(u64, u64)]>,
+    /// The places that were sent already: by binary and low half, the high half.
+    sent: PairMap,
     /// The last sample's chain and generation.
     previous: (Vec<u64>, u64),
     unsent: Vec<Hit>,
@@ -62,7 +62,7 @@ impl Hits {
         thread.spawn(move || Namer::default().run(&taken, &answer))?;
         Ok(Hits {
             kernel: None,
-            recent: vec![(0, 0); 1 << RECENT_BITS].into(),
+            sent: PairMap::default(),
             previous: Default::default(),
             unsent: Vec::new(),
             sent_at: Instant::now(),
@@ -81,21 +81,38 @@ impl Hits {
 
     pub fn note(&mut self, sample: &Sample, chain: &[u64], space: &Space) {
         let fresh = &chain[..chain.len() - self.shared_callers(chain, space.generation())];
-        let mut in_kernel = sample.mode == CpuMode::Kernel;
-        for &word in std::iter::once(&sample.ip).chain(fresh) {
-            if word >= context::MAX {
-                in_kernel = word == context::KERNEL;
-            } else if in_kernel {
-                if self.is_new(KERNEL_GENERATION, word) {
-                    self.unsent
-                        .extend(self.kernel.map(|number| Hit::Kernel(number, word)));
+        let (mut in_kernel, kernel) = (sample.mode == CpuMode::Kernel, self.kernel);
+        let mut latest: Option<&Mapping<_>> = None;
+        let places = std::iter::once(&sample.ip)
+            .chain(fresh)
+            .filter_map(|&word| {
+                if word >= context::MAX {
+                    in_kernel = word == context::KERNEL;
+                    return None;
                 }
-            } else if self.is_new(space.generation(), word)
-                && let Some(mapping) = space.find(word)
-                && let Some(image) = &mapping.value
-            {
+                if in_kernel {
+                    return Some((kernel?, word, None));
+                }
+                let holding = latest.filter(|it| (it.start..it.end).contains(&word));
+                let mapping = *latest.insert(holding.or_else(|| space.find(word))?);
+                let image = mapping.value.as_ref()?;
                 let offset = (word - mapping.start).wrapping_add(mapping.file_offset);
-                self.unsent.push(Hit::File(Arc::clone(image), offset));
+                Some((image.number, offset, Some(image)))
+            });
+        let key = |number: usize, place: u64| [number as u32, place as u32];
+        let mut found = Vec::with_capacity(fresh.len() + 1);
+        found.extend(places.inspect(|it| self.sent.prefetch(key(it.0, it.1))));
+        if self.sent.len() >= MOST_REMEMBERED {
+            self.sent.clear();
+        }
+        for (number, place, image) in found {
+            let (high, known) = ((place >> 32) as u32 & i32::MAX as u32, self.sent.len());
+            if self.sent.get_or_insert(key(number, place), high) != high || self.sent.len() > known
+            {
+                self.unsent.push(match image {
+                    Some(image) => Hit::File(Arc::clone(image), place),
+                    None => Hit::Kernel(number, place),
+                });
             }
         }
     }
@@ -140,12 +157,6 @@ impl Hits {
         let hits = std::mem::take(&mut self.unsent);
         self.send(Job::Name(hits));
         self.sent_at = Instant::now();
-    }
-
-    fn is_new(&mut self, generation: u64, address: u64) -> bool {
-        let hash = (address ^ generation.rotate_left(40)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = &mut self.recent[(hash >> (64 - RECENT_BITS)) as usize];
-        std::mem::replace(slot, (generation, address)) != (generation, address)
     }
 
     fn send(&self, job: Job) {

@@ -26,7 +26,8 @@ struct Placement {
 /// All that decides what the addresses in a part of a mapping mean.
 #[derive(PartialEq, Eq, Hash)]
 struct Region {
-    image: ImageId,
+    /// `None` for the addresses outside all mappings.
+    image: Option<ImageId>,
     file_offset: u64,
     start_in_mapping: u64,
     /// Of the mapping, if the image's symbols count running addresses.
@@ -37,6 +38,8 @@ pub struct Regions {
     /// A newcomer takes over its slot.
     recent: Box<[Placement; SLOTS]>,
     numbers: FxHashMap<Region, u32>,
+    /// By number: where each region was first met, and in which mapping.
+    origins: Vec<(u64, Option<Mapping<ImageId>>)>,
 }
 
 impl Default for Regions {
@@ -44,6 +47,7 @@ impl Default for Regions {
         Self {
             recent: Box::new([Placement::default(); SLOTS]),
             numbers: FxHashMap::default(),
+            origins: Vec::new(),
         }
     }
 }
@@ -70,6 +74,31 @@ impl Regions {
         Some([placement.region, (address - placement.start) as u32])
     }
 
+    /// The key of an address that lies in no mapping.
+    pub fn unmapped(&mut self, address: u64) -> Key {
+        let start = address - address % REGION_SIZE;
+        let region = Region {
+            image: None,
+            file_offset: 0,
+            start_in_mapping: start,
+            running_start: None,
+        };
+        [self.number(region, start, None), (address - start) as u32]
+    }
+
+    /// A running address that has this key, and its mapping.
+    pub fn address_of(&self, [region, place]: Key) -> (u64, Option<&Mapping<ImageId>>) {
+        let (start, mapping) = &self.origins[region as usize];
+        (start.wrapping_add(place.into()), mapping.as_ref())
+    }
+
+    fn number(&mut self, region: Region, start: u64, mapping: Option<&Mapping<ImageId>>) -> u32 {
+        *self.numbers.entry(region).or_insert_with(|| {
+            self.origins.push((start, mapping.cloned()));
+            self.origins.len() as u32 - 1
+        })
+    }
+
     #[cold]
     fn place(
         &mut self,
@@ -81,17 +110,16 @@ impl Regions {
         let start = address - (address - mapping.start) % REGION_SIZE;
         let is_absolute = images.get(mapping.value).counts_running_addresses();
         let region = Region {
-            image: mapping.value,
+            image: Some(mapping.value),
             file_offset: mapping.file_offset,
             start_in_mapping: start - mapping.start,
             running_start: is_absolute.then_some(mapping.start),
         };
-        let new = self.numbers.len() as u32;
         Placement {
             generation,
             start,
             len: REGION_SIZE.min(mapping.end - start),
-            region: *self.numbers.entry(region).or_insert(new),
+            region: self.number(region, start, Some(mapping)),
         }
     }
 }

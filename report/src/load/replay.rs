@@ -22,6 +22,10 @@ pub struct Replay<'a> {
     return_addresses: Option<Arch>,
     resolver: Resolver<'a>,
     kernel: AddressSpace<ImageId>,
+    has_kernel_mapping: bool,
+    /// Whether a sample has lain in that mapping. A merged file may go on with another boot's,
+    /// which has no samples and must not name these.
+    is_kernel_settled: bool,
     processes: Processes<ImageId>,
     /// The mappings of processes that may still be inside `exec`, called from their old program.
     before_exec: FxHashMap<u32, AddressSpace<ImageId>>,
@@ -48,6 +52,8 @@ impl<'a> Replay<'a> {
                 .then_some(step_back),
             resolver,
             kernel: AddressSpace::default(),
+            has_kernel_mapping: false,
+            is_kernel_settled: false,
             processes: Processes::default(),
             before_exec: FxHashMap::default(),
             no_mappings: AddressSpace::default(),
@@ -116,6 +122,7 @@ impl<'a> Replay<'a> {
         }
         let mut addresses = std::mem::take(&mut self.addresses);
         addresses.read(sample, self.return_addresses);
+        self.is_kernel_settled |= self.has_kernel_mapping && addresses.in_kernel > 0;
         let end = self.unwind(attr, sample, &mut addresses);
         let claimed = end.map_or(sample.status.into(), Completeness::from);
         let thread = self.threads.row(stamp.pid, stamp.tid);
@@ -150,13 +157,12 @@ impl<'a> Replay<'a> {
 
     pub fn finish(mut self) -> Profile {
         self.settle_where(|_| true);
-        let mut names = self.resolver.finish();
+        let (grown, regions) = self.interner.finish();
+        let (mut names, by_sample) = self.resolver.resolve(grown, &regions);
         names.warnings.append(&mut self.jit.sources.warnings);
-        let (stacks, by_sample) = self.interner.finish();
         self.samples.set_stacks(by_sample);
         Profile {
             threads: self.threads.finish(),
-            stacks,
             samples: self.samples,
             losses: self.losses,
             ..names
@@ -165,10 +171,14 @@ impl<'a> Replay<'a> {
 
     fn map(&mut self, mmap: &Mmap) {
         let is_kernel = mmap.mode == CpuMode::Kernel || mmap.pid == u32::MAX;
+        let is_kernel_proper = is_kernel && mmap.path.starts_with(KERNEL_PATH.as_bytes());
         if mmap.len == 0 || mmap.mode == CpuMode::Other {
             return;
         }
-        let image = self.resolver.images.of_mapping(mmap, is_kernel);
+        let image = match is_kernel_proper && self.is_kernel_settled {
+            true => self.resolver.images.kernel(),
+            false => self.resolver.images.of_mapping(mmap, is_kernel),
+        };
         let start_in_file = self.resolver.images.get(image).start_in_file();
         let mapping = Mapping {
             start: mmap.start,
@@ -177,7 +187,8 @@ impl<'a> Replay<'a> {
             value: image,
         };
         if is_kernel {
-            if mmap.path.starts_with(KERNEL_PATH.as_bytes()) {
+            if is_kernel_proper && !self.is_kernel_settled {
+                self.has_kernel_mapping = true;
                 let build_id = self.resolver.images.get(mapping.value).build_id.clone();
                 self.resolver.kallsyms.identify(mmap, build_id);
             }
@@ -262,7 +273,7 @@ impl<'a> Replay<'a> {
         };
         match self
             .interner
-            .intern(&mut self.resolver, spaces, row, thread, addresses)
+            .intern(&self.resolver.images, spaces, row, thread, addresses)
         {
             true => Completeness::Broken,
             false => claimed,

@@ -1,46 +1,44 @@
-//! Turns addresses into locations, each distinct address once.
+//! Turns the distinct addresses into locations.
+//!
+//! That waits until all are known. In order of address, neighbours share their symbol, their
+//! compilation unit and the memory that a search reads.
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::io::Write;
+use std::ops::Range;
 
 use frameperf_symbols::{SourceFrame, Symbol, printable};
-use frameperf_unwind::{AddressSpace, Mapping};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::grower::Grown;
 use super::images::{Image, ImageId, Images};
 use super::kernel::{KERNEL_PATH, Kallsyms};
 use super::regions::{Key, Regions};
+use super::stacks::StackTree;
 use super::{LoadOptions, listings};
-use crate::profile::{BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine};
-use crate::speed::PairMap;
+use crate::profile::{
+    BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine, Stack, Table,
+};
+use frameperf_speed::PairMap;
 
 const LARGEST_MODULE: u64 = 1 << 30;
 const UNKNOWN: &str = "unknown";
 
 /// The consecutive locations of one address: its function, then the calls inlined there.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Frames {
-    first: u32,
-    count: u32,
-}
+type Frames = Range<u32>;
 
-impl Frames {
-    /// Outermost first.
-    pub fn iter(self) -> impl Iterator<Item = Id<Location>> {
-        (self.first..self.first + self.count).map(|index| Id::new(index as usize))
-    }
+/// The addresses of one image, as its symbols count them, each with the index of its key.
+struct Group {
+    image: Option<ImageId>,
+    addresses: Vec<(u64, u32)>,
 }
 
 pub struct Resolver<'a> {
     pub images: Images<'a>,
     pub kallsyms: Kallsyms<'a>,
     kernel: ImageId,
-    regions: Regions,
-    /// The first location of each address, by its key among the regions.
-    by_key: PairMap,
-    known: FxHashMap<(Option<ImageId>, u64), Frames>,
-    names: Names<'a>,
+    options: &'a LoadOptions,
 }
 
 impl<'a> Resolver<'a> {
@@ -49,89 +47,132 @@ impl<'a> Resolver<'a> {
             kernel: images.kernel(),
             images,
             kallsyms,
-            regions: Regions::default(),
-            by_key: PairMap::default(),
-            known: FxHashMap::default(),
-            names: Names::new(options),
+            options,
         }
     }
 
-    /// Starts a look-up, so that those of a whole chain wait for memory together. `None` if the
-    /// address lies in no mapping.
-    #[inline]
-    pub fn prepare(&mut self, space: &AddressSpace<ImageId>, address: u64) -> Option<Key> {
-        let key = self.regions.key(space, &self.images, address)?;
-        self.by_key.prefetch(key);
-        Some(key)
-    }
-
-    /// `key` is what `prepare` gave for this address.
-    #[inline]
-    pub fn resolve(
-        &mut self,
-        space: &AddressSpace<ImageId>,
-        address: u64,
-        key: Key,
-    ) -> Option<Frames> {
-        if let Some(first) = self.by_key.get(key) {
-            return Some(self.names.frames_from(first));
-        }
-        let frames = self.resolve_mapped(space.find(address)?, address);
-        self.by_key.get_or_insert(key, frames.first);
-        Some(frames)
-    }
-
-    /// Stands for a sample whose own address lies in no mapping.
-    pub fn unmapped(&mut self, address: u64) -> Frames {
-        *self.known.entry((None, address)).or_insert_with(|| {
-            let library = self.names.library(UNKNOWN, None, Origin::Unknown);
-            self.names.locate(library, address, None, &[])
-        })
-    }
-
-    #[cold]
-    fn resolve_mapped(&mut self, mapping: &Mapping<ImageId>, running: u64) -> Frames {
-        let address = self.images.address_in_image(mapping, running);
-        let key = (Some(mapping.value), address);
-        if let Some(&frames) = self.known.get(&key) {
-            return frames;
-        }
-        let image = self.images.get(mapping.value);
-        let symbol = image
-            .embedded_symbol(address)
-            .or_else(|| match image.origin {
-                Origin::Kernel => {
-                    let embedded = self.images.get(self.kernel).embedded_symbol(running);
-                    let listed = embedded.or_else(|| self.kallsyms.find(running));
-                    listed.or_else(|| self.images.binary_symbol(image, address))
+    /// A profile with its libraries, functions, locations and stacks; and the stack of each sample.
+    pub fn resolve(self, mut grown: Grown, regions: &Regions) -> (Profile, Vec<Id<Stack>>) {
+        let groups = self.groups(&grown.keys, regions);
+        let mut names = Names::new(self.options);
+        let mut by_key = vec![0..0; grown.keys.len()];
+        let mut is_one_to_one = true;
+        for group in &groups {
+            let image = group.image.map(|id| self.images.get(id));
+            let library = match image {
+                Some(image) => names.library(&image.name, image.build_id.clone(), image.origin),
+                None => names.library(UNKNOWN, None, Origin::Unknown),
+            };
+            for keys in group.addresses.chunk_by(|a, b| a.0 == b.0) {
+                let (address, first) = keys[0];
+                let running = || regions.address_of(grown.keys[first as usize]).0;
+                let symbol = image.and_then(|image| self.symbol(image, address, running));
+                let source = image.and_then(|image| self.source(image, address));
+                let frames = names.locate(library, address, symbol, &source.unwrap_or_default());
+                is_one_to_one &= keys.len() == 1 && frames.len() == 1;
+                for &(_, key) in keys {
+                    by_key[key as usize] = frames.clone();
                 }
-                _ => self.images.binary_symbol(image, address),
-            });
-        let options = self.names.options;
-        let wants_source = options.expand_inlines || options.source_lines;
-        let debug_info = wants_source.then(|| self.images.debug_info(image));
-        let source = debug_info.flatten().map(|info| info.frames(address));
-        let library = self.names.library_of(mapping.value, image);
-        let source = source.unwrap_or_default();
-        let frames = self.names.locate(library, address, symbol, &source);
-        self.names.profile.libraries[library].has_binary |= image.has_binary();
-        self.known.insert(key, frames);
-        frames
-    }
+            }
+            names.profile.libraries[library].has_binary |= image.is_some_and(Image::has_binary);
+        }
 
-    /// A profile with its libraries, functions and locations.
-    pub fn finish(self) -> Profile {
-        let (mut profile, options) = (self.names.profile, self.names.options);
-        if let Some(name) = &options.listings_of {
-            let sampled = (self.known.iter())
-                .filter_map(|(&(image, _), frames)| Some((image?, frames)))
-                .flat_map(|(image, frames)| frames.iter().map(move |it| (image, it)));
-            profile.listings =
-                listings::read(name, options.keep_mangled, &profile, &self.images, sampled);
+        let mut profile = names.profile;
+        if let Some(name) = &self.options.listings_of {
+            let sampled = sampled(&groups, &by_key);
+            let keep_mangled = self.options.keep_mangled;
+            profile.listings = listings::read(name, keep_mangled, &profile, &self.images, sampled);
         }
         profile.warnings = self.images.warnings();
-        profile
+        if is_one_to_one {
+            let named = std::mem::take(&mut profile.locations);
+            for frames in by_key {
+                profile
+                    .locations
+                    .push(named[Id::new(frames.start as usize)]);
+            }
+            profile.stacks = grown.stacks;
+        } else {
+            profile.stacks = rewritten(&grown.stacks, &by_key, &mut grown.by_sample);
+        }
+        (profile, grown.by_sample)
     }
+
+    fn groups(&self, keys: &[Key], regions: &Regions) -> Vec<Group> {
+        let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
+        for (index, &key) in (0..).zip(keys) {
+            let (running, mapping) = regions.address_of(key);
+            let image = mapping.map(|it| it.value);
+            let place = *places.entry(image).or_insert_with(|| {
+                let addresses = Vec::new();
+                groups.push(Group { image, addresses });
+                groups.len() - 1
+            });
+            let address = mapping.map_or(running, |it| self.images.address_in_image(it, running));
+            groups[place].addresses.push((address, index));
+        }
+        for group in &mut groups {
+            group
+                .addresses
+                .sort_unstable_by_key(|&(address, _)| address);
+        }
+        groups
+    }
+
+    fn symbol<'s>(
+        &'s self,
+        image: &'s Image,
+        address: u64,
+        running: impl Fn() -> u64,
+    ) -> Option<Symbol<'s>> {
+        let of_kernel = || {
+            let embedded = self.images.get(self.kernel).embedded_symbol(running());
+            embedded.or_else(|| self.kallsyms.find(running()))
+        };
+        (image.embedded_symbol(address))
+            .or_else(|| (image.origin == Origin::Kernel).then(of_kernel)?)
+            .or_else(|| self.images.binary_symbol(image, address))
+    }
+
+    fn source(&self, image: &Image, address: u64) -> Option<Vec<SourceFrame>> {
+        let is_wanted = self.options.expand_inlines || self.options.source_lines;
+        let debug_info = is_wanted.then(|| self.images.debug_info(image))??;
+        Some(debug_info.frames(address))
+    }
+}
+
+fn each(frames: &Frames) -> impl Iterator<Item = Id<Location>> {
+    frames.clone().map(|index| Id::new(index as usize))
+}
+
+/// Every location that lies in an image.
+fn sampled<'g>(
+    groups: &'g [Group],
+    by_key: &'g [Frames],
+) -> impl Iterator<Item = (ImageId, Id<Location>)> + 'g {
+    groups.iter().flat_map(move |group| {
+        let distinct = group.addresses.chunk_by(|a, b| a.0 == b.0);
+        let locations = distinct.flat_map(|keys| each(&by_key[keys[0].1 as usize]));
+        locations.filter_map(|location| Some((group.image?, location)))
+    })
+}
+
+/// The same stacks with locations in place of keys, where one is not simply the other.
+fn rewritten(
+    stacks: &Table<Stack>,
+    by_key: &[Frames],
+    by_sample: &mut [Id<Stack>],
+) -> Table<Stack> {
+    let mut tree = StackTree::default();
+    let mut new: Vec<Id<Stack>> = Vec::with_capacity(stacks.len());
+    for (_, stack) in stacks.iter() {
+        let parent = stack.parent.map(|parent| new[parent.index()]);
+        let locations = each(&by_key[stack.location.index()]);
+        let leaf = locations.fold(parent, |parent, it| Some(tree.child(parent, it)));
+        new.push(leaf.expect("an address has a location"));
+    }
+    by_sample.iter_mut().for_each(|it| *it = new[it.index()]);
+    tree.finish()
 }
 
 /// Fills the profile's tables, with one row for each distinct value.
@@ -139,7 +180,6 @@ struct Names<'a> {
     options: &'a LoadOptions,
     profile: Profile,
     libraries: FxHashMap<(String, Option<BuildId>), Id<Library>>,
-    libraries_by_image: FxHashMap<ImageId, Id<Library>>,
     /// By library and the name's hash; if another name has that, by the next number that is free.
     functions: PairMap,
     files: FxHashMap<String, Id<String>>,
@@ -151,7 +191,6 @@ impl<'a> Names<'a> {
             options,
             profile: Profile::default(),
             libraries: FxHashMap::default(),
-            libraries_by_image: FxHashMap::default(),
             functions: PairMap::default(),
             files: FxHashMap::default(),
         }
@@ -182,30 +221,7 @@ impl<'a> Names<'a> {
             };
             self.profile.locations.push(location);
         }
-        let count = self.profile.locations.len() as u32 - first;
-        Frames { first, count }
-    }
-
-    #[inline]
-    fn frames_from(&self, first: u32) -> Frames {
-        let mut count = 1;
-        if self.options.expand_inlines {
-            let locations = &self.profile.locations;
-            let later = (first as usize + 1..locations.len()).map(|it| locations[Id::new(it)]);
-            count += later.take_while(|location| location.is_inlined).count() as u32;
-        }
-        Frames { first, count }
-    }
-
-    fn library_of(&mut self, id: ImageId, image: &Image) -> Id<Library> {
-        // The kernel's image learns its build-id late.
-        let known = self.libraries_by_image.get(&id).copied();
-        let known = known.filter(|&it| self.profile.libraries[it].build_id == image.build_id);
-        known.unwrap_or_else(|| {
-            let library = self.library(&image.name, image.build_id.clone(), image.origin);
-            self.libraries_by_image.insert(id, library);
-            library
-        })
+        first..self.profile.locations.len() as u32
     }
 
     fn library(&mut self, path: &str, build_id: Option<BuildId>, origin: Origin) -> Id<Library> {
@@ -245,6 +261,13 @@ impl<'a> Names<'a> {
             }
         };
         let new = self.profile.functions.len() as u32;
+        // The previous address mostly lay in the same function.
+        if let Some((id, latest)) = self.profile.functions.iter().next_back()
+            && latest.library == library
+            && latest.raw_name() == &*text
+        {
+            return id;
+        }
         let mut key = [
             library.index() as u32,
             FxBuildHasher.hash_one(&*text) as u32,

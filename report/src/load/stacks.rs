@@ -4,7 +4,7 @@
 //! found by position, so the hash table holds at most one entry for each distinct stack.
 
 use crate::profile::{Id, Location, Stack, Table};
-use crate::speed::PairMap;
+use frameperf_speed::PairMap;
 
 #[derive(Default)]
 pub struct StackTree {

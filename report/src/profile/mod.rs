@@ -18,7 +18,7 @@ pub use schedule::{Change, Schedule, Step, Waker};
 pub use table::{Id, Table};
 pub use thinning::Thinning;
 
-use crate::speed::parallel;
+use frameperf_speed::parallel;
 
 /// Enough names to be worth starting a thread for.
 const NAMES_AT_A_TIME: usize = 256;

@@ -1,6 +1,8 @@
 //! Where names come from, and where they must not.
 
-use frameperf_perfdata::{BinaryKind, EmbeddedBinary, EmbeddedSymbol, FileId};
+use frameperf_perfdata::{
+    BinaryKind, CpuMode, EmbeddedBinary, EmbeddedSymbol, FileId, Mmap, Record,
+};
 use frameperf_report::{LoadOptions, Profile};
 use frameperf_symbols::SearchOptions;
 
@@ -89,6 +91,12 @@ fn with_listing_at(text: u64) -> Profile {
     script.map_file("[kernel.kallsyms]_text", KERNEL, FileId::Unknown);
     script.map_file("/lib/wifi.ko", KERNEL + 0x4000, FileId::Unknown);
     script.sample(&[KERNEL + 0x18, KERNEL + 0x4008]);
+    // As in a merged file, whose second part has no kernel samples.
+    script.map_file(
+        "[kernel.kallsyms]_text",
+        KERNEL + 0x40_0000,
+        FileId::Unknown,
+    );
     let kallsyms = Some(listing.path().into());
     script.load_with(&LoadOptions {
         kallsyms,
@@ -155,4 +163,27 @@ fn simpleperfs_mapping_for_generated_kernel_code_is_the_kernel() {
     script.map_file("[bpf]", KERNEL + 0x4000, FileId::Unknown);
     script.sample(&[KERNEL + 0x4008]);
     assert_eq!(libraries(&script.load()), ["[kernel.kallsyms]"]);
+}
+
+#[test]
+fn code_that_is_mapped_in_two_ways_has_one_location() {
+    let mut script = Script::new();
+    script.sample(&[0x1010, 0x1000]);
+    let stamp = script.stamp;
+    script.write(Record::Mmap(Mmap {
+        stamp,
+        mode: CpuMode::User,
+        pid: stamp.pid,
+        tid: stamp.tid,
+        start: 0x9000,
+        len: 0x20,
+        file_offset: 0x10,
+        file: FileId::BuildId(vec![1; 20]),
+        path: b"/app/game",
+        ..Mmap::default()
+    }));
+    script.sample(&[0x9000, 0x1000]);
+    let profile = script.load();
+    assert_eq!(stacks(&profile), ["game: draw main"; 2]);
+    assert_eq!((profile.locations.len(), profile.stacks.len()), (2, 2));
 }

@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 use super::buckets::Bucket;
 use super::{Depth, Group, Label, Labels, Row, Weight};
 use crate::profile::{Id, Location, Profile, Stack};
-use crate::speed::{parallel, prefetch};
+use frameperf_speed::{parallel, prefetch};
 
 /// A group of no more samples is not split.
 const SMALLEST_PART: usize = 1 << 16;

@@ -51,11 +51,16 @@ impl Labels {
                 by_location.push(label);
                 continue;
             }
+            let namesake = names.as_ref().map(|all| all[location.function.index()]);
+            if is_by_function && namesake == Some(None) {
+                by_location.push(*known.insert(labels.push(Label { location: id })));
+                continue;
+            }
             let library = profile.functions[location.function].library;
             let origin = profile.libraries[library].origin;
             let key = (
                 keys.library.then_some(paths[library.index()]),
-                names.as_ref().map(|all| all[location.function.index()]),
+                namesake.map(|first| first.unwrap_or(location.function)),
                 keys.address.then_some(location.address),
                 location.line.filter(|_| keys.line),
                 keys.origins.contains(&origin).then_some(origin),

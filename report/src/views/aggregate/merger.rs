@@ -5,7 +5,7 @@
 
 use super::{Depth, Label, Labels};
 use crate::profile::{Id, Profile, Stack};
-use crate::speed::{PairMap, prefetch};
+use frameperf_speed::{PairMap, prefetch};
 
 pub(super) const NONE: u32 = u32::MAX;
 /// How many stacks go in step.

@@ -7,7 +7,7 @@ use super::buckets::{Bucket, buckets};
 use super::merger::{Draft, Merger, NONE};
 use super::{Label, Labels, Moments, Weight};
 use crate::profile::{Id, Profile, Stack, Thread};
-use crate::speed::prefetch;
+use frameperf_speed::prefetch;
 
 /// How many samples, and how many drafts, have their rows fetched before they are needed.
 const ENDS_AT_A_TIME: usize = 128;

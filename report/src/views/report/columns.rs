@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::keys::Value;
 use super::{Section, SortKey};
-use crate::speed::scattered;
 use crate::views::aggregate::{Row, percent, share_interval};
 use crate::views::escape;
+use frameperf_speed::scattered;
 
 #[derive(Clone, Copy)]
 enum Column {

@@ -19,9 +19,9 @@ use super::aggregate::{
 use super::annotations::{Annotations, Excess, weighed_samples};
 use super::{escape, of_leading_event};
 use crate::profile::{Completeness, Event, Id, Profile};
-use crate::speed::scattered;
 use crate::{Selected, Verdicts};
 use columns::Columns;
+use frameperf_speed::scattered;
 use trees::TreePrinter;
 
 #[derive(Debug, Clone)]

@@ -26,6 +26,20 @@ impl Default for PairMap {
 }
 
 impl PairMap {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Keeps the memory.
+    pub fn clear(&mut self) {
+        self.slots.fill([0; 3]);
+        self.len = 0;
+    }
+
     #[inline]
     pub fn get(&self, key: [u32; 2]) -> Option<u32> {
         self.slots[self.place_of(key)][2].checked_sub(1)
