@@ -53,6 +53,16 @@ pub struct PerfEvent(File);
 
 impl PerfEvent {
     pub fn open(attr: &Attr, subject: Subject, cpu: u32) -> io::Result<PerfEvent> {
+        PerfEvent::open_in_group(attr, subject, cpu, None)
+    }
+
+    /// A member counts only while its `leader` does.
+    pub fn open_in_group(
+        attr: &Attr,
+        subject: Subject,
+        cpu: u32,
+        leader: Option<&PerfEvent>,
+    ) -> io::Result<PerfEvent> {
         #[repr(align(8))]
         struct Aligned([u8; Attr::SIZE]);
 
@@ -62,9 +72,10 @@ impl PerfEvent {
             Subject::Thread(tid) => tid as libc::pid_t,
             Subject::Everyone => -1,
         };
-        let (attr, no_group, no_flags) = (bytes.0.as_mut_ptr().cast(), -1, 0);
+        let group = leader.map_or(-1, |leader| leader.0.as_raw_fd());
+        let (attr, no_flags) = (bytes.0.as_mut_ptr().cast(), 0);
         // SAFETY: the kernel touches no more of the attr than the size that the attr states.
-        let fd = check(unsafe { raw::perf_event_open(attr, pid, cpu as _, no_group, no_flags) })?;
+        let fd = check(unsafe { raw::perf_event_open(attr, pid, cpu as _, group, no_flags) })?;
         // SAFETY: the descriptor is new, and nothing else owns it.
         let event = PerfEvent(unsafe { File::from_raw_fd(fd) });
         // Kernels before 3.14 refuse the flag that would do this at once.

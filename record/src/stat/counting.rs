@@ -1,7 +1,6 @@
 //! The open counters of `stat`, and what they read.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::{self, Read};
 
 use anyhow::{Result, bail};
@@ -11,7 +10,7 @@ use frameperf_symbols::printable;
 use super::rows::{Reading, ThreadName};
 use super::{StatArgs, group};
 use crate::kernel::events::{Basis, Sampled};
-use crate::kernel::perf_event::Subject;
+use crate::kernel::perf_event::{PerfEvent, Subject};
 use crate::kernel::{procfs, settings, sys};
 use crate::target::Target;
 
@@ -31,7 +30,7 @@ const DEFAULT_EVENTS: [&str; 9] = [
 
 pub struct Counting {
     /// Each with a reading that says what it counts.
-    counters: Vec<(Reading, File)>,
+    counters: Vec<(Reading, PerfEvent)>,
     pub caveats: Vec<String>,
 }
 
@@ -93,9 +92,9 @@ impl Counting {
     }
 
     pub fn read(&self) -> io::Result<Vec<Reading>> {
-        let read = |(label, file): &(Reading, File)| {
+        let read = |(label, event): &(Reading, PerfEvent)| {
             let mut words = [[0; 8]; 4];
-            (&*file).read_exact(words.as_flattened_mut())?;
+            (&*event).read_exact(words.as_flattened_mut())?;
             let [count, enabled, running, id] = words.map(u64::from_ne_bytes);
             Ok(Reading {
                 count,
