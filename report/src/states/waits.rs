@@ -5,6 +5,9 @@ use std::ops::Range;
 use frameperf_frames::Section;
 use rustc_hash::FxHashMap;
 
+use super::Span;
+use crate::profile::{Id, Profile, Stack};
+
 /// Parts of the names of slices and functions that wait for the GPU or the display.
 const DISPLAY_WAITS: [&str; 9] = [
     "queueBuffer",
@@ -20,8 +23,12 @@ const DISPLAY_WAITS: [&str; 9] = [
 const GC_WAITS: [&str; 2] = ["GC: Wait For Completion", "WaitForGcToComplete"];
 const BINDER_CALLS: [&str; 3] = ["binder transaction", "AIDL::", "HIDL::"];
 
-pub fn is_display_wait(name: &str) -> bool {
+fn is_display_wait(name: &str) -> bool {
     DISPLAY_WAITS.iter().any(|it| name.contains(it))
+}
+
+pub fn passes_display_wait(profile: &Profile, stack: Id<Stack>) -> bool {
+    (profile.walk(stack)).any(|it| is_display_wait(profile.function_at(it).name()))
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,6 +76,11 @@ impl NamedWait {
 pub struct NamedWaits(FxHashMap<u32, Vec<(Range<u64>, NamedWait)>>);
 
 impl NamedWaits {
+    pub fn is_for_display(&self, span: &Span) -> bool {
+        let named = self.at(span.tid, span.start.midpoint(span.end));
+        named.is_some_and(|it| is_display_wait(&it.text))
+    }
+
     pub fn new(sections: &[Section]) -> Self {
         let mut threads: FxHashMap<u32, Vec<(Range<u64>, NamedWait)>> = FxHashMap::default();
         for section in sections {

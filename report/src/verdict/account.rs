@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Kind;
 use super::path::Piece;
 use crate::profile::{Function, Id, Origin, Profile, Stack, Waker};
-use crate::states::waits::{NamedWaits, is_display_wait};
+use crate::states::waits::{NamedWaits, passes_display_wait};
 use crate::states::{Span, State, States};
 
 /// Nanoseconds that add up to the length of what was judged.
@@ -355,10 +355,10 @@ impl<'a> Evidence<'a> {
     }
 
     fn is_for_display(&self, span: &Span) -> bool {
-        let named = self.named_waits.at(span.tid, middle(span));
-        let mut functions = span.stack.into_iter().flat_map(|it| self.functions(it));
-        named.is_some_and(|it| is_display_wait(&it.text))
-            || functions.any(|it| is_display_wait(self.profile.functions[it].name()))
+        self.named_waits.is_for_display(span)
+            || span
+                .stack
+                .is_some_and(|it| passes_display_wait(self.profile, it))
     }
 
     fn place(&self, stack: Id<Stack>) -> Option<Place> {

@@ -10,7 +10,7 @@ use super::columns::{Column, Columns};
 use super::text;
 use crate::Selected;
 use crate::profile::{Id, Profile, Stack, Thread};
-use crate::states::waits::{NamedWaits, is_display_wait};
+use crate::states::waits::{NamedWaits, passes_display_wait};
 use crate::states::{Span, State, States};
 
 /// Sections that are nested deeper are counted, and not drawn.
@@ -145,13 +145,10 @@ impl<'a> StateCodes<'a> {
     }
 
     fn waits_for_display(&mut self, span: &Span) -> bool {
-        let profile = self.profile;
-        let name = |location| profile.functions[profile.locations[location].function].name();
-        let named = self.named_waits.at(span.tid, span.start.midpoint(span.end));
-        named.is_some_and(|it| is_display_wait(&it.text))
+        self.named_waits.is_for_display(span)
             || span.stack.is_some_and(|stack| {
                 let known = self.is_for_display.entry(stack);
-                *known.or_insert_with(|| profile.walk(stack).map(name).any(is_display_wait))
+                *known.or_insert_with(|| passes_display_wait(self.profile, stack))
             })
     }
 }
