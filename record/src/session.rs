@@ -47,6 +47,11 @@ pub fn run(args: &RecordArgs) -> Result<u8> {
     output.publish()?;
     control.tell(Stage::Started);
     session.setup.caveats.iter().for_each(console::note);
+    if let Some(folder) = args.symfs.as_ref().filter(|it| !it.exists()) {
+        console::warning(format_args!(
+            "{folder:?} does not exist, so no library comes from it; check --symfs"
+        ));
+    }
 
     let status = (session.record(&mut stop))
         .and_then(|elapsed| session.finish(elapsed))

@@ -13,11 +13,13 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         .collect();
     let mut frames: Vec<Option<String>> = vec![None; profile.locations.len()];
     for sample in selected.samples() {
+        write!(out, "{} ", threads[sample.thread.index()])?;
+        if !profile.lacks_cpus {
+            write!(out, "[{:03}] ", sample.cpu)?;
+        }
         writeln!(
             out,
-            "{} [{:03}] {}.{:06}: {:>10} {}: ",
-            threads[sample.thread.index()],
-            sample.cpu,
+            "{}.{:06}: {:>10} {}: ",
             sample.time / 1_000_000_000,
             sample.time % 1_000_000_000 / 1000,
             sample.weight,
@@ -50,6 +52,13 @@ mod tests {
     use super::*;
     use crate::views::fixture::{Fixture, text};
     use inferno::collapse::{Collapse, perf::Folder};
+
+    #[test]
+    fn a_cpu_that_was_not_recorded_is_left_out() {
+        let mut fixture = Fixture::new();
+        fixture.add("main", 5).profile.lacks_cpus = true;
+        assert!(text(&fixture, write).starts_with("app 10/10 1.000250: "));
+    }
 
     #[test]
     fn inferno_reads_it() {

@@ -26,7 +26,8 @@ pub fn of_side(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn expand(name: &Path) -> Result<Vec<PathBuf>> {
-    if name.is_dir() {
+    // `perf record --threads` writes one recording as a folder.
+    if name.is_dir() && !name.join("data").is_file() {
         return in_folder(name);
     }
     let series = series::existing(name);
@@ -82,6 +83,8 @@ mod tests {
         assert_eq!(side("b.data"), [path("b.data")]);
         assert_eq!(side("missing.data"), [path("missing.data")]);
         assert_eq!(side("").len(), 4);
+        std::fs::write(path("data"), "").unwrap();
+        assert_eq!(side(""), [path("")]);
         let twice = of_side(&[path("a.data"), path("a-2.data")]).unwrap_err();
         assert!(twice.to_string().contains("a-2.data is named twice"));
     }
