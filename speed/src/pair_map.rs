@@ -7,8 +7,10 @@ use super::prefetch;
 
 const FEWEST_SLOTS: usize = 16;
 
-/// The key, and the value plus one. Zero marks a free slot, so a new table needs no filling.
+/// The key and the value.
 type Slot = [u32; 3];
+/// Not zero, so that a new table is written first. Fresh memory that is read first faults twice.
+const FREE: u32 = u32::MAX;
 
 pub struct PairMap {
     /// A power of two of them, at most half in use.
@@ -19,7 +21,7 @@ pub struct PairMap {
 impl Default for PairMap {
     fn default() -> Self {
         Self {
-            slots: vec![[0; 3]; FEWEST_SLOTS],
+            slots: vec![[FREE; 3]; FEWEST_SLOTS],
             len: 0,
         }
     }
@@ -36,23 +38,23 @@ impl PairMap {
 
     /// Keeps the memory.
     pub fn clear(&mut self) {
-        self.slots.fill([0; 3]);
+        self.slots.fill([FREE; 3]);
         self.len = 0;
     }
 
     #[inline]
     pub fn get(&self, key: [u32; 2]) -> Option<u32> {
-        self.slots[self.place_of(key)][2].checked_sub(1)
+        Some(self.slots[self.place_of(key)][2]).filter(|&value| value != FREE)
     }
 
     /// The key's value, which becomes `new` if it had none. No value may be `u32::MAX`.
     #[inline]
     pub fn get_or_insert(&mut self, key: [u32; 2], new: u32) -> u32 {
         let place = self.place_of(key);
-        if let Some(value) = self.slots[place][2].checked_sub(1) {
-            return value;
+        if self.slots[place][2] != FREE {
+            return self.slots[place][2];
         }
-        self.slots[place] = [key[0], key[1], new + 1];
+        self.slots[place] = [key[0], key[1], new];
         self.len += 1;
         if 2 * self.len > self.slots.len() {
             self.grow();
@@ -80,7 +82,7 @@ impl PairMap {
         let mut place = self.home_of(key);
         loop {
             let [high, low, value] = self.slots[place];
-            if [high, low] == key || value == 0 {
+            if [high, low] == key || value == FREE {
                 return place;
             }
             place = (place + 1) & (self.slots.len() - 1);
@@ -89,9 +91,9 @@ impl PairMap {
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![[0; 3]; 2 * self.slots.len()];
+        let larger = vec![[FREE; 3]; 2 * self.slots.len()];
         for slot in std::mem::replace(&mut self.slots, larger) {
-            if slot[2] != 0 {
+            if slot[2] != FREE {
                 let place = self.place_of([slot[0], slot[1]]);
                 self.slots[place] = slot;
             }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use frameperf_speed::prefetch_all;
 use rustc_hash::FxHashMap;
 
 use super::event_map::EventMap;
@@ -23,6 +24,8 @@ use crate::{
 const MAX_KINDS_NAMED: usize = 8;
 /// How much of a file that is read in order stays in memory.
 const RESIDENT_BYTES: usize = 4 << 20;
+/// The CPU's own reading ahead stops at the end of each page.
+const FETCH_DISTANCE: usize = 4096;
 
 pub fn in_time_order(
     recording: &Recording,
@@ -57,6 +60,11 @@ pub fn in_time_order(
                 released = offset;
                 pass.reach(offset, recording.records().len());
             }
+            let ahead = recording
+                .records()
+                .get(offset + FETCH_DISTANCE..)
+                .unwrap_or_default();
+            prefetch_all(&ahead[..raw.size().min(FETCH_DISTANCE).min(ahead.len())]);
             delivery.deliver(raw);
         }
     }
