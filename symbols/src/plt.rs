@@ -66,8 +66,11 @@ fn read_relocations<Elf: FileHeader<Endian = LE>>(
     binary: &Binary,
     targets: &mut FxHashMap<u64, Option<Target>>,
 ) {
+    // A large library has hundreds of thousands of relocations, nearly all outside the GOT.
+    let (first, last) = (targets.keys().min().copied(), targets.keys().max().copied());
     let mut note = |slot: u64, symbol: u32, addend: Option<i64>| {
-        let Some(target) = targets.get_mut(&slot) else {
+        let may_be_target = (first..=last).contains(&Some(slot));
+        let Some(target) = may_be_target.then(|| targets.get_mut(&slot)).flatten() else {
             return;
         };
         *target = if symbol != 0 {

@@ -24,6 +24,8 @@ pub struct Batch {
     pub entries: Vec<Entry>,
     /// When the rings were last read for it, on the monotonic clock.
     pub drained_at: u64,
+    /// How long that reading took, in nanoseconds.
+    pub drained_in: u64,
     pub losses: Losses,
     /// When a CPU's switch records were lost.
     pub switch_gaps: Vec<(Range<u64>, u32)>,

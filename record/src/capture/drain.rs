@@ -225,6 +225,7 @@ impl Copier {
             .and_then(|mut spare| spare.pop());
         let mut batch = std::mem::replace(&mut self.batch, spare.unwrap_or_default());
         batch.drained_at = drained_at;
+        batch.drained_in = sys::monotonic_time() - drained_at;
         self.shared
             .waiting
             .fetch_add(batch.memory(), Ordering::Relaxed);

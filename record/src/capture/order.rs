@@ -1,8 +1,9 @@
 //! Merges the records of all rings by time.
 //!
 //! The kernel stamps a record just before it writes it. So once the rings have been read again, a
-//! little later, nothing older than an earlier batch's newest record can still turn up. This needs
-//! no clock in common with the records, which old kernels lack.
+//! little later, nothing older than an earlier batch's newest record can still turn up, nor
+//! anything much older than this batch's. This needs no clock in common with the records, which old
+//! kernels lack.
 
 use std::collections::VecDeque;
 
@@ -36,19 +37,22 @@ impl Order {
     pub fn push(&mut self, batch: Batch) {
         let is_settled = |held: &&Held| held.batch.drained_at + SLACK_NS <= batch.drained_at;
         let settled = self.held.iter().filter(is_settled).map(|held| held.newest);
-        self.horizon = settled.fold(self.horizon, u64::max);
+        let newest = batch
+            .entries
+            .iter()
+            .map(|entry| entry.time)
+            .max()
+            .unwrap_or(0);
+        // These go on while their stacks are still in the CPU's cache.
+        let long_written = newest.saturating_sub(batch.drained_in + SLACK_NS);
+        self.horizon = settled.fold(self.horizon.max(long_written), u64::max);
 
         let serial = self.first + self.held.len();
         self.pending
             .extend(batch.entries.iter().map(|entry| (serial, *entry)));
         self.pending.sort_by_key(|(_, entry)| entry.time);
         self.held.push_back(Held {
-            newest: batch
-                .entries
-                .iter()
-                .map(|entry| entry.time)
-                .max()
-                .unwrap_or(0),
+            newest,
             unreleased: batch.entries.len(),
             batch,
         });
@@ -100,6 +104,8 @@ impl Order {
 mod tests {
     use super::*;
 
+    const MS: u64 = 1_000_000;
+
     fn push(order: &mut Order, drained_at_ms: u64, times: &[u64]) -> Vec<u64> {
         let entry = |&time| Entry {
             time,
@@ -110,7 +116,8 @@ mod tests {
         };
         order.push(Batch {
             entries: times.iter().map(entry).collect(),
-            drained_at: drained_at_ms * 1_000_000,
+            drained_at: drained_at_ms * MS,
+            drained_in: 3 * MS,
             ..Batch::default()
         });
         let mut released = Vec::new();
@@ -121,6 +128,12 @@ mod tests {
         order.release(keep).unwrap();
         while order.take_spent().is_some() {}
         released
+    }
+
+    #[test]
+    fn a_record_from_well_before_the_reading_does_not_wait() {
+        let times = [20 * MS, 7 * MS, 7 * MS + 1, 2 * MS];
+        assert_eq!(push(&mut Order::default(), 0, &times), [2 * MS, 7 * MS]);
     }
 
     #[test]

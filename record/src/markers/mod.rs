@@ -180,7 +180,7 @@ impl Markers {
     fn search(&mut self) {
         let started = Instant::now();
         for (&pid, process) in &mut self.processes {
-            if !process.search(pid, self.since) {
+            if !process.search(pid, self.since, self.inbox.is_some()) {
                 self.unreachable.insert(pid);
             }
         }

@@ -16,6 +16,9 @@ use crate::kernel::{procfs, sys};
 const MOST_BUFFERS: usize = 64;
 /// Bounds the events that wait for their time, which an app can set far ahead.
 const MOST_WAITING: usize = 4 * layout::EVENT_COUNT as usize;
+/// An invited process sends its buffers itself, unless it lost the invitation. So after this many
+/// searches, only one in as many looks at its open files.
+const EAGER_SEARCHES: u32 = 5;
 
 #[derive(Default)]
 pub struct Process {
@@ -23,6 +26,7 @@ pub struct Process {
     pub has_ended: bool,
     /// When we saw that it had ended. Batches may lag behind that.
     seen_ended_at: u64,
+    searches: u32,
     buffers: Vec<(Memory, Reader)>,
     timers: Vec<Timer>,
     pub code: Code,
@@ -31,8 +35,8 @@ pub struct Process {
     /// When a thread ended, or all did by an exec.
     ends: Vec<(u64, Option<u32>)>,
     /// Our ids of threads, by those in the process's own namespace.
-    tids: HashMap<u32, u32>,
-    is_in_namespace: bool,
+    /// `None` if that is ours too.
+    tids: Option<HashMap<u32, u32>>,
     pairing: Pairing,
 }
 
@@ -41,19 +45,25 @@ impl Process {
         self.ends.push((time, tid));
         if tid.is_none() {
             self.code.note_exec(time);
+            self.searches = 0;
         }
     }
 
     /// Returns false if it has a buffer that we may not open.
-    pub fn search(&mut self, pid: u32, since: u64) -> bool {
+    pub fn search(&mut self, pid: u32, since: u64, is_invited: bool) -> bool {
         if sys::is_gone(pid) {
             if self.seen_ended_at == 0 {
                 self.seen_ended_at = sys::monotonic_time();
             }
             return true;
         }
-        if self.is_in_namespace {
-            self.learn_tids(pid);
+        self.learn_tids(pid);
+        self.searches = self.searches.wrapping_add(1);
+        if is_invited
+            && self.searches > EAGER_SEARCHES
+            && !self.searches.is_multiple_of(EAGER_SEARCHES)
+        {
+            return true;
         }
         let mut is_reachable = true;
         for (descriptor, inode) in memory::descriptors(pid) {
@@ -82,10 +92,10 @@ impl Process {
         {
             return;
         }
-        self.is_in_namespace = own_pid != pid;
-        if self.is_in_namespace {
-            self.learn_tids(pid);
+        if own_pid != pid {
+            self.tids.get_or_insert_default();
         }
+        self.learn_tids(pid);
         if memory.table().is_some() {
             return self.timers.push(Timer::new(memory, reader, since));
         }
@@ -107,10 +117,8 @@ impl Process {
             let known = self.events.len();
             memory.buffer().renew_lease(now);
             reader.read(memory.buffer(), now, &mut self.events);
-            if self.is_in_namespace {
-                for event in &mut self.events[known..] {
-                    event.tid = self.tids.get(&event.tid).copied().unwrap_or(0);
-                }
+            for event in &mut self.events[known..] {
+                event.tid = our_tid(&self.tids, event.tid);
             }
             drop_excess(&mut self.events, &mut paired);
         }
@@ -129,13 +137,9 @@ impl Process {
         }
         store(paired, pid, capture);
         if let Some(timing) = timing {
-            let our_tid = |tid| match self.is_in_namespace {
-                true => self.tids.get(&tid).copied().unwrap_or(0),
-                false => tid,
-            };
             for timer in &mut self.timers {
                 timer.steer(pid, up_to, &mut self.code, timing);
-                timer.read_calls(pid, up_to, our_tid, capture);
+                timer.read_calls(pid, up_to, |tid| our_tid(&self.tids, tid), capture);
                 timer.read_totals(pid, is_over, capture);
             }
         }
@@ -156,8 +160,15 @@ impl Process {
 
     fn learn_tids(&mut self, pid: u32) {
         let pair = |tid| Some((procfs::id_in_own_namespace(tid)?, tid));
-        (self.tids).extend(procfs::threads(pid).into_iter().filter_map(pair));
+        if let Some(tids) = &mut self.tids {
+            tids.extend(procfs::threads(pid).into_iter().filter_map(pair));
+        }
     }
+}
+
+fn our_tid(tids: &Option<HashMap<u32, u32>>, own: u32) -> u32 {
+    tids.as_ref()
+        .map_or(own, |tids| tids.get(&own).copied().unwrap_or(0))
 }
 
 /// The latest events go. They are counted now, since their time may never come.
