@@ -144,26 +144,17 @@ pub fn engine(lab: &Lab, ms: usize, threads: usize) -> Result<String> {
 }
 
 pub fn engine_recording(lab: &Lab) -> Result<Input> {
-    cached(lab, "engine.data", |path| {
-        record(
-            lab,
-            FRAMEPERF,
-            4000,
-            &engine(lab, lab.scale(300, 2500), 2)?,
-            path,
-        )
-    })
+    record_engine(lab, "engine.data", FRAMEPERF, 4000)
 }
 
 /// It holds no names, so a report has to read the library's.
 pub fn engine_perf_recording(lab: &Lab) -> Result<Input> {
-    cached(lab, "engine-perf.data", |path| {
-        record(
-            lab,
-            PERF,
-            1000,
-            &engine(lab, lab.scale(300, 2500), 2)?,
-            path,
-        )
+    record_engine(lab, "engine-perf.data", PERF, 1000)
+}
+
+fn record_engine(lab: &Lab, name: &str, recorder: Recorder, hertz: usize) -> Result<Input> {
+    cached(lab, name, |path| {
+        let workload = engine(lab, lab.scale(300, 2500), 2)?;
+        record(lab, recorder, hertz, &workload, path)
     })
 }
