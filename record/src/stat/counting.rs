@@ -108,6 +108,13 @@ impl Counting {
     }
 }
 
+impl Drop for Counting {
+    /// Last first: closing a leader makes the kernel reschedule each live member as its own group.
+    fn drop(&mut self) {
+        self.counters.reverse();
+    }
+}
+
 /// An event of `-e` is a group of one.
 fn chosen_groups(args: &StatArgs, online: &[u32]) -> Result<Vec<Vec<Sampled>>> {
     let basis = Basis::probe(online[0])?;
