@@ -78,28 +78,18 @@ impl SortKey {
         }
     }
 
-    /// By subject, a number that sorts as its value does. Each row comes with its subject.
-    fn ordinals<'r>(
-        self,
-        section: &Section,
-        rows: impl Iterator<Item = (u32, &'r Row)>,
-    ) -> Vec<u32> {
-        let subjects = self.subject_count(section);
-        let mut is_seen = vec![false; subjects];
-        let distinct: Vec<_> = rows
-            .filter(|&(subject, _)| !std::mem::replace(&mut is_seen[subject as usize], true))
-            .map(|(_, row)| row)
-            .collect();
+    /// By subject, a number that sorts as its value does. `distinct` has a row for each subject.
+    fn ordinals(self, section: &Section, distinct: &[&Row]) -> Vec<u32> {
         if self == Self::Symbol {
             let (profile, labels) = (section.profile, section.labels);
             let function = |row: &&Row| profile.locations[labels.location(row.label)].function;
             profile.demangle_ahead(&distinct.iter().map(function).collect::<Vec<_>>());
         }
-        let mut values: Vec<_> = (distinct.into_iter())
+        let mut values: Vec<_> = (distinct.iter())
             .map(|row| (self.value(section, row), self.subject(row)))
             .collect();
         values.sort_unstable();
-        let mut ordinals = vec![0; subjects];
+        let mut ordinals = vec![0; self.subject_count(section)];
         for (ordinal, equals) in (0..).zip(values.chunk_by(|a, b| a.0 == b.0)) {
             for &(_, subject) in equals {
                 ordinals[subject] = ordinal;
@@ -127,33 +117,45 @@ impl SortKey {
     }
 }
 
-/// Orders rows by the sort keys.
+/// For each row, a number that sorts as its values under all the keys do.
 ///
-/// Many rows share each name, so the distinct values are compared beforehand, and the rows are
-/// then dealt out by their rank under each key, from the last key to the first.
-pub(super) fn sort<'r>(section: &Section, rows: impl Iterator<Item = &'r Row>) -> Vec<&'r Row> {
-    // Rows are large, so all that the passes read of them is copied out once.
-    let subjects = |row: &Row| [row.group as u32, row.label.index() as u32];
-    let mut order: Vec<_> = rows.map(|row| (subjects(row), row)).collect();
-    let mut dealt = order.clone();
-    for &key in section.options.sort.iter().rev() {
-        let side = usize::from(!key.is_of_group());
-        let ordinals = key.ordinals(section, order.iter().map(|(it, row)| (it[side], *row)));
-        let ordinal = |subjects: [u32; 2]| ordinals[subjects[side] as usize] as usize;
-        let mut places = vec![0; ordinals.len()];
-        order.iter().for_each(|entry| places[ordinal(entry.0)] += 1);
-        let mut taken = 0;
-        for place in &mut places {
-            taken += std::mem::replace(place, taken);
-        }
-        for &entry in &order {
-            let place = &mut places[ordinal(entry.0)];
-            dealt[*place] = entry;
-            *place += 1;
-        }
-        std::mem::swap(&mut order, &mut dealt);
+/// Many rows share each name, so only the distinct values are compared. A row's ordinals under the
+/// keys are then the digits of its number.
+pub(super) fn ranks(section: &Section, rows: &[&Row]) -> Vec<u64> {
+    // Rows are large, so all that the keys need of them is copied out once.
+    let subjects: Vec<_> = (rows.iter())
+        .map(|row| [row.label.index() as u32, row.group as u32])
+        .collect();
+    let mut ranks = vec![0; rows.len()];
+    for &key in &section.options.sort {
+        let subjects = subjects
+            .iter()
+            .map(|it| it[usize::from(key.is_of_group())] as usize);
+        let mut is_seen = vec![false; key.subject_count(section)];
+        let distinct: Vec<_> = (subjects.clone().zip(rows))
+            .filter(|&(subject, _)| !std::mem::replace(&mut is_seen[subject], true))
+            .map(|(_, &row)| row)
+            .collect();
+        let ordinals = key.ordinals(section, &distinct);
+        let base = ordinals.iter().max().map_or(1, |&last| u64::from(last) + 1);
+        add_digits(&mut ranks, base, subjects.map(|subject| ordinals[subject]));
     }
-    order.into_iter().map(|(_, row)| row).collect()
+    ranks
+}
+
+/// Numbers that have no room for another digit first close up, which keeps their order.
+fn add_digits(numbers: &mut [u64], base: u64, digits: impl Iterator<Item = u32>) {
+    let limit = u64::MAX / base;
+    if numbers.iter().any(|&number| number >= limit) {
+        let mut sorted = numbers.to_vec();
+        sorted.sort_unstable();
+        for number in numbers.iter_mut() {
+            *number = sorted.partition_point(|it| it < number) as u64;
+        }
+    }
+    for (number, digit) in numbers.iter_mut().zip(digits) {
+        *number = *number * base + u64::from(digit);
+    }
 }
 
 /// What a row has under one key.
@@ -202,5 +204,24 @@ pub(super) fn frame_keys(keys: &[SortKey], chosen: Option<&[bool]>) -> FrameKeys
         line: keys.contains(&SortKey::SourceLine),
         origins: Vec::new(),
         chosen: chosen.unwrap_or_default().to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn more_digits_than_a_number_holds_still_sort_it() {
+        const TOP: u32 = u32::MAX;
+        let ascending = [
+            [0, TOP, TOP, TOP],
+            [TOP, 0, 0, 1],
+            [TOP, 0, 1, 0],
+            [TOP, TOP, 0, 0],
+        ];
+        let mut numbers = [0; 4];
+        for place in 0..4 {
+            super::add_digits(&mut numbers, 1 << 32, ascending.iter().map(|it| it[place]));
+        }
+        assert!(numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
     }
 }

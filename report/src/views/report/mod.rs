@@ -267,13 +267,17 @@ impl<'a, 'j> Section<'a, 'j> {
             (row.total.events >= min_events || jank(row).is_some())
                 && self.chosen.is_none_or(|it| it[function.index()])
         });
+        let shown: Vec<_> = shown.collect();
 
-        let weighed = |row: &'r Row| {
+        let weights = |row: &Row| {
             let (total, own) = (row.total.events, row.own.events);
-            (Reverse((jank(row), total, !row.is_duplicate(), own)), row)
+            Reverse((jank(row), total, !row.is_duplicate(), own))
         };
-        let mut rows: Vec<_> = scattered(&keys::sort(self, shown)).map(weighed).collect();
-        rows.sort_by_key(|&(weights, _)| weights);
-        rows.into_iter().map(|(_, row)| row).collect()
+        let mut rows: Vec<_> = (shown.iter().zip(keys::ranks(self, &shown)))
+            .map(|(&row, rank)| (weights(row), rank, row))
+            .collect();
+        // Rows that agree in all this keep their order.
+        rows.sort_unstable_by_key(|&(weights, rank, row)| (weights, rank, std::ptr::from_ref(row)));
+        rows.into_iter().map(|(.., row)| row).collect()
     }
 }
