@@ -1,11 +1,10 @@
 //! What can be recorded, and the ways in which a recording ends.
 
-use std::fs;
 use std::path::Path;
 
-use frameperf_testkit::{Workload, has_tools, run, skip};
+use frameperf_testkit::{Workload, run, skip};
 
-use crate::support::{FRAMEPERF, Lab, Running, assert_called_through, needs_root};
+use crate::support::{FRAMEPERF, Lab, Running, assert_called_through, needs_root, two_cpus};
 
 const BOTH_THREADS: &[&str] = &["main_work", "helper_work"];
 
@@ -140,17 +139,9 @@ fn a_command_is_recorded_from_its_first_instruction() {
 
 #[test]
 fn only_the_chosen_cpu_is_recorded() {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let allowed = status
-        .lines()
-        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
-    let cpus: Vec<&str> = allowed.unwrap().trim().split([',', '-']).collect();
-    let [chosen, other, ..] = cpus[..] else {
-        return skip("two CPUs");
-    };
-    if !has_tools(&["taskset"]) {
+    let Some([chosen, other]) = two_cpus() else {
         return;
-    }
+    };
     let shares = Workload::new("shares.c");
     let lab = lab!(shares.clone().named("here"), shares.named("there"));
     let script = format!("taskset -c {chosen} ./here 100; taskset -c {other} ./there 100");

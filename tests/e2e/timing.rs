@@ -169,6 +169,18 @@ fn an_ordinary_user_times_a_library_that_a_plain_program_loads() {
 }
 
 #[test]
+fn a_program_overwritten_in_place_is_timed_under_its_new_names() {
+    let rebuilt = workload().flags("-O0 -Ddecode_row=decode_whole_line");
+    let lab = lab!(workload(), rebuilt.named("second"));
+    let script = "./timed callees 1; sleep 0.5; cat second >timed; ./timed callees 1";
+    let mut record = lab.frameperf("record -f 100 --time-functions decode_* sh -c");
+    run(record.arg(script));
+    let table = Table::of(&lab);
+    assert_eq!(table.get("decode_row", "calls"), 250_000.0);
+    assert_eq!(table.get("decode_whole_line", "calls"), 250_000.0);
+}
+
+#[test]
 fn what_cannot_be_timed_is_said() {
     let lab = lab!(workload(), Workload::new("timed.c").named("plain"));
     let record = |options: &str| lab.record(&format!("{options} callees 1"));

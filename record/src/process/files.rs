@@ -1,7 +1,6 @@
 //! The binaries that recorded processes map. Each is opened once, held open, and described in
 //! the recording.
 
-use std::cell::Cell;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,40 +15,18 @@ use rustc_hash::FxHashMap;
 use super::hits::Hits;
 use super::image::{Archive, Contents, Image, Library};
 use super::symfs::Symfs;
+use super::versions::{MappingTime, Versions};
 use super::{map_name, mapped_file, vdso};
-use crate::kernel::{procfs, sys};
+use crate::kernel::procfs;
 
 const VDSO: &[u8] = b"[vdso]";
 const KERNEL: &str = "[kernel.kallsyms]";
 
-struct Opened {
-    image: Arc<Image>,
-    /// The time of the mapping that it was opened for.
-    since: u64,
-    /// When it was last found unchanged, on the monotonic clock.
-    intact_at: Cell<u64>,
-}
-
-impl Opened {
-    /// One look serves all earlier mappings, of which a build makes thousands a second.
-    fn was_intact(&self, mapped_at: Option<u64>) -> bool {
-        if mapped_at.is_some_and(|time| time < self.intact_at.get()) {
-            return true;
-        }
-        let now = sys::monotonic_time();
-        let is_intact = self.image.is_intact();
-        if is_intact {
-            self.intact_at.set(now);
-        }
-        is_intact
-    }
-}
-
 pub struct Files {
     symfs: Option<Symfs>,
     archives: FxHashMap<(Vec<u8>, FileId), Arc<Archive>>,
-    /// By what the kernel calls them. A file that is overwritten in place has several versions.
-    opened: FxHashMap<(Vec<u8>, FileId), Vec<Opened>>,
+    /// By what the kernel calls them.
+    opened: FxHashMap<(Vec<u8>, FileId), Versions>,
 }
 
 impl Files {
@@ -89,31 +66,25 @@ impl Files {
             .opened
             .entry((path.to_vec(), file_id.clone()))
             .or_default();
-        let time = mmap.stamp.time;
-        let is_latest = versions.last().is_some_and(|last| last.since < time);
-        let known = versions
-            .iter()
-            .rfind(|it| it.since <= time)
-            .or(versions.first());
-        let known = known
-            .filter(|it| !is_latest || it.was_intact(mapped_at))
-            .map(|it| Arc::clone(&it.image));
-        if known
-            .as_ref()
-            .is_some_and(|it| !is_latest || !it.is_out_of_reach())
-        {
-            return Ok(known);
+        let time = MappingTime {
+            stamp: mmap.stamp.time,
+            monotonic: mapped_at,
+        };
+        if let Some(known) = versions.at(time) {
+            return Ok(Some(known));
         }
 
+        let intact_until = time.vouched_until();
         let needs_file = is_file && in_archive.is_none();
         let file = needs_file
             .then(|| mapped_file::open(mmap, mapped_at))
             .flatten();
         let vdso = is_vdso.then(|| vdso::read(mmap)).flatten();
         let is_out_of_reach = (needs_file || is_vdso) && file.is_none() && vdso.is_none();
-        if is_out_of_reach && known.is_some() {
-            return Ok(known);
+        if is_out_of_reach && versions.out_of_reach.is_some() {
+            return Ok(versions.out_of_reach.clone());
         }
+        let written_at = file.as_ref().map_or(0, mapped_file::written_at);
         let start = in_archive.as_ref().map(|(entry, _)| entry.range.start);
         let binary = match (in_archive, file) {
             (Some((_, library)), _) => Some(library),
@@ -123,7 +94,7 @@ impl Files {
         if let Some(vdso) = binary.as_ref().filter(|_| is_vdso) {
             writer.add_attachment("vdso", vdso.bytes())?;
         }
-        let described = describe(path, identity(&file_id, versions.len()), binary.as_ref());
+        let described = describe(path, identity(&file_id, versions.count()), binary.as_ref());
         let contents = match binary {
             Some(binary) => {
                 let symfs = self.symfs.as_ref();
@@ -143,11 +114,11 @@ impl Files {
         let file = described.file.clone();
         let image = Image::new(path.to_vec(), file, writer.add_binary(described)?, contents);
         hits.prepare(&image);
-        versions.push(Opened {
-            image: Arc::clone(&image),
-            since: time,
-            intact_at: Cell::new(0),
-        });
+        if is_out_of_reach {
+            versions.out_of_reach = Some(Arc::clone(&image));
+        } else {
+            versions.add(Arc::clone(&image), written_at, intact_until);
+        }
         Ok(Some(image))
     }
 
@@ -156,7 +127,8 @@ impl Files {
         let path = Some(map_name::without_deleted(mmap.path)).filter(|it| is_archive_path(it))?;
         let key = (path.to_vec(), mmap.file.clone());
         if let Some(known) = self.archives.get(&key).filter(|it| it.is_intact()) {
-            return Some(Arc::clone(known));
+            let is_too_new = mapped_at.is_some_and(|at| at < known.written_at);
+            return (!is_too_new).then(|| Arc::clone(known));
         }
         let archive = Arc::new(Archive::new(mapped_file::open(mmap, mapped_at)?)?);
         self.archives.insert(key, Arc::clone(&archive));
@@ -165,10 +137,10 @@ impl Files {
 
     /// Stops using the files that were overwritten.
     pub fn check(&self) {
-        let latest = self.opened.values().filter_map(|versions| versions.last());
+        let latest = self.opened.values().filter_map(Versions::latest);
         // The others are mapped nowhere, and are looked at when they are mapped again.
-        for opened in latest.filter(|opened| Arc::strong_count(&opened.image) > 1) {
-            opened.image.is_intact();
+        for image in latest.filter(|image| Arc::strong_count(image) > 1) {
+            image.is_intact();
         }
     }
 }

@@ -112,6 +112,8 @@ impl Library {
 /// An APK, held open.
 pub struct Archive {
     pub apk: Apk,
+    /// On the monotonic clock.
+    pub written_at: u64,
     file: File,
     version: (u64, SystemTime),
 }
@@ -120,6 +122,7 @@ impl Archive {
     pub fn new(file: File) -> Option<Archive> {
         Some(Archive {
             version: version_of(&file)?,
+            written_at: super::mapped_file::written_at(&file),
             apk: Apk::from_file(&file).ok()?,
             file,
         })

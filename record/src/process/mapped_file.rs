@@ -5,7 +5,7 @@ use std::fs::{File, OpenOptions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use frameperf_perfdata::{FileId, Mmap};
 
@@ -25,7 +25,9 @@ pub fn open(mmap: &Mmap, mapped_at: Option<u64>) -> Option<File> {
         places.push(format!("/proc/{pid}/exe").into());
     }
     let mut files = places.iter().filter_map(|place| open_regular(place));
-    files.find(|file| is_same(file, &mmap.file) && !mapped_at.is_some_and(|at| is_newer(file, at)))
+    // A file written since it was mapped is another build, even under the same inode number.
+    files
+        .find(|file| is_same(file, &mmap.file) && mapped_at.is_none_or(|at| written_at(file) <= at))
 }
 
 fn open_regular(path: &Path) -> Option<File> {
@@ -54,16 +56,16 @@ fn is_same(file: &File, mapped: &FileId) -> bool {
     })
 }
 
-/// A file written since it was mapped is another build, even under the same inode number.
-fn is_newer(file: &File, mapped_at: u64) -> bool {
-    let age = Duration::from_nanos(sys::monotonic_time().saturating_sub(mapped_at));
-    let now = SystemTime::now();
+/// When the file got its contents, on the monotonic clock; 0 if that is before boot or unknown.
+pub fn written_at(file: &File) -> u64 {
+    let Ok(found) = file.metadata() else {
+        return 0;
+    };
+    // In this order, a delay between the two can only make the file seem newer.
+    let (now, monotonic_now) = (SystemTime::now(), sys::monotonic_time());
     // A time in the future comes from an archive or another machine's clock, and says nothing.
-    let is_since = |time: SystemTime| now.duration_since(time).is_ok_and(|since| since < age);
-    file.metadata().is_ok_and(|found| {
-        [found.modified(), found.created()]
-            .into_iter()
-            .flatten()
-            .any(is_since)
-    })
+    let ages = [found.modified(), found.created()].map(|time| now.duration_since(time.ok()?).ok());
+    let age = ages.into_iter().flatten().min();
+    age.and_then(|age| monotonic_now.checked_sub(age.as_nanos().try_into().ok()?))
+        .unwrap_or(0)
 }

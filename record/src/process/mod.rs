@@ -19,6 +19,7 @@ pub mod symfs;
 mod system;
 mod tally;
 mod vdso;
+mod versions;
 
 use std::io;
 use std::sync::Arc;

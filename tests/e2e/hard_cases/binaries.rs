@@ -6,7 +6,7 @@ use frameperf_perfdata::Recording;
 use frameperf_testkit::{Workload, has_tools, run};
 
 use super::{assert_about, record_script, with_private_tmpfs};
-use crate::support::{Lab, Running, assert_at_least, assert_called_through, needs_root};
+use crate::support::{Lab, Running, assert_at_least, assert_called_through, needs_root, two_cpus};
 
 #[test]
 fn a_program_in_another_mount_namespace_is_named_from_its_own_file() {
@@ -38,18 +38,26 @@ fn a_program_replaced_while_it_runs_keeps_its_names() {
     assert_called_through(&lab.stacks(), &["main", "main_work"]);
 }
 
-/// Both builds have one path and one inode, and the recorder sees only the second.
+/// Both builds have one path and one inode, and the recorder sees only the second. It meets their
+/// mappings in the order of their CPUs, not of their times.
 #[test]
 fn a_program_overwritten_in_place_never_gets_the_new_names() {
-    let shares = Workload::new("shares.c").flags("-Wl,--build-id=none");
-    let renamed = shares.clone().flags("-Dwork=rebuilt").named("second");
-    let lab = lab!(shares, renamed);
-    let script =
-        "kill -STOP $PPID; ./shares 100; cat second >shares; kill -CONT $PPID; ./shares 50";
-    let messages = record_script(&lab, "-e task-clock:u", script);
-    assert!(messages.contains("changed or out of reach"), "{messages}");
-    let report = lab.report("--sort symbol");
-    assert_about(report.row("Symbol", "rebuilt").samples(), 200);
+    let Some([low, high]) = two_cpus() else {
+        return;
+    };
+    for (first, second) in [(low, high), (high, low)] {
+        let shares = Workload::new("shares.c").flags("-Wl,--build-id=none");
+        let renamed = shares.clone().flags("-Dwork=rebuilt").named("second");
+        let lab = lab!(shares, renamed);
+        let script = format!(
+            "kill -STOP $PPID; taskset -c {first} ./shares 100; cat second >shares
+            taskset -c {second} ./shares 50; kill -CONT $PPID"
+        );
+        let messages = record_script(&lab, "-e task-clock:u", &script);
+        assert!(messages.contains("changed or out of reach"), "{messages}");
+        let report = lab.report("--sort symbol");
+        assert_about(report.row("Symbol", "rebuilt").samples(), 200);
+    }
 }
 
 /// Makes the recording one of a machine that has another build of `library`.

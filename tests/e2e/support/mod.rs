@@ -10,7 +10,7 @@ pub use made::Made;
 pub use process::{Running, assert_fails_in_one_line, is_root, needs_root, wait_until};
 pub use report::Report;
 
-use frameperf_testkit::{Folded, Stack};
+use frameperf_testkit::{Folded, Stack, has_tools, skip};
 
 /// Flags under which the kernel can walk a workload's stack.
 pub const FRAME_POINTERS: &str = "-fno-omit-frame-pointer";
@@ -42,6 +42,18 @@ macro_rules! lab {
         })*
         lab
     }};
+}
+
+/// Two CPUs that `taskset` may choose.
+pub fn two_cpus() -> Option<[u32; 2]> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = (status.lines()).find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let cpus: Vec<&str> = allowed.unwrap().trim().split([',', '-']).collect();
+    let [first, second, ..] = cpus[..] else {
+        skip("two CPUs");
+        return None;
+    };
+    has_tools(&["taskset"]).then(|| [first, second].map(|cpu| cpu.parse().unwrap()))
 }
 
 /// Checks a share against its true value, within five standard errors of a draw of `samples`.

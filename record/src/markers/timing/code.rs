@@ -106,11 +106,13 @@ struct Library {
     /// Where it lies in an APK.
     offset: u64,
     path: String,
+    /// On the monotonic clock.
+    written_at: u64,
 }
 
 pub struct Names {
     symfs: Option<Symfs>,
-    libraries: HashMap<(Vec<u8>, FileId, u64), Option<Library>>,
+    libraries: HashMap<(Vec<u8>, FileId, u64), Library>,
 }
 
 impl Names {
@@ -132,10 +134,15 @@ impl Names {
         code.complete(pid, address, time);
         let mapping = code.at(address, time).ok_or("unknown code")?;
         let (path, mmap) = (&mapping.path, &mapping.mmap);
-        let library = (self.libraries)
-            .entry((path.clone(), mmap.file.clone(), mmap.file_offset))
-            .or_insert_with(|| Library::open(mapping, self.symfs.as_ref()));
-        let function = (library.as_ref()).and_then(|it| it.function(mapping.offset_of(address)?));
+        let key = (path.clone(), mmap.file.clone(), mmap.file_offset);
+        let is_mapped = |it: &&Library| it.is_mapped_by(mapping);
+        if self.libraries.get(&key).filter(is_mapped).is_none()
+            && let Some(library) = Library::open(mapping, self.symfs.as_ref())
+        {
+            self.libraries.insert(key.clone(), library);
+        }
+        let library = self.libraries.get(&key).filter(is_mapped);
+        let function = library.and_then(|it| it.function(mapping.offset_of(address)?));
         function.ok_or_else(|| printable(path).into_owned())
     }
 }
@@ -147,6 +154,7 @@ impl Library {
             ..mapping.mmap.clone()
         };
         let file = mapped_file::open(&mmap, mapping.time)?;
+        let written_at = mapped_file::written_at(&file);
         let (binary, offset, path) = if is_archive_path(mmap.path) {
             let apk = Apk::from_file(&file).ok()?;
             let (entry, binary) = apk.library_at(mmap.file_offset)?;
@@ -159,7 +167,13 @@ impl Library {
             binary,
             offset,
             path: printable(&path).into_owned(),
+            written_at,
         })
+    }
+
+    /// A file that is overwritten in place keeps its path and its inode.
+    fn is_mapped_by(&self, mapping: &Mapping) -> bool {
+        self.binary.is_intact() && mapping.time.is_none_or(|at| self.written_at <= at)
     }
 
     fn function(&self, file_offset: u64) -> Option<Function> {
