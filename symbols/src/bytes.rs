@@ -76,7 +76,25 @@ impl fmt::Debug for Bytes {
     }
 }
 
-// SAFETY: the data lies behind an `Arc` and is never changed, so moving a `Bytes` leaves it in place.
-unsafe impl stable_deref_trait::StableDeref for Bytes {}
-// SAFETY: a clone shares the same storage and range.
-unsafe impl stable_deref_trait::CloneStableDeref for Bytes {}
+/// `Bytes` with a reference count of their own. Threads that share one slow each other down.
+#[derive(Clone, Debug)]
+pub(crate) struct OwnHandle(Arc<Bytes>);
+
+impl From<Bytes> for OwnHandle {
+    fn from(bytes: Bytes) -> OwnHandle {
+        OwnHandle(Arc::new(bytes))
+    }
+}
+
+impl Deref for OwnHandle {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+// SAFETY: the data lies behind an `Arc` and is never changed, so moving a handle leaves it in place.
+unsafe impl stable_deref_trait::StableDeref for OwnHandle {}
+// SAFETY: a clone shares the same `Bytes`.
+unsafe impl stable_deref_trait::CloneStableDeref for OwnHandle {}

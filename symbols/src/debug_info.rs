@@ -1,14 +1,25 @@
 //! Source lines and inlined calls from DWARF. Each unit is parsed when first asked about.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::{LookupContinuation, LookupResult};
+use frameperf_speed::parallel;
+use gimli::DwarfSections;
 
-use crate::dwarf_sections::{Reader, read_section};
+use crate::dwarf_sections::{Reader, read_section, reader};
 use crate::paths::{path_from, show};
 use crate::split_dwarf::SplitUnits;
-use crate::{Binary, BuildId, printable, source_checksum};
+use crate::{Binary, BuildId, Bytes, printable, source_checksum};
+
+/// The addresses that a thread takes at a time: many, since two threads may each parse the unit
+/// at their border.
+const PART: usize = 1024;
+/// The addresses whose frames are held at a time.
+const BATCH: usize = 64 * PART;
+
+/// The units that were parsed so far. It serves one thread at a time.
+type Context = addr2line::Context<Reader>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SourceFrame {
@@ -19,9 +30,10 @@ pub struct SourceFrame {
     pub line: Option<u32>,
 }
 
-/// `Send` but not `Sync`: make one for each thread.
 pub struct DebugInfo {
-    context: addr2line::Context<Reader>,
+    sections: DwarfSections<Bytes>,
+    shared_sections: Option<DwarfSections<Bytes>>,
+    idle: Mutex<Vec<Context>>,
     split: SplitUnits,
     missing_shared_file: Option<PathBuf>,
     shift: u64,
@@ -43,24 +55,26 @@ impl DebugInfo {
         if !binary.has_dwarf() {
             return None;
         }
-        let mut dwarf = gimli::Dwarf::load(|id| read_section(binary, id, Some(id.name()))).ok()?;
-        let mut missing_shared_file = None;
+        let load =
+            |file: &Binary| DwarfSections::load(|id| read_section(file, id, Some(id.name())));
+        let (mut shared_sections, mut missing_shared_file) = (None, None);
         if let Some((path, build_id)) = shared_file_link(binary) {
             let linked = Binary::open_unheld(&path).ok().map(Arc::new);
             let linked = linked.filter(|it| it.build_id().as_ref() == Some(&build_id));
             match linked.or_else(|| find_shared(&build_id)) {
-                Some(shared) => dwarf
-                    .load_sup(|id| read_section(&shared, id, Some(id.name())))
-                    .ok()?,
+                Some(shared) => shared_sections = Some(load(&shared).ok()?),
                 None => missing_shared_file = Some(path),
             }
         }
-        Some(DebugInfo {
-            context: addr2line::Context::from_dwarf(dwarf).ok()?,
+        let info = DebugInfo {
+            sections: load(binary).ok()?,
+            shared_sections,
+            idle: Mutex::default(),
             split: SplitUnits::new(binary, folders),
             missing_shared_file,
             shift: 0,
-        })
+        };
+        info.with_context(|_| ()).map(|()| info)
     }
 
     /// Adds `shift` to each address asked about, for code that ran away from where it was linked.
@@ -71,13 +85,21 @@ impl DebugInfo {
     /// The functions active at `address`, innermost first: all but the last were inlined. A
     /// caller's line is that of its call. Empty where the DWARF is silent or damaged.
     pub fn frames(&self, address: u64) -> Vec<SourceFrame> {
-        let address = address.wrapping_add(self.shift);
-        self.try_frames(address).unwrap_or_default()
+        self.frames_of_part(&[address]).remove(0)
+    }
+
+    /// The same for each address, on all cores. Sorted addresses share their units.
+    pub fn frames_of_all(&self, addresses: &[u64]) -> impl Iterator<Item = Vec<SourceFrame>> {
+        addresses.chunks(BATCH).flat_map(|batch| {
+            let parts: Vec<_> = batch.chunks(PART).collect();
+            let frames = parallel::map(&parts, || (), |(), part| self.frames_of_part(part));
+            frames.into_iter().flatten()
+        })
     }
 
     /// The files that were needed so far, and are absent or of another build. Safe to print.
     pub fn missing_files(&self) -> Vec<String> {
-        let split = self.split.missing.borrow();
+        let split = self.split.missing();
         let all = self.missing_shared_file.iter().chain(split.iter());
         all.map(|path| show(path)).collect()
     }
@@ -85,10 +107,32 @@ impl DebugInfo {
     /// The MD5 of a file in the frames at `address`, if the compiler recorded it.
     pub fn source_checksum(&self, address: u64, file: &str) -> Option<[u8; 16]> {
         let address = address.wrapping_add(self.shift);
-        source_checksum::find(
-            self.finish(self.context.find_dwarf_and_unit(address))?,
-            file,
-        )
+        self.with_context(|context| {
+            source_checksum::find(self.finish(context.find_dwarf_and_unit(address))?, file)
+        })?
+    }
+
+    /// `None` if the list of units is damaged.
+    fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> Option<T> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = idle().pop();
+        let context = spare.or_else(|| {
+            let shared = self.shared_sections.as_ref();
+            let dwarf = (self.sections).borrow_with_sup(shared, |it| reader(it.clone()));
+            Context::from_dwarf(dwarf).ok()
+        })?;
+        let result = work(&context);
+        idle().push(context);
+        Some(result)
+    }
+
+    fn frames_of_part(&self, addresses: &[u64]) -> Vec<Vec<SourceFrame>> {
+        let found = self.with_context(|context| {
+            let shifted = addresses.iter().map(|it| it.wrapping_add(self.shift));
+            let frames = shifted.map(|it| self.try_frames(context, it).unwrap_or_default());
+            frames.collect()
+        });
+        found.unwrap_or_else(|| vec![Vec::new(); addresses.len()])
     }
 
     fn finish<L: LookupContinuation<Buf = Reader>>(
@@ -105,8 +149,8 @@ impl DebugInfo {
         }
     }
 
-    fn try_frames(&self, address: u64) -> gimli::Result<Vec<SourceFrame>> {
-        let mut found = self.finish(self.context.find_frames(address))?;
+    fn try_frames(&self, context: &Context, address: u64) -> gimli::Result<Vec<SourceFrame>> {
+        let mut found = self.finish(context.find_frames(address))?;
         let mut frames = Vec::new();
         while let Some(frame) = found.next()? {
             let location = frame.location.as_ref();

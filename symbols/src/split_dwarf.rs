@@ -1,21 +1,22 @@
 //! Finds the units that `-gsplit-dwarf` leaves in `.dwo` files, or that `dwp` packs into one file.
 //! A unit is used only if it has the id that the binary asks for.
 
-use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use addr2line::SplitDwarfLoad;
-use gimli::{Dwarf, DwarfPackage, LittleEndian};
+use gimli::{Dwarf, DwarfPackage, SectionId};
 
-use crate::dwarf_sections::{Reader, read_section};
+use crate::dwarf_sections::{Reader, read_section, reader};
 use crate::paths::path_from;
 use crate::{Binary, Bytes};
 
 pub(crate) struct SplitUnits {
     folders: Vec<PathBuf>,
     package_name: Option<PathBuf>,
-    packages: OnceCell<Vec<DwarfPackage<Reader>>>,
-    pub missing: RefCell<Vec<PathBuf>>,
+    packages: OnceLock<Vec<DwarfPackage<Reader>>>,
+    missing: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl SplitUnits {
@@ -26,8 +27,8 @@ impl SplitUnits {
         SplitUnits {
             folders: beside.into_iter().chain(folders.to_vec()).collect(),
             package_name: name.map(|it| format!("{}.dwp", it.trim_end_matches(".debug")).into()),
-            packages: OnceCell::new(),
-            missing: RefCell::default(),
+            packages: OnceLock::new(),
+            missing: Mutex::default(),
         }
     }
 
@@ -45,16 +46,20 @@ impl SplitUnits {
         let mut paths = std::iter::once(compiled.clone()).chain(moved);
         let unit = paths.find_map(|path| open_unit(&path, wanted));
         if unit.is_none() {
-            self.missing.borrow_mut().push(compiled);
+            self.missing().insert(compiled);
         }
         unit
+    }
+
+    pub fn missing(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        self.missing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn packages(&self) -> &[DwarfPackage<Reader>] {
         let open = |folder: &PathBuf| {
             let file = Binary::open_unheld(&folder.join(self.package_name.as_ref()?)).ok()?;
-            let empty = Reader::new(Bytes::default(), LittleEndian);
-            DwarfPackage::load(|id| read_section(&file, id, id.dwo_name()), empty).ok()
+            let section = |id: SectionId| read_section(&file, id, id.dwo_name()).map(reader);
+            DwarfPackage::load(section, reader(Bytes::default())).ok()
         };
         let open_all = || self.folders.iter().filter_map(open).collect();
         self.packages.get_or_init(open_all)
@@ -63,7 +68,7 @@ impl SplitUnits {
 
 fn open_unit(path: &Path, wanted: &SplitDwarfLoad<Reader>) -> Option<Dwarf<Reader>> {
     let file = Binary::open_unheld(path).ok()?;
-    let mut dwarf = Dwarf::load(|id| read_section(&file, id, id.dwo_name())).ok()?;
+    let mut dwarf = Dwarf::load(|id| read_section(&file, id, id.dwo_name()).map(reader)).ok()?;
     dwarf.make_dwo(&wanted.parent);
     let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
     (unit.dwo_id == Some(wanted.dwo_id)).then_some(dwarf)

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use std::io::Write;
 use std::ops::Range;
 
-use frameperf_symbols::{SourceFrame, Symbol, printable};
+use frameperf_symbols::{DebugInfo, SourceFrame, Symbol, printable};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::grower::Grown;
@@ -32,6 +32,13 @@ type Frames = Range<u32>;
 struct Group {
     image: Option<ImageId>,
     addresses: Vec<(u64, u32)>,
+}
+
+impl Group {
+    /// The keys of each address.
+    fn distinct(&self) -> impl Iterator<Item = &[(u64, u32)]> {
+        self.addresses.chunk_by(|a, b| a.0 == b.0)
+    }
 }
 
 pub struct Resolver<'a> {
@@ -63,11 +70,15 @@ impl<'a> Resolver<'a> {
                 Some(image) => names.library(&image.name, image.build_id.clone(), image.origin),
                 None => names.library(UNKNOWN, None, Origin::Unknown),
             };
-            for keys in group.addresses.chunk_by(|a, b| a.0 == b.0) {
+            let debug_info = image.and_then(|image| self.debug_info(image));
+            let asked = debug_info.map(|_| Vec::from_iter(group.distinct().map(|keys| keys[0].0)));
+            let mut sources =
+                (debug_info.zip(asked.as_ref())).map(|(info, it)| info.frames_of_all(it));
+            for keys in group.distinct() {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
-                let source = image.and_then(|image| self.source(image, address));
+                let source = sources.as_mut().and_then(Iterator::next);
                 let frames = names.locate(library, address, symbol, &source.unwrap_or_default());
                 is_one_to_one &= keys.len() == 1 && frames.len() == 1;
                 for &(_, key) in keys {
@@ -134,10 +145,9 @@ impl<'a> Resolver<'a> {
             .or_else(|| self.images.binary_symbol(image, address))
     }
 
-    fn source(&self, image: &Image, address: u64) -> Option<Vec<SourceFrame>> {
+    fn debug_info<'i>(&self, image: &'i Image) -> Option<&'i DebugInfo> {
         let is_wanted = self.options.expand_inlines || self.options.source_lines;
-        let debug_info = is_wanted.then(|| self.images.debug_info(image))??;
-        Some(debug_info.frames(address))
+        is_wanted.then(|| self.images.debug_info(image))?
     }
 }
 
@@ -151,8 +161,9 @@ fn sampled<'g>(
     by_key: &'g [Frames],
 ) -> impl Iterator<Item = (ImageId, Id<Location>)> + 'g {
     groups.iter().flat_map(move |group| {
-        let distinct = group.addresses.chunk_by(|a, b| a.0 == b.0);
-        let locations = distinct.flat_map(|keys| each(&by_key[keys[0].1 as usize]));
+        let locations = group
+            .distinct()
+            .flat_map(|keys| each(&by_key[keys[0].1 as usize]));
         locations.filter_map(|location| Some((group.image?, location)))
     })
 }

@@ -67,7 +67,11 @@ const BUILD: &str = "-O2 -g -shared -fPIC -nostdlib -Wl,--build-id";
 fn frames_of(shop: &Workshop, file: &str) -> (Vec<Vec<SourceFrame>>, Vec<String>) {
     let info = DebugInfo::new(&shop.open(file)).unwrap();
     let (start, size, _) = shop.functions(file).remove(0);
-    let frames = (start..start + size).map(|it| info.frames(it)).collect();
+    let frames: Vec<_> = (start..start + size).map(|it| info.frames(it)).collect();
+    // Enough for several threads and batches.
+    let addresses = Vec::from_iter((start..start + size).cycle().take(70_000));
+    let expected = frames.iter().cycle().take(addresses.len()).cloned();
+    assert!(info.frames_of_all(&addresses).eq(expected));
     (frames, info.missing_files())
 }
 
