@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::hits::Hits;
 use super::image::{Archive, Contents, Image, Library};
+use super::mapped_file::WriteTime;
 use super::symfs::Symfs;
 use super::versions::{MappingTime, Versions};
 use super::{map_name, mapped_file, vdso};
@@ -84,7 +85,7 @@ impl Files {
         if is_out_of_reach && versions.out_of_reach.is_some() {
             return Ok(versions.out_of_reach.clone());
         }
-        let written_at = file.as_ref().map_or(0, mapped_file::written_at);
+        let written_at = file.as_ref().map(WriteTime::of).unwrap_or_default();
         let start = in_archive.as_ref().map(|(entry, _)| entry.range.start);
         let binary = match (in_archive, file) {
             (Some((_, library)), _) => Some(library),
@@ -127,8 +128,10 @@ impl Files {
         let path = Some(map_name::without_deleted(mmap.path)).filter(|it| is_archive_path(it))?;
         let key = (path.to_vec(), mmap.file.clone());
         if let Some(known) = self.archives.get(&key).filter(|it| it.is_intact()) {
-            let is_too_new = mapped_at.is_some_and(|at| at < known.written_at);
-            return (!is_too_new).then(|| Arc::clone(known));
+            return known
+                .written_at
+                .precedes(mapped_at)
+                .then(|| Arc::clone(known));
         }
         let archive = Arc::new(Archive::new(mapped_file::open(mmap, mapped_at)?)?);
         self.archives.insert(key, Arc::clone(&archive));

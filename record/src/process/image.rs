@@ -9,6 +9,8 @@ use frameperf_perfdata::FileId;
 use frameperf_symbols::{Apk, Binary, Bytes, Symbol, SymbolTable, dex_methods, dex_symbols};
 use frameperf_unwind::Module;
 
+use super::mapped_file::WriteTime;
+
 pub struct Image {
     pub path: Vec<u8>,
     /// What the recording knows it by.
@@ -112,8 +114,7 @@ impl Library {
 /// An APK, held open.
 pub struct Archive {
     pub apk: Apk,
-    /// On the monotonic clock.
-    pub written_at: u64,
+    pub written_at: WriteTime,
     file: File,
     version: (u64, SystemTime),
 }
@@ -122,7 +123,7 @@ impl Archive {
     pub fn new(file: File) -> Option<Archive> {
         Some(Archive {
             version: version_of(&file)?,
-            written_at: super::mapped_file::written_at(&file),
+            written_at: WriteTime::of(&file),
             apk: Apk::from_file(&file).ok()?,
             file,
         })

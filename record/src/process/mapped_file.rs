@@ -25,9 +25,7 @@ pub fn open(mmap: &Mmap, mapped_at: Option<u64>) -> Option<File> {
         places.push(format!("/proc/{pid}/exe").into());
     }
     let mut files = places.iter().filter_map(|place| open_regular(place));
-    // A file written since it was mapped is another build, even under the same inode number.
-    files
-        .find(|file| is_same(file, &mmap.file) && mapped_at.is_none_or(|at| written_at(file) <= at))
+    files.find(|file| is_same(file, &mmap.file) && WriteTime::of(file).precedes(mapped_at))
 }
 
 fn open_regular(path: &Path) -> Option<File> {
@@ -56,16 +54,27 @@ fn is_same(file: &File, mapped: &FileId) -> bool {
     })
 }
 
-/// When the file got its contents, on the monotonic clock; 0 if that is before boot or unknown.
-pub fn written_at(file: &File) -> u64 {
-    let Ok(found) = file.metadata() else {
-        return 0;
-    };
-    // In this order, a delay between the two can only make the file seem newer.
-    let (now, monotonic_now) = (SystemTime::now(), sys::monotonic_time());
-    // A time in the future comes from an archive or another machine's clock, and says nothing.
-    let ages = [found.modified(), found.created()].map(|time| now.duration_since(time.ok()?).ok());
-    let age = ages.into_iter().flatten().min();
-    age.and_then(|age| monotonic_now.checked_sub(age.as_nanos().try_into().ok()?))
-        .unwrap_or(0)
+/// When a file got its contents, on the monotonic clock; 0 if that is before boot or unknown.
+#[derive(Clone, Copy, Default)]
+pub struct WriteTime(pub(super) u64);
+
+impl WriteTime {
+    pub fn of(file: &File) -> WriteTime {
+        let Ok(found) = file.metadata() else {
+            return WriteTime::default();
+        };
+        // In this order, a delay between the two can only make the file seem newer.
+        let (now, monotonic_now) = (SystemTime::now(), sys::monotonic_time());
+        // A time in the future comes from an archive or another machine's clock, and says nothing.
+        let ages =
+            [found.modified(), found.created()].map(|time| now.duration_since(time.ok()?).ok());
+        let age = ages.into_iter().flatten().min();
+        let time = age.and_then(|age| monotonic_now.checked_sub(age.as_nanos().try_into().ok()?));
+        WriteTime(time.unwrap_or(0))
+    }
+
+    /// A file written since it was mapped is another build, even under the same inode number.
+    pub fn precedes(self, mapped_at: Option<u64>) -> bool {
+        mapped_at.is_none_or(|at| self.0 <= at)
+    }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::image::Image;
+use super::mapped_file::WriteTime;
 use crate::kernel::sys;
 
 /// When a file was mapped. Mappings come in no order, since each CPU has a buffer of its own.
@@ -25,8 +26,7 @@ impl MappingTime {
 
 struct Version {
     image: Arc<Image>,
-    /// On the monotonic clock.
-    written_at: u64,
+    written_at: WriteTime,
     /// One look serves all earlier mappings, of which a build makes thousands a second.
     intact_until: Cell<u64>,
 }
@@ -48,7 +48,7 @@ impl Versions {
         self.opened.last().map(|it| &it.image)
     }
 
-    pub fn add(&mut self, image: Arc<Image>, written_at: u64, intact_until: u64) {
+    pub fn add(&mut self, image: Arc<Image>, written_at: WriteTime, intact_until: u64) {
         self.opened.push(Version {
             image,
             written_at,
@@ -61,8 +61,7 @@ impl Versions {
         let mut opened = self.opened.iter();
         let version = (opened.find(|it| time.stamp < it.intact_until.get()))
             .or_else(|| self.latest_if_intact(time))?;
-        let is_too_new = time.monotonic.is_some_and(|at| at < version.written_at);
-        (!is_too_new).then(|| Arc::clone(&version.image))
+        (version.written_at.precedes(time.monotonic)).then(|| Arc::clone(&version.image))
     }
 
     fn latest_if_intact(&self, time: MappingTime) -> Option<&Version> {
@@ -85,7 +84,7 @@ mod tests {
         let mut versions = Versions::default();
         for (number, written_at, intact_until) in [(0, 10, 20), (1, 30, 40)] {
             let image = Image::new(Vec::new(), FileId::Unknown, number, Contents::Unknown);
-            versions.add(image, written_at, intact_until);
+            versions.add(image, WriteTime(written_at), intact_until);
         }
         let found = [45, 35, 25, 15, 5].map(|stamp| {
             let monotonic = Some(stamp);

@@ -1,13 +1,13 @@
 //! From an address in a process, at some time, to the function that starts there.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
 use frameperf_perfdata::{FileId, Mmap};
 use frameperf_symbols::{Apk, Arch, Binary, demangle, is_archive_path, printable};
 
 use crate::kernel::procfs;
-use crate::process::mapped_file;
+use crate::process::mapped_file::{self, WriteTime};
 use crate::process::symfs::Symfs;
 
 pub struct Function {
@@ -106,8 +106,7 @@ struct Library {
     /// Where it lies in an APK.
     offset: u64,
     path: String,
-    /// On the monotonic clock.
-    written_at: u64,
+    written_at: WriteTime,
 }
 
 pub struct Names {
@@ -133,17 +132,21 @@ impl Names {
     ) -> Result<Function, String> {
         code.complete(pid, address, time);
         let mapping = code.at(address, time).ok_or("unknown code")?;
-        let (path, mmap) = (&mapping.path, &mapping.mmap);
+        let function =
+            (self.library(mapping)).and_then(|it| it.function(mapping.offset_of(address)?));
+        function.ok_or_else(|| printable(&mapping.path).into_owned())
+    }
+
+    fn library(&mut self, mapping: &Mapping) -> Option<&Library> {
+        let Mapping { path, mmap, .. } = mapping;
         let key = (path.clone(), mmap.file.clone(), mmap.file_offset);
-        let is_mapped = |it: &&Library| it.is_mapped_by(mapping);
-        if self.libraries.get(&key).filter(is_mapped).is_none()
-            && let Some(library) = Library::open(mapping, self.symfs.as_ref())
-        {
-            self.libraries.insert(key.clone(), library);
+        match self.libraries.entry(key) {
+            Entry::Occupied(known) if known.get().is_mapped_by(mapping) => Some(known.into_mut()),
+            entry => {
+                let library = Library::open(mapping, self.symfs.as_ref())?;
+                Some(entry.insert_entry(library).into_mut())
+            }
         }
-        let library = self.libraries.get(&key).filter(is_mapped);
-        let function = library.and_then(|it| it.function(mapping.offset_of(address)?));
-        function.ok_or_else(|| printable(path).into_owned())
     }
 }
 
@@ -154,7 +157,7 @@ impl Library {
             ..mapping.mmap.clone()
         };
         let file = mapped_file::open(&mmap, mapping.time)?;
-        let written_at = mapped_file::written_at(&file);
+        let written_at = WriteTime::of(&file);
         let (binary, offset, path) = if is_archive_path(mmap.path) {
             let apk = Apk::from_file(&file).ok()?;
             let (entry, binary) = apk.library_at(mmap.file_offset)?;
@@ -173,7 +176,7 @@ impl Library {
 
     /// A file that is overwritten in place keeps its path and its inode.
     fn is_mapped_by(&self, mapping: &Mapping) -> bool {
-        self.binary.is_intact() && mapping.time.is_none_or(|at| self.written_at <= at)
+        self.binary.is_intact() && self.written_at.precedes(mapping.time)
     }
 
     fn function(&self, file_offset: u64) -> Option<Function> {
