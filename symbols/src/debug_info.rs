@@ -89,8 +89,13 @@ impl DebugInfo {
     }
 
     /// The same for each address, on all cores. Sorted addresses share their units.
-    pub fn frames_of_all(&self, addresses: &[u64]) -> impl Iterator<Item = Vec<SourceFrame>> {
-        addresses.chunks(BATCH).flat_map(|batch| {
+    pub fn frames_of_all(
+        &self,
+        mut addresses: impl Iterator<Item = u64>,
+    ) -> impl Iterator<Item = Vec<SourceFrame>> {
+        let batches =
+            std::iter::repeat_with(move || Vec::from_iter(addresses.by_ref().take(BATCH)));
+        batches.take_while(|it| !it.is_empty()).flat_map(|batch| {
             let parts: Vec<_> = batch.chunks(PART).collect();
             let frames = parallel::map(&parts, || (), |(), part| self.frames_of_part(part));
             frames.into_iter().flatten()

@@ -71,9 +71,8 @@ impl<'a> Resolver<'a> {
                 None => names.library(UNKNOWN, None, Origin::Unknown),
             };
             let debug_info = image.and_then(|image| self.debug_info(image));
-            let asked = debug_info.map(|_| Vec::from_iter(group.distinct().map(|keys| keys[0].0)));
-            let mut sources =
-                (debug_info.zip(asked.as_ref())).map(|(info, it)| info.frames_of_all(it));
+            let addresses = group.distinct().map(|keys| keys[0].0);
+            let mut sources = debug_info.map(|info| info.frames_of_all(addresses));
             for keys in group.distinct() {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;

@@ -71,7 +71,7 @@ fn frames_of(shop: &Workshop, file: &str) -> (Vec<Vec<SourceFrame>>, Vec<String>
     // Enough for several threads and batches.
     let addresses = Vec::from_iter((start..start + size).cycle().take(70_000));
     let expected = frames.iter().cycle().take(addresses.len()).cloned();
-    assert!(info.frames_of_all(&addresses).eq(expected));
+    assert!(info.frames_of_all(addresses.into_iter()).eq(expected));
     (frames, info.missing_files())
 }
 
