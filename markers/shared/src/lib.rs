@@ -1,0 +1,1 @@
+//! The calls of `frameperf.h`, for any language that can call C.

@@ -1,0 +1,1 @@
+//! A Vulkan layer that tells the recorder of each present.
