@@ -10,6 +10,7 @@
 
 pub mod layout;
 pub mod pairing;
+pub mod raw;
 pub mod reader;
 pub mod timing;
 
@@ -61,7 +62,7 @@ impl<'a> Name<'a> {
     pub fn section(&self) -> Section {
         let mut id = self.id.load(Ordering::Acquire);
         if id == 0 {
-            id = writer::intern(self.text);
+            id = writer::intern(self.text.as_bytes());
             self.id.store(id, Ordering::Release);
         }
         writer::begin_section(id, self.text);

@@ -35,6 +35,7 @@ mod promises;
 #[cfg(feature = "sqlite")]
 mod query;
 mod sample;
+mod script_markers;
 mod shares;
 mod simpleperf;
 mod stacks;

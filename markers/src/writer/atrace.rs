@@ -57,7 +57,7 @@ impl ATrace {
     pub fn begin_frame(&self, budget: u64, is_taken: bool) {
         self.end_frame();
         if !is_taken && (self.is_enabled)() {
-            self.begin(&format!("frameperf:frame {budget}"));
+            self.begin(format!("frameperf:frame {budget}").as_bytes());
             HAS_FRAME.set(true);
         }
     }
@@ -68,11 +68,11 @@ impl ATrace {
         }
     }
 
-    pub fn begin_section(&self, text: &str, is_taken: bool) {
+    pub fn begin_section<T: AsRef<[u8]>>(&self, text: impl FnOnce() -> T, is_taken: bool) {
         let is_traced = !is_taken && (self.is_enabled)();
         SECTIONS.set(SECTIONS.get() << 1 | u64::from(is_traced));
         if is_traced {
-            self.begin(text);
+            self.begin(text().as_ref());
         }
     }
 
@@ -82,10 +82,10 @@ impl ATrace {
         }
     }
 
-    fn begin(&self, text: &str) {
+    fn begin(&self, text: &[u8]) {
         let mut name = [0; NAME_BYTES + 1];
         let len = text.len().min(NAME_BYTES);
-        name[..len].copy_from_slice(&text.as_bytes()[..len]);
+        name[..len].copy_from_slice(&text[..len]);
         // SAFETY: the name ends in NUL.
         unsafe { (self.begin)(name.as_ptr().cast()) }
     }

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::layout::{self, Buffer, Slot};
 
 #[cold]
-pub fn intern(text: &str) -> u32 {
-    process::buffer().map_or(u32::MAX, |buffer| buffer.intern(text.as_bytes()))
+pub fn intern(text: &[u8]) -> u32 {
+    process::buffer().map_or(u32::MAX, |buffer| buffer.intern(text))
 }
 
 #[inline]
@@ -32,7 +32,20 @@ pub fn end_frame() {
 pub fn begin_section(id: u32, text: &str) {
     let is_taken = write(layout::SECTION_BEGIN, id.into());
     if let Some(atrace) = atrace::get() {
-        atrace.begin_section(text, is_taken);
+        atrace.begin_section(|| text, is_taken);
+    }
+}
+
+/// For a caller that has not kept the name's text, which only ATrace needs.
+#[inline]
+pub fn begin_section_by_id(id: u32) {
+    let is_taken = write(layout::SECTION_BEGIN, id.into());
+    if let Some(atrace) = atrace::get() {
+        let text = || process::buffer()?.name(id.into());
+        atrace.begin_section(
+            || text().unwrap_or_else(|| layout::UNNAMED.into()),
+            is_taken,
+        );
     }
 }
 
