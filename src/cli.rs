@@ -19,7 +19,7 @@ Exit status:
   0 done, 1 failed, 2 wrong usage, 3 a limit of diff --fail-above was exceeded
 
 Examples:
-  frameperf record -g ./game
+  frameperf run ./game
   frameperf app -p com.example.game
   frameperf frames
   frameperf report --help"
@@ -65,7 +65,7 @@ mod tests {
         root.clone().debug_assert();
         for command in [&root].into_iter().chain(root.get_subcommands()) {
             let name = command.get_name();
-            if !cfg!(target_os = "linux") && ["record", "stat", "list"].contains(&name) {
+            if !cfg!(target_os = "linux") && ["run", "record", "stat", "list"].contains(&name) {
                 continue;
             }
             let help = command.get_after_help().map(ToString::to_string);

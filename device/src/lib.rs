@@ -37,7 +37,7 @@ pub use diagnosis::{Finding, diagnose_device, diagnose_recorders};
 pub use fetch::{fetch, keep};
 pub use frames::{FrameCollector, FrameRequest, FrameSource, attach_frames, tidy_frames};
 pub use interrupt::{catch_interrupts, take as take_interrupt};
-pub use plan::{Plan, Request, Target};
+pub use plan::{Plan, Request, Target, ThreadStates};
 pub use recorder::RecorderChoice;
 pub use run::Run;
 pub use script::{Script, split_words};

@@ -17,6 +17,7 @@ use crate::wait::wait_until;
 use crate::{Device, Launch, RecorderChoice, Run, Script, Session, interrupt, libraries};
 
 const TRACE_OFF_CPU: &str = "--trace-offcpu";
+const NO_THREAD_STATES: &str = "--no-thread-states";
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -34,12 +35,22 @@ pub enum Target {
     System,
 }
 
+/// When to record that threads wait. simpleperf can do so only as off-CPU time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThreadStates {
+    Off,
+    FromFirstFrame,
+    /// For an app whose frames come from Android, which the recorder does not see.
+    FromStart,
+    /// With `--trace-offcpu`, if the recorder and its options allow that.
+    AsOffCpuTime,
+}
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub target: Target,
     pub record_options: Vec<String>,
-    /// Adds `--trace-offcpu`, if the recorder and its options allow that.
-    pub wants_off_cpu: bool,
+    pub thread_states: ThreadStates,
     pub recorder: RecorderChoice,
     pub library_folders: Vec<PathBuf>,
     /// Has a simpleperf for devices that lack one.
@@ -116,12 +127,7 @@ impl Plan {
                 options.extend(["--add-meta-info".into(), format!("app_versioncode={code}")]);
             }
         }
-        if request.wants_off_cpu && !request.record_options.iter().any(|it| it == TRACE_OFF_CPU) {
-            match recorder.off_cpu_obstacle(&device, &request.record_options)? {
-                None => options.push(TRACE_OFF_CPU.into()),
-                Some(obstacle) => device.warn(format!("waits are not recorded: {obstacle}")),
-            }
-        }
+        options.extend(thread_states_flag(request, &recorder, &device)?.map(String::from));
         options.extend_from_slice(&request.record_options);
         Ok(Plan {
             target: request.target.clone(),
@@ -175,6 +181,29 @@ impl Plan {
             Target::System => vec!["-a".into()],
         })
     }
+}
+
+fn thread_states_flag(
+    request: &Request,
+    recorder: &Recorder,
+    device: &Device,
+) -> Result<Option<&'static str>> {
+    let options = &request.record_options;
+    if (options.iter()).any(|it| it == TRACE_OFF_CPU || it == NO_THREAD_STATES) {
+        return Ok(None);
+    }
+    if request.thread_states == ThreadStates::AsOffCpuTime {
+        let Some(obstacle) = recorder.off_cpu_obstacle(device, options)? else {
+            return Ok(Some(TRACE_OFF_CPU));
+        };
+        device.warn(format!("waits are not counted as time: {obstacle}"));
+    }
+    Ok(match request.thread_states {
+        _ if !recorder.is_ours => None,
+        ThreadStates::Off => Some(NO_THREAD_STATES),
+        ThreadStates::FromFirstFrame => None,
+        ThreadStates::FromStart | ThreadStates::AsOffCpuTime => Some("--shows-frames"),
+    })
 }
 
 /// The ids of the processes that run a program, once there are any.

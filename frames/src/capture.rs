@@ -28,7 +28,7 @@ pub struct Capture {
     pub marked_frames: Vec<MarkedFrame>,
     #[prost(message, repeated, tag = "5")]
     pub summaries: Vec<Summary>,
-    /// Where a framestats ring turned over between two dumps.
+    /// Where a framestats ring turned over between two dumps, or the recorder lost frames.
     #[prost(message, repeated, tag = "6")]
     pub gaps: Vec<Gap>,
     /// Frames that were drawn and never seen, where their number is known.
@@ -221,7 +221,18 @@ pub struct TimedFunction {
     pub tiny_calls: u64,
 }
 
-/// A frame that the program marked itself.
+/// What began and ended a [`MarkedFrame`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
+pub enum Boundary {
+    /// The program's own markers.
+    Marker = 0,
+    /// Calls that hand a picture to the display, such as `glXSwapBuffers`.
+    Present = 1,
+    /// Calls of the function that the user named.
+    Function = 2,
+}
+
+/// A frame whose bounds were seen inside the program.
 #[derive(Clone, PartialEq, Message)]
 pub struct MarkedFrame {
     #[prost(uint32, tag = "1")]
@@ -238,6 +249,23 @@ pub struct MarkedFrame {
     pub budget: u64,
     #[prost(bool, tag = "6")]
     pub is_unfinished: bool,
+    #[prost(enumeration = "Boundary", tag = "7")]
+    pub boundary: i32,
+    /// The program ended soon after it began, so it is unfinished and not late.
+    #[prost(bool, tag = "8")]
+    pub is_shutdown: bool,
+}
+
+impl MarkedFrame {
+    /// What the frames of one sequence share. Any thread of a process may make its next call.
+    pub(crate) fn game_loop(&self) -> (u32, u32, i32) {
+        let is_of_thread = self.boundary() == Boundary::Marker;
+        (
+            self.pid,
+            if is_of_thread { self.tid } else { 0 },
+            self.boundary,
+        )
+    }
 }
 
 /// The counters that Android keeps for a process (gfxinfo) or a package (graphicsstats).

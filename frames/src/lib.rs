@@ -16,8 +16,8 @@ mod timeline;
 mod totals;
 
 pub use capture::{
-    ATTACHMENT, Capture, Closed, FrameStats, Gap, Layer, MarkedFrame, NOTES, SchedEvent, SchedKind,
-    Slice, Summary, TimedFunction,
+    ATTACHMENT, Boundary, Capture, Closed, FrameStats, Gap, Layer, MarkedFrame, NOTES, SchedEvent,
+    SchedKind, Slice, Summary, TimedFunction,
 };
 pub use history::History;
 pub use layers::layers_of;

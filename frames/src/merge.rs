@@ -24,7 +24,7 @@ impl Capture {
         other.warnings.into_iter().for_each(|it| self.warn(it));
         join(&mut self.rows, other.rows, row_key);
         join(&mut self.marked_frames, other.marked_frames, |it| {
-            (it.start, it.pid, it.tid)
+            (it.start, it.game_loop())
         });
         join(&mut self.sched, other.sched, |it| {
             (it.time, it.kind, it.tid, it.waker)

@@ -31,6 +31,8 @@ pub enum Source {
     #[default]
     None,
     Markers,
+    PresentCalls,
+    FrameFunction,
     Framestats,
     Presents,
     Atrace,
@@ -41,6 +43,8 @@ impl Source {
         match self {
             Self::None => "none",
             Self::Markers => "markers",
+            Self::PresentCalls => "present calls",
+            Self::FrameFunction => "frame function",
             Self::Framestats => "framestats",
             Self::Presents => "SurfaceFlinger",
             Self::Atrace => "atrace",

@@ -56,6 +56,8 @@ pub const LAPSE: u64 = 5;
 /// both when a call returns.
 pub const CALL_BEGIN: u64 = 6;
 pub const CALL_END: u64 = 7;
+/// Only from the Vulkan layer. Its value tells the program's windows apart.
+pub const PRESENT: u64 = 8;
 
 /// What a section is called if its name found no room.
 pub const UNNAMED: &str = "(unnamed)";

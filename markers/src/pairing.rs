@@ -30,6 +30,8 @@ pub struct Paired {
     /// Events that are missing, and begins whose end may be among them.
     pub lost: u64,
     pub unmatched_ends: u64,
+    /// The presents, which pair with nothing, and the losses among them.
+    pub presents: Vec<Event>,
 }
 
 #[derive(Default)]
@@ -69,13 +71,21 @@ impl Pairing {
                 section
             }
             Mark::CallBegin(_) | Mark::CallEnd(_) => return self.lose(1, paired),
-            Mark::Lost(count) => return self.lose(count, paired),
+            Mark::Present { .. } => return paired.presents.push(Event { time, tid, mark }),
+            Mark::Lost(count) => {
+                paired.presents.push(Event { time, tid, mark });
+                return self.lose(count, paired);
+            }
         };
         paired.spans.extend(ended.map(|span| Span {
             end: time.max(span.start),
             is_unfinished: false,
             ..span
         }));
+    }
+
+    pub fn has_open_frame(&self) -> bool {
+        !self.frames.is_empty()
     }
 
     /// Gives up on what is open in one thread, or in all.

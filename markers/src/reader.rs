@@ -23,6 +23,9 @@ pub enum Mark {
     /// With the index of a timed function.
     CallBegin(usize),
     CallEnd(usize),
+    Present {
+        surface: u64,
+    },
     /// So many events of any thread are missing here: overwritten, damaged or never written.
     Lost(u64),
 }
@@ -98,6 +101,9 @@ impl Reader {
             layout::SECTION_END => Mark::SectionEnd,
             layout::CALL_BEGIN => Mark::CallBegin(slot.value as usize),
             layout::CALL_END => Mark::CallEnd(slot.value as usize),
+            layout::PRESENT => Mark::Present {
+                surface: slot.value,
+            },
             _ => return None,
         };
         self.latest = self.latest.max(time);

@@ -131,6 +131,7 @@ impl Attr {
     field!(read_format, set_read_format, u64, 32);
     field!(flags, set_flags, u64, 40);
     field!(wakeup_watermark, set_wakeup_watermark, u32, 48);
+    field!(breakpoint_type, set_breakpoint_type, u32, 52);
     field!(config1, set_config1, u64, 56);
     field!(config2, set_config2, u64, 64);
     field!(branch_sample_type, set_branch_sample_type, u64, 72);

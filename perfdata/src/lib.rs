@@ -39,4 +39,4 @@ pub use record::{
     Comm, Counters, CpuMode, FileId, Mmap, Record, Sample, StackStatus, Stamp, Switch, Task,
     context,
 };
-pub use writer::Writer;
+pub use writer::{Writer, WriterOptions};

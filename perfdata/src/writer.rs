@@ -9,7 +9,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use crate::attr::IdPosition;
 use crate::bytes::Put;
 use crate::contents::Contents;
-use crate::header::Header;
+use crate::header::{self, Header};
 use crate::journal::{self, Entry, Named, Start, Symbols};
 use crate::record::raw::{kind, put_record};
 use crate::{
@@ -32,6 +32,14 @@ pub struct Writer {
     journal_index: Vec<u8>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct WriterOptions {
+    /// As `perf record -z` does.
+    pub compresses: bool,
+    /// How many events [`Writer::set_events`] may add.
+    pub spare_events: u64,
+}
+
 /// What waits to be compressed, and what came of it so far.
 #[derive(Default)]
 struct Compression {
@@ -43,46 +51,52 @@ struct Compression {
 impl Writer {
     /// `file` must be empty, seekable and not in append mode.
     pub fn new(file: File, events: &[Event]) -> io::Result<Writer> {
-        Writer::start(file, events, false)
+        Writer::with_options(file, events, WriterOptions::default())
     }
 
-    /// The same, for a file that is compressed as by `perf record -z`.
-    pub fn compressing(file: File, events: &[Event]) -> io::Result<Writer> {
-        Writer::start(file, events, true)
-    }
-
-    fn start(mut file: File, events: &[Event], is_compressed: bool) -> io::Result<Writer> {
-        if events.is_empty() {
-            return Err(invalid("a recording needs an event"));
-        }
-        if events.len() > 1 && IdPosition::common_to(events).is_none() {
-            return Err(invalid(
-                "several events need their ids in the same place of a record",
-            ));
-        }
-        let events = with_ids(events);
-        let (header, start) = Header::with_events(&with_tracepoints_as_raw(&events));
-        write_at(&mut file, 0, &start)?;
-        let event_names = events.iter().map(|event| event.name.clone()).collect();
-        let event_kinds = events.iter().map(|event| event.attr.kind()).collect();
+    pub fn with_options(
+        file: File,
+        events: &[Event],
+        options: WriterOptions,
+    ) -> io::Result<Writer> {
+        let events = checked(events)?;
+        let (mut header, _) = Header::with_events(&events);
+        // An event takes its entry in the table, and its id.
+        header.data.offset += options.spare_events * (header.event_size + 8);
         let mut writer = Writer {
             file,
             header,
             pending: Vec::with_capacity(2 * FLUSH_SIZE),
-            compression: is_compressed.then(Compression::default),
-            events,
+            compression: options.compresses.then(Compression::default),
+            events: Vec::new(),
             contents: Contents::default(),
             journal_index: Vec::new(),
         };
-        // This also keeps the data size from being 0, which perf takes for a broken file.
-        writer.queue_plain(Entry::Start(Start {
-            event_names,
-            callers_moved_into_call: true,
-            event_kinds,
-            is_compressed,
-        }));
-        writer.flush()?;
+        writer.set_events(&events)?;
         Ok(writer)
+    }
+
+    /// Replaces the list of events by a longer one, for which [`WriterOptions::spare_events`] has
+    /// left room. The earlier events must keep their places and the layout of their records.
+    pub fn set_events(&mut self, events: &[Event]) -> io::Result<()> {
+        let events = checked(events)?;
+        let (listed, mut start) = Header::with_events(&with_tracepoints_as_raw(&events));
+        if listed.data.offset > self.header.data.offset {
+            return Err(invalid("there is no room for more events"));
+        }
+        self.header.events = listed.events;
+        start[..header::SIZE].copy_from_slice(&self.header.to_bytes());
+        // In one write, so that the header and its table agree whenever the recorder dies.
+        write_at(&mut self.file, 0, &start)?;
+        // This also keeps the data size from being 0, which perf takes for a broken file.
+        self.queue_plain(Entry::Start(Start {
+            event_names: events.iter().map(|event| event.name.clone()).collect(),
+            callers_moved_into_call: true,
+            event_kinds: events.iter().map(|event| event.attr.kind()).collect(),
+            is_compressed: self.compression.is_some(),
+        }));
+        self.events = events;
+        self.flush()
     }
 
     /// Writes a record of the event with this index. A chain too long for a record is cut, and
@@ -295,6 +309,18 @@ impl Drop for Writer {
     fn drop(&mut self) {
         let _ = self.checkpoint();
     }
+}
+
+fn checked(events: &[Event]) -> io::Result<Vec<Event>> {
+    if events.is_empty() {
+        return Err(invalid("a recording needs an event"));
+    }
+    if events.len() > 1 && IdPosition::common_to(events).is_none() {
+        return Err(invalid(
+            "several events need their ids in the same place of a record",
+        ));
+    }
+    Ok(with_ids(events))
 }
 
 /// Records name their event by id, so an event without one gets an unused one.

@@ -38,7 +38,14 @@ pub fn progress(elapsed: Duration, tally: &Tally, bytes: u64) {
     }
 }
 
-pub fn summary(elapsed: Duration, tally: &Tally, marked: &str, path: &Path, bytes: u64) {
+/// `marked` has counts of frames and the like, each with its noun.
+pub fn summary(
+    elapsed: Duration,
+    tally: &Tally,
+    marked: &[(usize, &str)],
+    path: &Path,
+    bytes: u64,
+) {
     let (stats, lost) = (&tally.stats, tally.lost());
     if stats.samples + lost == 0 {
         warning(
@@ -94,6 +101,8 @@ pub fn summary(elapsed: Duration, tally: &Tally, marked: &str, path: &Path, byte
             tally.left_out
         ));
     }
+    let marked = marked.iter().filter(|(count, _)| *count > 0);
+    let marked = String::from_iter(marked.map(|(count, what)| format!(", {count} {what}")));
     note(format_args!(
         "{} samples in {:.1} s, {lost} lost{}{marked}; {} in {}",
         stats.samples,

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
-use crate::args::TargetArgs;
 use crate::kernel::sys;
+use crate::plan::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -33,16 +33,19 @@ impl Stage {
 
 pub struct Control {
     is_interrupted: Arc<AtomicBool>,
+    is_over: Arc<AtomicBool>,
     is_in_app: bool,
     uses_stdio: bool,
 }
 
 impl Control {
     /// From here on, no signal that asks the recorder to end costs the recording.
-    pub fn new(target: &TargetArgs, uses_stdio: bool) -> Result<Control> {
+    pub fn new(scope: &Scope, uses_stdio: bool) -> Result<Control> {
         let is_interrupted = Arc::<AtomicBool>::default();
+        let is_over = Arc::<AtomicBool>::default();
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             if signal != libc::SIGHUP || !sys::is_ignored(signal) {
+                signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_over))?;
                 signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
             }
         }
@@ -51,7 +54,7 @@ impl Control {
         sys::survive_truncated_files();
 
         // The shell may not signal a process that runs as an app, so it closes our input instead.
-        if uses_stdio || target.in_app {
+        if uses_stdio || scope.is_in_app() {
             let flag = Arc::clone(&is_interrupted);
             std::thread::Builder::new()
                 .name("input".into())
@@ -63,9 +66,15 @@ impl Control {
         }
         Ok(Control {
             is_interrupted,
-            is_in_app: target.in_app,
+            is_over,
+            is_in_app: scope.is_in_app(),
             uses_stdio,
         })
+    }
+
+    /// Lets those signals end the process again.
+    pub fn release_signals(&self) {
+        self.is_over.store(true, Ordering::Relaxed);
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use frameperf_frames::{ATTACHMENT, Capture, Frame, History, Timeline};
+use frameperf_report::{Profile, Selected};
 
 use self::culprits::Culprits;
 use self::sections::Sections;
@@ -46,7 +47,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    input: InputArgs,
+    pub(super) input: InputArgs,
 }
 
 /// What the command prints.
@@ -97,14 +98,19 @@ impl Args {
         })?;
         let selected = self.input.select(&profile)?;
         ensure!(
-            !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty(),
-            "the recording has no frames or sections; record with `frameperf app`, mark frames in \
-             the program, or join a dump with --frame-data"
+            has_anything_to_show(&profile),
+            "the recording has no frames or sections; record with `frameperf run`, which says what \
+             it tried, or with `frameperf app`, or join a dump with --frame-data"
         );
         if self.save {
             self.save_dumps()?;
         }
-        messages::print_quality(&selected);
+        self.show(&selected)
+    }
+
+    pub(super) fn show(&self, selected: &Selected) -> Result<()> {
+        let profile = selected.profile;
+        messages::print_quality(selected);
         if selected.selection().is_a_stretch() {
             messages::note(
                 "the counts and the tables of frames and sections are of the whole recording; the \
@@ -113,8 +119,8 @@ impl Args {
         }
         let mut findings = self.findings(&profile.timeline, &profile.capture, Vec::new());
         progress::during(progress::ANALYSING, || {
-            findings.culprits = Culprits::of(&selected, self.worst);
-            findings.verdicts = FrameVerdicts::of(&selected, self.worst);
+            findings.culprits = Culprits::of(selected, self.worst);
+            findings.verdicts = FrameVerdicts::of(selected, self.worst);
         });
         if findings.verdicts.is_none() && !findings.worst.is_empty() {
             messages::note(frameperf_report::verdict::HINT);
@@ -170,6 +176,10 @@ impl Args {
             write(out, findings)
         })
     }
+}
+
+pub(super) fn has_anything_to_show(profile: &Profile) -> bool {
+    !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty()
 }
 
 fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {

@@ -5,6 +5,7 @@ mod sources;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use frameperf_report::Selected;
 use frameperf_report::profile::Library;
 use frameperf_report::views::html::{self, Options};
 
@@ -90,6 +91,16 @@ impl Args {
             ..Needs::default()
         })?;
         let selected = self.input.select(&profile)?;
+        self.write(&selected)?;
+        messages::print_quality(&selected);
+        if self.output.as_os_str() != "-" {
+            let path = self.output.display();
+            messages::note(format_args!("wrote {path}; open it in a browser"));
+        }
+        Ok(0)
+    }
+
+    pub(super) fn write(&self, selected: &Selected) -> Result<()> {
         let search = SourceSearch::new(&self.source_dir, &self.binary_filter);
         let find_source =
             |library: &Library, path: &str, last_line| search.find(library, path, last_line);
@@ -102,17 +113,12 @@ impl Args {
             sources: adds_source.then(|| Box::new(find_source) as _),
         };
         output::write(Some(&self.output), &self.input.paths, |out| {
-            html::write(&selected, &options, out)
+            html::write(selected, &options, out)
         })?;
-        messages::print_quality(&selected);
         if adds_source {
             search.report();
         }
-        if self.output.as_os_str() != "-" {
-            let path = self.output.display();
-            messages::note(format_args!("wrote {path}; open it in a browser"));
-        }
-        Ok(0)
+        Ok(())
     }
 
     fn file_names(&self) -> String {

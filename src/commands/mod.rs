@@ -10,6 +10,7 @@ mod dump;
 mod export;
 mod flamegraph;
 mod frames;
+mod hottest;
 mod html;
 mod man;
 mod merge;
@@ -17,13 +18,19 @@ mod query;
 mod record;
 mod report;
 mod respell;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod run;
 
 use anyhow::Result;
 
-pub use respell::respell;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+use self::record as run;
+pub use self::respell::respell;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Record a game on this machine, and name the code that made its frames late
+    Run(run::Args),
     /// Record a profile of a command, of running processes or of the whole system
     Record(record::Args),
     /// Profile an app or a program on an Android device, through adb
@@ -66,6 +73,7 @@ impl Command {
     /// Returns the exit status. `definition` gives the whole command line.
     pub fn run(&self, definition: fn() -> clap::Command) -> Result<u8> {
         match self {
+            Self::Run(args) => run::run(args),
             Self::Record(args) => record::run(args),
             Self::App(args) => args.run(),
             Self::Doctor(args) => args.run(),

@@ -1,7 +1,7 @@
 //! `frameperf record`, `stat` and `list`, on the systems that have perf events.
 
 #[cfg(any(target_os = "linux", target_os = "android"))]
-pub use self::here::{Args, ListArgs, StatArgs, list, run, stat};
+pub use self::here::{Args, ListArgs, StatArgs, follow, list, run, stat};
 
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub use self::elsewhere::{
@@ -13,9 +13,31 @@ mod here {
     use std::io;
 
     use anyhow::Result;
-    pub use frameperf_record::{ListArgs, RecordArgs as Args, StatArgs, run};
+    use frameperf_record::Plan;
+    pub use frameperf_record::{ListArgs, RecordArgs as Args, StatArgs};
+    use frameperf_vulkan::Layer;
 
-    use crate::output;
+    use crate::{messages, output};
+
+    pub fn run(args: &Args) -> Result<u8> {
+        follow(&args.to_plan()?)
+    }
+
+    /// Records as `plan` says, with the Vulkan layer for its command.
+    pub fn follow(plan: &Plan) -> Result<u8> {
+        let wants_layer = plan.scope.watches_command() && plan.frame_function.is_none();
+        let layer = wants_layer.then(Layer::install).transpose().unwrap_or_else(|error| {
+            if plan.expects_frames {
+                messages::warning(format_args!(
+                    "Vulkan's frames cannot be seen, since the layer cannot be written: {error}; \
+                     set TMPDIR to a folder that may hold programs"
+                ));
+            }
+            None
+        });
+        let variables = layer.as_ref().map(Layer::variables);
+        frameperf_record::run(plan, &variables.unwrap_or_default())
+    }
 
     pub fn list(args: &ListArgs) -> Result<u8> {
         let mut text = Vec::new();

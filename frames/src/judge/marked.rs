@@ -1,27 +1,47 @@
-//! Frames that the program marked: against its own budget, or else the cadence of their starts.
+//! Frames that were seen inside the program: against its own budget, or else the cadence of their starts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::SIXTY_HZ;
 use crate::cadence::cadences;
 use crate::statistics::median;
 use crate::{Frame, MarkedFrame, Who, Work};
 
-pub fn judge(marked: &[MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
-    let mut threads: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();
-    for frame in marked {
-        threads
-            .entry((frame.pid, frame.tid))
-            .or_default()
-            .push(frame);
+pub fn judge(marked: &[&MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
+    let mut loops: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();
+    for &frame in marked {
+        loops.entry(frame.game_loop()).or_default().push(frame);
     }
-    threads
-        .into_values()
-        .flat_map(|it| judge_thread(it, forced))
-        .collect()
+    let frames = loops.into_values().flat_map(|it| judge_loop(it, forced));
+    frames.collect()
 }
 
-fn judge_thread(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> {
+/// The frames of the process that presents most, and of those that ran before or after it, as a
+/// launcher does. Also how many other processes present.
+pub fn of_main_presenters(mut presents: Vec<&MarkedFrame>) -> (Vec<&MarkedFrame>, usize) {
+    let mut processes: BTreeMap<u32, (usize, Range<u64>)> = BTreeMap::new();
+    for frame in &presents {
+        let (count, span) = (processes.entry(frame.pid)).or_insert((0, frame.start..frame.start));
+        (*count, *span) = (
+            *count + 1,
+            span.start.min(frame.start)..span.end.max(frame.start),
+        );
+    }
+    let mut processes = Vec::from_iter(processes);
+    processes.sort_by_key(|(_, (count, _))| Reverse(*count));
+    let mut chosen: BTreeMap<u32, &Range<u64>> = BTreeMap::new();
+    for (pid, (_, span)) in &processes {
+        if (chosen.values()).all(|it| it.end <= span.start || span.end <= it.start) {
+            chosen.insert(*pid, span);
+        }
+    }
+    presents.retain(|frame| chosen.contains_key(&frame.pid));
+    (presents, processes.len() - chosen.len())
+}
+
+fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> {
     marked.sort_by_key(|it| it.start);
     let duration = |it: &MarkedFrame| it.end.saturating_sub(it.start);
     let intervals: Vec<u64> = marked
@@ -43,7 +63,7 @@ fn judge_thread(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame
         let includes_wait =
             is_back_to_back && (stated.is_none() || usual.abs_diff(budget) <= budget / 32);
         let limit = budget.saturating_add(if includes_wait { budget / 2 } else { 0 });
-        let is_janky = duration(it) > limit;
+        let is_janky = duration(it) > limit && !it.is_shutdown;
         let (start, end) = (it.start, it.end.max(it.start));
         Frame {
             pid: it.pid,

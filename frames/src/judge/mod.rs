@@ -10,12 +10,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::cadence::refresh_period;
-use crate::{Capture, Closed, Layer, MS, Rules, SchedEvent, Section, Slice, Source, Timeline};
+use crate::{
+    Boundary, Capture, Closed, Layer, MS, MarkedFrame, Rules, SchedEvent, Section, Slice, Source,
+    Timeline,
+};
 
 const SIXTY_HZ: u64 = 16_666_667;
 
 impl Timeline {
-    /// One source gives the frames: markers, or else framestats or presents, or else the trace.
+    /// One source gives the frames: the first of the user's frame function, markers, framestats or
+    /// SurfaceFlinger, present calls, and the trace.
     pub fn new(capture: &Capture, rules: &Rules) -> Timeline {
         let forced = rules
             .fps
@@ -28,19 +32,29 @@ impl Timeline {
         };
         let layers = drawing_layers(&capture.layers);
         let presents: usize = layers.iter().map(|it| it.presents.len()).sum();
-        if !capture.marked_frames.is_empty() {
-            timeline.source = Source::Markers;
-            timeline.frames = marked::judge(&capture.marked_frames, forced);
-            timeline.lost_frames = if capture.rows.is_empty() {
-                capture.lost_frames
-            } else {
-                0
-            };
+        let bounded_by = |boundary| {
+            let frames = capture.marked_frames.iter();
+            let frames = Vec::from_iter(frames.filter(|it| it.boundary() == boundary));
+            (!frames.is_empty()).then_some(frames)
+        };
+        if let Some(frames) = bounded_by(Boundary::Function) {
+            timeline.add_marked(Source::FrameFunction, &frames, capture, forced);
+        } else if let Some(frames) = bounded_by(Boundary::Marker) {
+            timeline.add_marked(Source::Markers, &frames, capture, forced);
         } else if presents > 2 * capture.rows.len() {
             // A game's window draws a few frames of its own, for a splash screen or an overlay.
             timeline.add_presents(&layers, forced);
         } else if !capture.rows.is_empty() {
             timeline.add_rows(capture, forced);
+        } else if let Some(frames) = bounded_by(Boundary::Present) {
+            let (frames, others) = marked::of_main_presenters(frames);
+            if others > 0 {
+                timeline.warnings.push(format!(
+                    "{} processes present at the same time; the frames are those of the busiest",
+                    others + 1
+                ));
+            }
+            timeline.add_marked(Source::PresentCalls, &frames, capture, forced);
         } else {
             timeline.add_trace(capture, forced);
         }
@@ -51,7 +65,7 @@ impl Timeline {
         let losses = [
             (
                 timeline.gaps as u64,
-                "gaps between frame dumps hide an unknown stretch of frames",
+                "gaps in the data hide an unknown number of frames",
             ),
             (
                 timeline.lost_frames,
@@ -70,6 +84,21 @@ impl Timeline {
             timeline.warnings.push(format!("{count} {what}"));
         }
         timeline
+    }
+
+    fn add_marked(
+        &mut self,
+        source: Source,
+        frames: &[&MarkedFrame],
+        capture: &Capture,
+        forced: Option<u64>,
+    ) {
+        self.source = source;
+        self.frames = marked::judge(frames, forced);
+        // Otherwise these losses are those of the framestats.
+        if capture.rows.is_empty() {
+            (self.gaps, self.lost_frames) = (capture.gaps.len(), capture.lost_frames);
+        }
     }
 
     fn add_presents(&mut self, layers: &[&Layer], forced: Option<u64>) {

@@ -169,6 +169,7 @@ fn take_marked_frames(capture: &mut Capture) {
                 end: slice.end,
                 budget,
                 is_unfinished: slice.closed() == Closed::Never,
+                ..MarkedFrame::default()
             });
         frame.map(|it| capture.marked_frames.push(it)).is_none()
     });

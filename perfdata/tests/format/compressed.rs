@@ -11,7 +11,7 @@ use crate::support::{self, Random};
 fn it_reads_back_at_every_checkpoint_and_takes_attachments() {
     let folder = tempfile::tempdir().unwrap();
     let (path, copy) = (folder.path().join("z"), folder.path().join("copy"));
-    let mut writer = support::start_by(Writer::compressing, &path);
+    let mut writer = support::start_by(support::compressing, &path);
     let noise = Random(1).bytes(300_000);
     writer.add_attachment("noise", &noise).unwrap();
     let check = |written: &[support::Seen], warning_count| {
@@ -39,7 +39,7 @@ fn it_reads_back_at_every_checkpoint_and_takes_attachments() {
 fn a_frame_may_be_larger_than_a_record() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("z");
-    let mut writer = support::start_by(Writer::compressing, &path);
+    let mut writer = support::start_by(support::compressing, &path);
     let sample = |stack| {
         Record::Sample(frameperf_perfdata::Sample {
             stack,
@@ -64,7 +64,7 @@ fn a_frame_may_be_larger_than_a_record() {
 fn a_cut_copy_gives_the_records_before_the_cut() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("z");
-    let mut writer = support::start_by(Writer::compressing, &path);
+    let mut writer = support::start_by(support::compressing, &path);
     let (first, mut written) = (writer.bytes_written() as usize, Vec::new());
     let mut checkpoints = vec![(0, 0)];
     for seed in 0..4 {

@@ -45,7 +45,7 @@ fn perf_reads_finished_and_unfinished_files() {
     if !has_tools(&["perf"]) {
         return;
     }
-    let constructors: [support::Constructor; 2] = [Writer::new, Writer::compressing];
+    let constructors: [support::Constructor; 2] = [Writer::new, support::compressing];
     for (constructor, is_finished) in constructors
         .into_iter()
         .flat_map(|it| [(it, true), (it, false)])

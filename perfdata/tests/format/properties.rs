@@ -159,7 +159,7 @@ proptest! {
         is_finished: bool,
     ) {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let constructor = if is_compressed { Writer::compressing } else { Writer::new };
+        let constructor = if is_compressed { support::compressing } else { Writer::new };
         let mut writer = support::start_by(constructor, file.path());
         let mut written = Contents::default();
         for (place, step) in &steps {

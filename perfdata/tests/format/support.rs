@@ -260,3 +260,11 @@ pub fn write_records(writer: &mut Writer, seed: u64, count: u64) -> Vec<Seen> {
         .map(|(seen, outcome)| outcome.map(|()| seen).unwrap())
         .collect()
 }
+
+pub fn compressing(file: File, events: &[Event]) -> std::io::Result<Writer> {
+    let options = frameperf_perfdata::WriterOptions {
+        compresses: true,
+        spare_events: 0,
+    };
+    Writer::with_options(file, events, options)
+}

@@ -3,22 +3,10 @@
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+use crate::kernel::settings::parse_cpu_list;
+use crate::plan::{EventRequest, Rate};
+
 const DEFAULT_EVENT: &str = "task-clock";
-const MOST_CPUS: u32 = 1 << 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rate {
-    Frequency(u64),
-    Period(u64),
-}
-
-#[derive(Clone, Debug)]
-pub struct EventRequest {
-    /// With its modifiers.
-    pub name: String,
-    pub rate: Option<Rate>,
-    pub cpus: Option<Vec<u32>>,
-}
 
 /// Never empty.
 #[derive(Debug)]
@@ -97,19 +85,4 @@ fn placed<T: Clone + Send + Sync + 'static>(
 fn in_force<T: Clone>(settings: &[(usize, T)], position: usize) -> Option<T> {
     let before = settings.iter().rfind(|(at, _)| *at < position);
     before.or(settings.first()).map(|(_, value)| value.clone())
-}
-
-/// Reads a list such as `0-3,6`, as users and sysfs write it.
-pub fn parse_cpu_list(text: &str) -> Result<Vec<u32>, &'static str> {
-    let mut cpus = Vec::new();
-    for part in text.trim().split(',') {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        match (first.parse::<u32>(), last.parse()) {
-            (Ok(first), Ok(last)) if first <= last && last < MOST_CPUS => cpus.extend(first..=last),
-            _ => return Err("use numbers and ranges, such as 0-3,6"),
-        }
-    }
-    cpus.sort_unstable();
-    cpus.dedup();
-    Ok(cpus)
 }

@@ -5,11 +5,13 @@ mod target;
 
 use std::path::PathBuf;
 
-pub use events::{CpuList, EventArgs, EventRequest, Rate, parse_cpu_list};
-pub use target::TargetArgs;
+use anyhow::{Result, ensure};
 
-/// The largest stack copy that a sample's 16-bit size has room for.
-pub const LARGEST_STACK_COPY: u32 = 65528;
+pub use self::events::CpuList;
+use self::events::EventArgs;
+pub use self::target::TargetArgs;
+use crate::kernel::events::split_modifiers;
+use crate::plan::{CallGraph, LARGEST_STACK_COPY, Plan, ThreadStates, TimedFunctions};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -18,7 +20,7 @@ pub const LARGEST_STACK_COPY: u32 = 65528;
   frameperf record -e page-faults:u -c 1 --call-graph fp ./game")]
 pub struct RecordArgs {
     #[command(flatten)]
-    pub(crate) events: EventArgs,
+    events: EventArgs,
 
     /// Record call stacks; the same as --call-graph dwarf
     #[arg(short = 'g', overrides_with_all = ["dwarf", "call_graph"])]
@@ -31,59 +33,81 @@ pub struct RecordArgs {
 
     /// Keep registers and stack bytes in the file, and leave unwinding to the reader
     #[arg(long)]
-    pub(crate) no_unwind: bool,
+    no_unwind: bool,
 
     /// Leave stacks that are deeper than the copy cut, instead of completing them from others
     #[arg(long)]
-    pub(crate) no_callchain_joiner: bool,
+    no_callchain_joiner: bool,
 
-    /// Also record when threads wait for something or for a CPU and, as far as allowed, where and
-    /// for whom
+    /// Begin a frame at each call of this function, in place of markers and present calls
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    frame_function: Option<String>,
+
+    /// Do not record when threads wait, which otherwise begins with the program's first frame
+    #[arg(long, conflicts_with = "trace_offcpu")]
+    no_thread_states: bool,
+
+    /// Set by `frameperf app`, which sees the frames that this recorder does not
+    #[arg(long, hide = true)]
+    shows_frames: bool,
+
+    /// Record from the start when threads wait and, as far as allowed, where and for whom; reports
+    /// then count the waits as time
     #[arg(long)]
-    pub(crate) trace_offcpu: bool,
+    trace_offcpu: bool,
 
-    /// Write only janky frames, their neighbours and a weighted sample of smooth ones. The program
-    /// must mark its frames
+    /// Write only janky frames, their neighbours and a weighted sample of smooth ones
     #[arg(long, value_name = "WHAT", value_parser = ["janky"])]
-    pub(crate) keep: Option<String>,
+    keep: Option<String>,
 
     /// A tracepoint's format, from the shell's recorder to its copy, which cannot read tracefs
     #[arg(long, hide = true, requires = "in_app", value_parser = parse_meta)]
-    pub(crate) tracepoint: Vec<(String, String)>,
+    tracepoint: Vec<(String, String)>,
 
     #[command(flatten)]
-    pub(crate) target: TargetArgs,
+    target: TargetArgs,
 
-    #[command(flatten)]
-    pub(crate) timing: crate::markers::TimingArgs,
+    /// Count and time these functions, with * and ? as wildcards, in code that was built with
+    /// -finstrument-functions and frameperf_timing.h (may be repeated)
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    time_functions: Vec<String>,
+
+    /// Also keep each timed call of at least so many microseconds as a section
+    #[arg(
+        long,
+        value_name = "MICROSECONDS",
+        default_value_t = 100,
+        requires = "time_functions"
+    )]
+    min_duration: u32,
 
     /// Pages in each CPU's sample buffer, a power of two [default: as many as allowed, up to 4 MB]
     #[arg(short = 'm', long, value_name = "PAGES", value_parser = parse_pages)]
-    pub(crate) mmap_pages: Option<usize>,
+    mmap_pages: Option<usize>,
 
     /// The file to write; an earlier one becomes FILE.old
     #[arg(short = 'o', long, value_name = "FILE", default_value = "perf.data")]
-    pub(crate) output: PathBuf,
+    output: PathBuf,
 
     /// Compress the file with zstd, as `perf record -z` does
     #[arg(short = 'z', long)]
-    pub(crate) compress: bool,
+    compress: bool,
 
     /// Store a note in the recording
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_meta)]
-    pub(crate) add_meta_info: Vec<(String, String)>,
+    add_meta_info: Vec<(String, String)>,
 
     /// Exit with the command's status
     #[arg(long)]
-    pub(crate) use_cmd_exit_code: bool,
+    use_cmd_exit_code: bool,
 
     /// Also unwind and name through the libraries in DIR, matched by build-id
     #[arg(long, value_name = "DIR")]
-    pub(crate) symfs: Option<PathBuf>,
+    symfs: Option<PathBuf>,
 
     /// Stop when the file reaches this size, such as 500M
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    pub(crate) size_limit: Option<u64>,
+    size_limit: Option<u64>,
 
     /// The samples' clock
     #[arg(long, value_parser = ["monotonic"], hide = true)]
@@ -91,23 +115,62 @@ pub struct RecordArgs {
 
     /// Print `waiting` and `started` on standard output, and stop at a line or the end of input
     #[arg(long)]
-    pub(crate) stdio_controls_profiling: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallGraph {
-    None,
-    FramePointers,
-    /// With the size of the stack copy, if the user chose one.
-    Dwarf(Option<u32>),
+    stdio_controls_profiling: bool,
 }
 
 impl RecordArgs {
-    pub(crate) fn call_graph(&self) -> CallGraph {
-        match self.call_graph {
-            Some(chosen) => chosen,
-            None if self.dwarf => CallGraph::Dwarf(None),
-            None => CallGraph::None,
+    pub fn to_plan(&self) -> Result<Plan> {
+        self.resolve(CallGraph::None, false)
+    }
+
+    /// The same for a program that should show frames, whose stacks are recorded unasked.
+    pub fn to_plan_for_game(&self) -> Result<Plan> {
+        self.resolve(CallGraph::Dwarf(None), true)
+    }
+
+    fn resolve(&self, default_call_graph: CallGraph, expects_frames: bool) -> Result<Plan> {
+        let events = self.events.0.clone();
+        let is_clock = |name| matches!(split_modifiers(name).0, "task-clock" | "cpu-clock");
+        ensure!(
+            !self.trace_offcpu || matches!(&events[..], [event] if is_clock(&event.name)),
+            "--trace-offcpu weighs samples by time; use one -e, task-clock or cpu-clock"
+        );
+        let dwarf = self.dwarf.then_some(CallGraph::Dwarf(None));
+        Ok(Plan {
+            scope: self.target.to_scope(),
+            events,
+            call_graph: self.call_graph.or(dwarf).unwrap_or(default_call_graph),
+            unwinds: !self.no_unwind,
+            joins_stacks: !self.no_callchain_joiner,
+            thread_states: self.thread_states(),
+            frame_function: self.frame_function.clone(),
+            expects_frames: expects_frames || self.frame_function.is_some() || self.keep.is_some(),
+            keeps_only_jank: self.keep.is_some(),
+            timed_functions: (!self.time_functions.is_empty()).then(|| TimedFunctions {
+                patterns: self.time_functions.clone(),
+                shortest_section: u64::from(self.min_duration) * 1000,
+            }),
+            tracepoints: self.tracepoint.clone(),
+            ring_pages: self.mmap_pages,
+            symfs: self.symfs.clone(),
+            output: self.output.clone(),
+            compresses: self.compress,
+            size_limit: self.size_limit,
+            meta: self.add_meta_info.clone(),
+            exits_as_command: self.use_cmd_exit_code,
+            is_steered_by_stdio: self.stdio_controls_profiling,
+        })
+    }
+
+    fn thread_states(&self) -> ThreadStates {
+        if self.trace_offcpu {
+            ThreadStates::AsOffCpuTime
+        } else if self.no_thread_states {
+            ThreadStates::Never
+        } else if self.shows_frames {
+            ThreadStates::FromStart
+        } else {
+            ThreadStates::FromFirstFrame
         }
     }
 }
@@ -158,6 +221,7 @@ mod tests {
     use clap::Parser;
 
     use super::*;
+    use crate::plan::Rate;
 
     #[derive(Parser)]
     struct Cli {
@@ -165,8 +229,9 @@ mod tests {
         record: RecordArgs,
     }
 
-    fn parse(line: &str) -> RecordArgs {
-        Cli::parse_from(["record"].into_iter().chain(line.split(' '))).record
+    fn parse(line: &str) -> Plan {
+        let words = ["record"].into_iter().chain(line.split(' '));
+        Cli::parse_from(words).record.to_plan().unwrap()
     }
 
     #[test]
@@ -180,30 +245,30 @@ mod tests {
                 CallGraph::Dwarf(Some(4096)),
             ),
         ] {
-            assert_eq!(parse(line).call_graph(), expected, "{line}");
+            assert_eq!(parse(line).call_graph, expected, "{line}");
         }
     }
 
     #[test]
     fn an_event_takes_the_rate_before_it_or_else_the_first_after() {
         let args = parse("-e a,b -f 100 -e c -c 7 -e d --cpu 0-2,5 true");
-        let rates: Vec<_> = args.events.0.iter().map(|it| it.rate.unwrap()).collect();
+        let rates: Vec<_> = args.events.iter().map(|it| it.rate.unwrap()).collect();
         let hundred = Rate::Frequency(100);
         assert_eq!(rates, [hundred, hundred, hundred, Rate::Period(7)]);
-        assert_eq!(args.events.0[0].cpus, Some(vec![0, 1, 2, 5]));
+        assert_eq!(args.events[0].cpus, Some(vec![0, 1, 2, 5]));
     }
 
     #[test]
     fn the_default_event_takes_the_last_rate() {
         let args = parse("-f 100 -f 200 true");
-        assert_eq!(args.events.0[0].rate, Some(Rate::Frequency(200)));
+        assert_eq!(args.events[0].rate, Some(Rate::Frequency(200)));
     }
 
     #[test]
     fn flags_after_the_command_are_the_commands() {
         let args = parse("ls -g -o x");
         assert_eq!(
-            (args.target.command.len(), args.call_graph()),
+            (args.scope.command.len(), args.call_graph),
             (4, CallGraph::None)
         );
     }

@@ -5,46 +5,66 @@ use std::time::Duration;
 
 use clap::ArgGroup;
 
+use crate::plan::{App, Scope};
+
 #[derive(Debug, clap::Args)]
 #[command(group = ArgGroup::new("subject").required(true).multiple(true))]
 pub struct TargetArgs {
     /// These processes, with all their threads
     #[arg(short = 'p', long = "pid", value_name = "PIDS", value_delimiter = ',', group = "subject",
           value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    pub pids: Vec<u32>,
+    pids: Vec<u32>,
 
     /// These threads
     #[arg(short = 't', long = "tid", value_name = "TIDS", value_delimiter = ',', group = "subject",
           value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    pub tids: Vec<u32>,
+    tids: Vec<u32>,
 
     /// The whole system
     #[arg(short = 'a', long = "all-cpus", group = "subject", conflicts_with_all = ["pids", "tids", "app"])]
-    pub system_wide: bool,
+    system_wide: bool,
 
     /// Leave out threads and processes that start later
     #[arg(long)]
-    pub no_inherit: bool,
+    no_inherit: bool,
 
     /// Stop after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
-    pub duration: Option<Duration>,
+    duration: Option<Duration>,
 
     /// All processes of an Android app, once it runs. Without root it must be debuggable
     #[arg(long, value_name = "PACKAGE", group = "subject", value_parser = parse_package)]
-    pub app: Option<String>,
+    app: Option<String>,
 
     /// The Android user whose copy of the app is meant
     #[arg(long, value_name = "N", requires = "app")]
-    pub user: Option<u32>,
+    user: Option<u32>,
 
     /// Set by the recorder for the copy of itself that it runs as the app
     #[arg(long, hide = true, requires = "app")]
-    pub in_app: bool,
+    in_app: bool,
 
     /// The command to run and watch. With another target, it only sets how long
     #[arg(trailing_var_arg = true, group = "subject")]
-    pub command: Vec<OsString>,
+    command: Vec<OsString>,
+}
+
+impl TargetArgs {
+    pub fn to_scope(&self) -> Scope {
+        Scope {
+            pids: self.pids.clone(),
+            tids: self.tids.clone(),
+            app: self.app.clone().map(|package| App {
+                package,
+                user: self.user,
+                is_around_us: self.in_app,
+            }),
+            is_whole_system: self.system_wide,
+            command: self.command.clone(),
+            follows_children: !self.no_inherit,
+            duration: self.duration,
+        }
+    }
 }
 
 fn parse_package(text: &str) -> Result<String, &'static str> {

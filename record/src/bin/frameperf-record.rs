@@ -40,7 +40,9 @@ fn main() -> ExitCode {
         arguments.insert(1, "record".into());
     }
     let result = match Cli::parse_from(arguments) {
-        Cli::Record(args) => frameperf_record::run(&args),
+        Cli::Record(args) => args
+            .to_plan()
+            .and_then(|plan| frameperf_record::run(&plan, &[])),
         Cli::Stat(args) => frameperf_record::stat(&args),
         Cli::List(args) => frameperf_record::list(&args),
         Cli::Probe => {

@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use frameperf_perfdata::{Attr, sample_type as field};
+use frameperf_perfdata::{Attr, Record, sample_type as field};
 
-use super::drain::RECORD_SAMPLE;
 use crate::kernel::ring::RingRecord;
+
+pub(super) const RECORD_LOST: u32 = 2;
+pub(super) const RECORD_SAMPLE: u32 = 9;
+/// Of a recorded thread, and of a whole CPU.
+pub(super) const SWITCH_RECORDS: [u32; 2] = [14, 15];
 
 /// Where a record is in its batch.
 #[derive(Clone, Copy)]
@@ -27,8 +31,28 @@ pub struct Batch {
     /// How long that reading took, in nanoseconds.
     pub drained_in: u64,
     pub losses: Losses,
-    /// When a CPU's switch records were lost.
-    pub switch_gaps: Vec<(Range<u64>, u32)>,
+    pub gaps: Vec<Gap>,
+    pub hits: Vec<BreakpointHit>,
+}
+
+/// A time in which one ring lost records.
+pub struct Gap {
+    pub time: Range<u64>,
+    pub cpu: u32,
+    /// Otherwise it is the ring of samples.
+    pub is_in_side_ring: bool,
+    pub hides_switches: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct BreakpointHit {
+    pub time: u64,
+    pub pid: u32,
+    pub tid: u32,
+    pub cpu: u32,
+    pub id: u64,
+    /// 0 if none was asked for.
+    pub argument: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -43,6 +67,21 @@ impl Batch {
         &self.bytes[entry.offset as usize..]
     }
 
+    /// The mappings, names, forks and exits, in time order. `attr` lays them out.
+    pub fn process_changes(&self, attr: &Attr) -> Vec<Record<'_>> {
+        let records = self.entries.iter().filter(|entry| !entry.is_sample);
+        let records = records.map(|entry| self.record(entry));
+        let is_switch = |bytes: &[u8]| {
+            (bytes.first_chunk())
+                .is_some_and(|it| SWITCH_RECORDS.contains(&u32::from_ne_bytes(*it)))
+        };
+        let mut changes: Vec<_> = (records.filter(|bytes| !is_switch(bytes)))
+            .filter_map(|bytes| Record::parse(attr, bytes).ok())
+            .collect();
+        changes.sort_by_key(Record::time);
+        changes
+    }
+
     pub fn memory(&self) -> usize {
         self.bytes.capacity() + self.entries.capacity() * size_of::<Entry>()
     }
@@ -50,7 +89,8 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.bytes.clear();
         self.entries.clear();
-        self.switch_gaps.clear();
+        self.gaps.clear();
+        self.hits.clear();
         self.losses = Losses::default();
     }
 
@@ -63,6 +103,31 @@ impl Batch {
             is_shortened: false,
         });
         record.append_to(&mut self.bytes, 0..record.len());
+    }
+
+    pub(super) fn push_hit(&mut self, record: RingRecord) {
+        let ids = record.word(SAMPLE_THREAD);
+        self.hits.push(BreakpointHit {
+            time: record.word(SAMPLE_TIME),
+            pid: ids as u32,
+            tid: (ids >> 32) as u32,
+            cpu: record.word(SAMPLE_CPU) as u32,
+            id: record.word(SAMPLE_ID),
+            // It follows the registers' ABI.
+            argument: record.word(SAMPLE_COMMON_END + 8),
+        });
+    }
+
+    /// Joins a gap to the same ring's last one, if the two touch.
+    pub(super) fn push_gap(&mut self, gap: Gap) {
+        let ring = |it: &Gap| (it.cpu, it.is_in_side_ring);
+        match self.gaps.iter_mut().rfind(|it| ring(it) == ring(&gap)) {
+            Some(last) if gap.time.start <= last.time.end => {
+                last.time.end = last.time.end.max(gap.time.end);
+                last.hides_switches |= gap.hides_switches;
+            }
+            _ => self.gaps.push(gap),
+        }
     }
 
     /// Keeps at most `stack_limit` bytes of stack.
@@ -102,8 +167,10 @@ impl Batch {
 }
 
 // Offsets that follow from the fields that all our events have.
+const SAMPLE_THREAD: usize = 16;
 const SAMPLE_TIME: usize = 24;
 pub(super) const SAMPLE_ID: usize = 32;
+const SAMPLE_CPU: usize = 40;
 const SAMPLE_COMMON_END: usize = 48;
 const TIME_BEFORE_END: usize = 24;
 
@@ -146,8 +213,6 @@ fn stack_in(record: RingRecord, attr: &Attr) -> Option<(usize, usize)> {
 
 #[cfg(test)]
 mod tests {
-    use frameperf_perfdata::Record;
-
     use super::*;
 
     /// Copies a sample with 20 of 64 stack bytes in use, from a ring that wraps at `wrap`.

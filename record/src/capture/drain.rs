@@ -1,20 +1,18 @@
 //! The thread that empties the rings into a bounded pool of batches.
 
-use std::io::{self, PipeReader, PipeWriter};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use frameperf_perfdata::Attr;
-use rustc_hash::FxHashMap;
-
-use super::batch::{Batch, SAMPLE_ID};
+use super::batch::{Batch, Gap, RECORD_LOST, RECORD_SAMPLE, SAMPLE_ID};
 use super::gaps::GapFinder;
-use crate::kernel::counters::Source;
 use crate::kernel::ring::{Ring, RingRecord};
 use crate::kernel::rings::CpuRings;
+use crate::kernel::sources::{Source, Sources};
 use crate::kernel::sys::{self, Poller};
 
 /// Short enough that a mapped file is opened while its process lives.
@@ -27,8 +25,6 @@ const DROP_SAMPLES_ABOVE: usize = 32 << 20;
 const DROP_ALL_ABOVE: usize = 36 << 20;
 const SHORT_STACK: usize = 2048;
 
-pub(super) const RECORD_LOST: u32 = 2;
-pub(super) const RECORD_SAMPLE: u32 = 9;
 const LOST_COUNT: usize = 16;
 
 #[derive(Default)]
@@ -37,36 +33,36 @@ struct Shared {
     waiting: AtomicUsize,
     spare: Mutex<Vec<Batch>>,
     is_stopping: AtomicBool,
-    /// To replace the thread's own, once it meets an id that it does not know.
-    newer_sources: Mutex<Option<FxHashMap<u64, Source>>>,
+    is_hurried: AtomicBool,
+    /// A wake-up costs as much as unwinding a few samples, so it is spared where the rings last.
+    wakes_for_samples: AtomicBool,
 }
 
 pub struct Drain {
     shared: Arc<Shared>,
     batches: Receiver<Batch>,
-    /// Closing it wakes the thread.
+    /// Writing to it or closing it wakes the thread.
     wake: Option<PipeWriter>,
 }
 
 impl Drain {
-    /// `attrs` are those of the sampled events. `time_to_fill` is the least time in which a
-    /// sample ring fills, if that is known.
+    /// `time_to_fill` is the least time in which a sample ring fills, if that is known.
     pub fn start(
         rings: Vec<CpuRings>,
-        sources: FxHashMap<u64, Source>,
-        attrs: Vec<Attr>,
+        sources: Sources,
         time_to_fill: Option<Duration>,
     ) -> io::Result<Drain> {
         let (woken, wake) = io::pipe()?;
         let (sender, batches) = mpsc::channel();
-        let shared = Arc::<Shared>::default();
+        let fills_soon = time_to_fill.is_none_or(|time| time < BATCH_INTERVAL * 12 / 5);
+        let shared = Arc::new(Shared {
+            wakes_for_samples: fills_soon.into(),
+            ..Shared::default()
+        });
         let copier = Copier {
             shared: Arc::clone(&shared),
             sender,
             sources,
-            attrs,
-            // A wake-up costs as much as unwinding a few samples.
-            wakes_for_samples: time_to_fill.is_none_or(|time| time < BATCH_INTERVAL * 12 / 5),
             batch: Batch::default(),
         };
         let thread = std::thread::Builder::new().name("drain".into());
@@ -96,11 +92,22 @@ impl Drain {
         }
     }
 
-    /// To be called before further events are enabled.
-    pub fn set_sources(&self, sources: FxHashMap<u64, Source>) {
-        if let Ok(mut newer) = self.shared.newer_sources.lock() {
-            *newer = Some(sources);
+    /// To be called before events without a highest rate are enabled.
+    pub fn expect_bursts(&self) {
+        self.shared.wakes_for_samples.store(true, Ordering::Release);
+        self.wake();
+    }
+
+    /// While hurried, a batch comes every millisecond.
+    pub fn set_hurried(&self, is_hurried: bool) {
+        if !self.shared.is_hurried.swap(is_hurried, Ordering::AcqRel) && is_hurried {
+            self.wake();
         }
+    }
+
+    fn wake(&self) {
+        // If this fails, the thread has ended or wakes by itself.
+        let _ = self.wake.as_ref().map(|mut pipe| pipe.write_all(&[0]));
     }
 
     /// Has the rings read one last time.
@@ -119,41 +126,38 @@ impl Drop for Drain {
 struct Copier {
     shared: Arc<Shared>,
     sender: Sender<Batch>,
-    sources: FxHashMap<u64, Source>,
-    attrs: Vec<Attr>,
-    wakes_for_samples: bool,
+    sources: Sources,
     batch: Batch,
 }
 
 impl Copier {
-    fn run(mut self, mut rings: Vec<CpuRings>, woken: &PipeReader) {
+    fn run(mut self, mut rings: Vec<CpuRings>, mut woken: &PipeReader) {
         sys::hurry_this_thread();
-        let descriptors = rings.iter().flat_map(|it| {
-            let samples = self.wakes_for_samples.then(|| it.samples.as_fd());
-            samples.into_iter().chain([it.side.as_fd()])
+        let mut pollers = [false, true].map(|wakes_for_samples| {
+            let descriptors = rings.iter().flat_map(|it| {
+                let samples = wakes_for_samples.then(|| it.samples.as_fd());
+                samples.into_iter().chain([it.side.as_fd()])
+            });
+            Poller::new([woken.as_fd()].into_iter().chain(descriptors))
         });
-        let mut poller = Poller::new(descriptors.chain([woken.as_fd()]));
         let mut sent_at = sys::monotonic_time();
         let mut finders = vec![<[GapFinder; 2]>::default(); rings.len()];
         loop {
             let is_last = self.shared.is_stopping.load(Ordering::Acquire);
             let now = sys::monotonic_time();
             // Samples first: then the mappings that each one needs are in the same batch at the latest.
-            for is_side in [false, true] {
-                for (it, finders) in rings.iter_mut().zip(&mut finders) {
-                    let ring = if is_side {
-                        &mut it.side
-                    } else {
-                        &mut it.samples
-                    };
-                    let finder = &mut finders[usize::from(is_side)];
-                    self.read(ring, it.cpu, is_side, finder);
-                    let last_gap = finder.finish(now).filter(|_| is_last);
-                    (self.batch.switch_gaps).extend(last_gap.map(|gap| (gap, it.cpu)));
-                }
+            for (it, [finder, _]) in rings.iter_mut().zip(&mut finders) {
+                self.read(&mut it.samples, it.cpu, false, finder);
             }
+            for (it, [_, finder]) in rings.iter_mut().zip(&mut finders) {
+                self.read(&mut it.side, it.cpu, true, finder);
+            }
+            let interval = match self.shared.is_hurried.load(Ordering::Acquire) {
+                true => Duration::ZERO,
+                false => BATCH_INTERVAL,
+            };
             let age = Duration::from_nanos(now - sent_at);
-            if is_last || age >= BATCH_INTERVAL || self.batch.bytes.len() >= BATCH_SIZE {
+            if is_last || age >= interval || self.batch.bytes.len() >= BATCH_SIZE {
                 self.send(now);
                 sent_at = now;
             }
@@ -161,54 +165,73 @@ impl Copier {
                 return;
             }
             let waited = Duration::from_nanos(now - sent_at);
-            poller.wait(BATCH_INTERVAL.saturating_sub(waited) + Duration::from_millis(1));
+            let wakes_for_samples = self.shared.wakes_for_samples.load(Ordering::Acquire);
+            let poller = &mut pollers[usize::from(wakes_for_samples)];
+            poller.wait(interval.saturating_sub(waited) + Duration::from_millis(1));
+            if poller.is_first_ready() {
+                // The byte has done its work by waking us.
+                let _ = woken.read(&mut [0]);
+            }
         }
     }
 
-    fn read(&mut self, ring: &mut Ring, cpu: u32, is_side: bool, finder: &mut GapFinder) {
+    fn read(&mut self, ring: &mut Ring, cpu: u32, is_in_side_ring: bool, finder: &mut GapFinder) {
+        let note = |batch: &mut Batch, time: Option<Range<u64>>, finder: &GapFinder| {
+            if let Some(time) = time {
+                batch.push_gap(Gap {
+                    time,
+                    cpu,
+                    is_in_side_ring,
+                    hides_switches: finder.has_switches,
+                });
+            }
+        };
         ring.drain(|record| {
-            let entries = self.batch.entries.len();
-            self.take(record, is_side);
-            let gap = finder.see(record, self.batch.entries.len() > entries);
-            self.batch.switch_gaps.extend(gap.map(|gap| (gap, cpu)));
+            let is_kept = self.take(record, is_in_side_ring);
+            note(&mut self.batch, finder.see(record, is_kept), finder);
         });
-        finder.end_read(ring.size());
+        let last_gap = finder.end_read(ring.size(), sys::monotonic_time);
+        note(&mut self.batch, last_gap, finder);
     }
 
-    fn take(&mut self, record: RingRecord, is_side_ring: bool) {
+    /// Returns whether the record was kept.
+    fn take(&mut self, record: RingRecord, is_side_ring: bool) -> bool {
         let waiting = self.shared.waiting.load(Ordering::Relaxed) + self.batch.bytes.len();
-        let is_sample = record.word(0) as u32 == RECORD_SAMPLE;
-        let source = is_sample
-            .then(|| self.source(record.word(SAMPLE_ID)))
-            .flatten();
+        let kind = record.word(0) as u32;
+        let source = (kind == RECORD_SAMPLE).then(|| self.sources.get(record.word(SAMPLE_ID)));
+        let most_waiting = match is_side_ring {
+            true => DROP_ALL_ABOVE,
+            false => DROP_SAMPLES_ABOVE,
+        };
         let losses = &mut self.batch.losses;
-        match record.word(0) as u32 {
-            RECORD_LOST if is_side_ring => losses.side_records += record.word(LOST_COUNT),
-            RECORD_LOST => losses.in_kernel += record.word(LOST_COUNT),
-            RECORD_SAMPLE => match source {
-                Some(Source::Event(event) | Source::WholeCpuWakeUps(event))
-                    if waiting <= DROP_SAMPLES_ABOVE =>
-                {
-                    let limit = if waiting > SHORTEN_ABOVE {
-                        SHORT_STACK
-                    } else {
-                        usize::MAX
-                    };
-                    self.batch
-                        .push_sample(record, event as u16, &self.attrs[event], limit);
-                }
-                _ => losses.dropped += 1,
-            },
-            _ if waiting > DROP_ALL_ABOVE => losses.side_records += 1,
-            _ => self.batch.push_side_record(record),
+        match source {
+            _ if kind == RECORD_LOST && is_side_ring => {
+                losses.side_records += record.word(LOST_COUNT);
+            }
+            _ if kind == RECORD_LOST => losses.in_kernel += record.word(LOST_COUNT),
+            Some(Some(Source::Event(event) | Source::WholeCpuWakeUps(event)))
+                if waiting <= most_waiting =>
+            {
+                let limit = match waiting > SHORTEN_ABOVE {
+                    true => SHORT_STACK,
+                    false => usize::MAX,
+                };
+                let attr = self.sources.attr(event);
+                self.batch.push_sample(record, event as u16, attr, limit);
+                return true;
+            }
+            Some(Some(Source::Breakpoint)) if waiting <= DROP_ALL_ABOVE => {
+                self.batch.push_hit(record);
+                return true;
+            }
+            Some(_) if !is_side_ring => losses.dropped += 1,
+            None if waiting <= DROP_ALL_ABOVE => {
+                self.batch.push_side_record(record);
+                return true;
+            }
+            _ => losses.side_records += 1,
         }
-    }
-
-    fn source(&mut self, id: u64) -> Option<Source> {
-        self.sources.get(&id).copied().or_else(|| {
-            self.sources = self.shared.newer_sources.lock().ok()?.take()?;
-            self.sources.get(&id).copied()
-        })
+        false
     }
 
     fn send(&mut self, drained_at: u64) {

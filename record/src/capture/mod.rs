@@ -8,6 +8,6 @@ mod drain;
 mod gaps;
 mod order;
 
-pub use batch::{Batch, Entry};
+pub use batch::{Batch, BreakpointHit, Entry};
 pub use drain::Drain;
 pub use order::Order;

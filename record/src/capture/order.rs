@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use frameperf_speed::prefetch_all;
 
-use super::{Batch, Entry};
+use super::batch::{Batch, Entry};
 
 /// How long a CPU may stall between stamping a record and writing it.
 const SLACK_NS: u64 = 10_000_000;

@@ -5,37 +5,26 @@ use std::os::fd::{AsFd, OwnedFd};
 
 use anyhow::{Context, Result, bail};
 use frameperf_perfdata::{Attr, AttrFlag};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::perf_event::{PerfEvent, Subject};
-use super::scheduling::Scheduling;
 use super::setup::Setup;
+use super::sources::Source;
 use super::{refusal, sys};
-use crate::target::{Target, Thread};
 
 /// A thread is missed only if its parent was not attached yet, so a few scans catch them all.
 const MOST_SCANS: usize = 8;
 /// Descriptors kept free for the output and for mapped binaries.
 const SPARE_FILES: usize = 128;
 
-/// What a record's id stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// The sampled event with this index.
-    Event(usize),
-    /// An event that only reports mappings, names, forks and exits.
-    Side,
-    /// An event that only reports the switches of a whole CPU.
-    WholeCpu,
-    /// A whole CPU's wake-ups, laid out as the sampled event with this index.
-    WholeCpuWakeUps(usize),
+pub struct Thread {
+    pub subject: Subject,
+    /// False for a thread that matters only for the code that it maps.
+    pub is_sampled: bool,
 }
 
-impl Source {
-    fn is_sampled(self) -> bool {
-        matches!(self, Source::Event(_))
-    }
-}
+/// Lists whom to open events on, as of now.
+pub type Threads<'a> = &'a dyn Fn() -> Vec<Thread>;
 
 struct Counter {
     event: PerfEvent,
@@ -43,73 +32,82 @@ struct Counter {
     has_side_records: bool,
 }
 
-#[derive(Default)]
+impl Counter {
+    fn is_sampled(&self) -> bool {
+        matches!(self.source, Source::Event(_))
+    }
+}
+
 pub struct Counters {
     counters: Vec<Counter>,
-    pub sources: FxHashMap<u64, Source>,
+    inherit: bool,
     /// Whether a thread that was attached late may also have inherited its parent's events.
     pub may_overlap: bool,
 }
 
 /// What to open for each thread.
-struct Plan<'a> {
-    setup: &'a Setup,
-    inherit: bool,
+#[derive(Clone, Copy)]
+enum Part {
+    Everything,
     /// Short of descriptors, the first event reports side records too, in the samples' ring.
-    shares_event: bool,
+    EverythingSparingly,
+    ThreadStates,
 }
 
 impl Counters {
     /// Opens everything disabled.
-    pub fn open(setup: &Setup, target: &Target, inherit: bool) -> Result<Counters> {
-        let per_cpu = target.threads().len() * (setup.events.len() + 1) + 6;
+    pub fn open(setup: &Setup, threads: Threads, inherit: bool) -> Result<Counters> {
+        let per_cpu = threads().len() * (setup.events.len() + 1) + 6;
         let needed = per_cpu * setup.outlets.len() + SPARE_FILES;
-        let plan = Plan {
-            setup,
-            inherit,
-            shares_event: sys::allow_open_files(needed) < needed,
+        let part = match sys::allow_open_files(needed) < needed {
+            true => Part::EverythingSparingly,
+            false => Part::Everything,
         };
-
-        let mut counters = Counters::default();
-        counters.attach_all(&plan, target)?;
-        if !counters.counters.iter().any(|it| it.source.is_sampled()) {
-            bail!("{target} ended before recording began; check that it still runs");
-        }
-        // The whole system's events report all this already.
-        if !matches!(target, Target::System) {
-            counters.attach_whole_cpus(setup)?;
-        }
+        let mut counters = Counters {
+            counters: Vec::new(),
+            inherit,
+            may_overlap: false,
+        };
+        counters.attach_all(setup, part, threads)?;
+        counters.attach_whole_cpus(setup, threads)?;
         Ok(counters)
     }
 
+    /// False if all threads had ended.
+    pub fn samples_anything(&self) -> bool {
+        self.counters.iter().any(Counter::is_sampled)
+    }
+
     /// Opens the events of one more process, disabled.
-    pub fn add_process(&mut self, setup: &Setup, pid: u32) -> Result<()> {
+    pub fn add_process(&mut self, setup: &Setup, threads: Threads) -> Result<()> {
         // It may be the child of a recorded one.
         self.may_overlap = true;
-        let plan = Plan {
-            setup,
-            inherit: true,
-            shares_event: false,
-        };
-        let (pids, tids) = (vec![pid], Vec::new());
-        self.attach_all(&plan, &Target::Running { pids, tids })
+        self.attach_all(setup, Part::Everything, threads)
+    }
+
+    /// Opens and enables the scheduler's events, which `setup` has gained since the others.
+    pub fn add_thread_states(&mut self, setup: &Setup, threads: Threads) -> Result<()> {
+        let earlier = self.counters.len();
+        let opened = (self.attach_all(setup, Part::ThreadStates, threads))
+            .and_then(|()| self.attach_whole_cpus(setup, threads));
+        if opened.is_err() {
+            // States of only some threads would mislead, and they hold descriptors.
+            self.counters.truncate(earlier);
+        }
+        opened.and(enable(self.counters[earlier..].iter()))
     }
 
     pub fn enable_whole_cpus(&self) -> Result<()> {
-        self.enable_where(|counter| {
-            matches!(
-                counter.source,
-                Source::WholeCpu | Source::WholeCpuWakeUps(_)
-            )
-        })
+        let is_whole_cpu = |source| matches!(source, Source::WholeCpu | Source::WholeCpuWakeUps(_));
+        enable(self.counters.iter().filter(|it| is_whole_cpu(it.source)))
     }
 
     pub fn enable_side_records(&self) -> Result<()> {
-        self.enable_where(|counter| counter.has_side_records)
+        enable(self.counters.iter().filter(|it| it.has_side_records))
     }
 
     pub fn enable_samples(&self) -> Result<()> {
-        self.enable_where(|counter| counter.source.is_sampled())
+        enable(self.counters.iter().filter(|it| it.is_sampled()))
     }
 
     pub fn disable(&self) {
@@ -124,7 +122,7 @@ impl Counters {
     pub fn lost(&self) -> (u64, u64) {
         let total = |is_side: bool| {
             let counters = self.counters.iter();
-            let chosen = counters.filter(|it| it.source.is_sampled() != is_side);
+            let chosen = counters.filter(|it| it.is_sampled() != is_side);
             chosen
                 .filter_map(|it| it.event.read().ok())
                 .map(|it| it.lost)
@@ -133,135 +131,129 @@ impl Counters {
         (total(false), total(true))
     }
 
-    fn enable_where(&self, is_chosen: impl Fn(&Counter) -> bool) -> Result<()> {
-        // Twice, since a thread born during the first pass can inherit a disabled event.
-        let twice = self.counters.iter().chain(&self.counters);
-        let mut chosen = twice.filter(|counter| is_chosen(counter));
-        (chosen.try_for_each(|counter| counter.event.set_enabled(true)))
-            .context("cannot start the events; try again")
-    }
-
-    fn attach_whole_cpus(&mut self, setup: &Setup) -> Result<()> {
-        let Some(Scheduling {
-            whole_cpu: Some(switches),
-            wake_ups,
-            ..
-        }) = &setup.scheduling
-        else {
+    fn attach_whole_cpus(&mut self, setup: &Setup, threads: Threads) -> Result<()> {
+        let Some(scheduling) = setup.scheduling.as_ref().filter(|it| it.sees_whole_cpu) else {
             return Ok(());
         };
-        let wake_ups = wake_ups
-            .iter()
-            .map(|it| (&it.whole_cpu, Source::WholeCpuWakeUps(it.event)));
-        for (attr, source) in wake_ups.chain([(switches, Source::WholeCpu)]) {
+        // The whole system's events report all this already.
+        if threads().iter().any(|it| it.subject == Subject::Everyone) {
+            return Ok(());
+        }
+        let wake_ups = scheduling.wake_ups.iter();
+        let wake_ups = wake_ups.map(|it| (&it.whole_cpu, Source::WholeCpuWakeUps(it.event)));
+        for (attr, source) in wake_ups.chain([(&scheduling.switches, Source::WholeCpu)]) {
             for rings in &setup.outlets {
                 let opening = Opening {
                     name: "the scheduler's events",
-                    attr: attr.clone(),
+                    attr,
+                    with_side_records: false,
                     source,
                     ring: &rings.side,
                 };
-                self.add(opening, Subject::Everyone, rings.cpu)?;
+                self.add(setup, opening, Subject::Everyone, rings.cpu)?;
             }
         }
         Ok(())
     }
 
-    fn attach_all(&mut self, plan: &Plan, target: &Target) -> Result<()> {
-        let mut threads = target.threads();
+    fn attach_all(&mut self, setup: &Setup, part: Part, threads: Threads) -> Result<()> {
         let mut seen = FxHashSet::default();
         for scan in 0..MOST_SCANS {
-            threads.retain(|thread| seen.insert(thread.subject));
-            if threads.is_empty() {
+            let mut new = threads();
+            new.retain(|thread| seen.insert(thread.subject));
+            if new.is_empty() {
                 break;
             }
             if scan > 0 {
                 self.may_overlap = true;
                 sys::allow_open_files(usize::MAX);
             }
-            for thread in &threads {
-                self.attach(plan, thread)?;
+            for thread in &new {
+                self.attach(setup, part, thread)?;
             }
-            threads = target.threads();
         }
         Ok(())
     }
 
-    fn attach(&mut self, plan: &Plan, thread: &Thread) -> Result<()> {
-        for rings in &plan.setup.outlets {
+    fn attach(&mut self, setup: &Setup, part: Part, thread: &Thread) -> Result<()> {
+        let (first_event, side_attr, side_source) = match (part, &setup.scheduling) {
+            (Part::ThreadStates, Some(it)) => (it.first_event, &it.switches, Source::Switches),
+            _ => (0, &setup.basis.idle, Source::Side),
+        };
+        for rings in &setup.outlets {
             let mut lacks_side_records = true;
-            for (index, event) in plan.setup.events.iter().enumerate() {
+            for (index, event) in setup.events.iter().enumerate().skip(first_event) {
                 if thread.is_sampled && event.cpus.contains(&rings.cpu) {
-                    let with_side = plan.shares_event && lacks_side_records;
+                    let with_side_records =
+                        matches!(part, Part::EverythingSparingly) && lacks_side_records;
                     let opening = Opening {
                         name: &event.name,
-                        attr: plan.attr(&event.attr, thread.subject, with_side),
+                        attr: &event.attr,
+                        with_side_records,
                         source: Source::Event(index),
                         ring: &rings.samples,
                     };
-                    let is_open = self.add(opening, thread.subject, rings.cpu)?;
-                    lacks_side_records &= !(is_open && with_side);
+                    let is_open = self.add(setup, opening, thread.subject, rings.cpu)?;
+                    lacks_side_records &= !(is_open && with_side_records);
                 }
             }
             // Also on CPUs and threads that are not sampled, since they map code for those that are.
             if lacks_side_records {
                 let opening = Opening {
-                    name: &plan.setup.events[0].name,
-                    attr: plan.attr(&plan.setup.basis.idle, thread.subject, true),
-                    source: Source::Side,
+                    name: &setup.events[0].name,
+                    attr: side_attr,
+                    with_side_records: side_source == Source::Side,
+                    source: side_source,
                     ring: &rings.side,
                 };
-                self.add(opening, thread.subject, rings.cpu)?;
+                self.add(setup, opening, thread.subject, rings.cpu)?;
             }
         }
         Ok(())
     }
 
     /// False if there is nothing to open.
-    fn add(&mut self, opening: Opening, subject: Subject, cpu: u32) -> Result<bool> {
-        let opened = PerfEvent::open(&opening.attr, subject, cpu).and_then(|event| {
-            event.write_into(opening.ring.as_fd())?;
-            Ok((event.read()?.id, event))
-        });
-        match opened {
-            Ok((id, event)) => {
-                self.sources.insert(id, opening.source);
-                self.counters.push(Counter {
-                    event,
-                    source: opening.source,
-                    has_side_records: opening.attr.flag(AttrFlag::Mmap),
-                });
-                Ok(true)
-            }
-            Err(error) if refusal::is_absence(&error) => Ok(false),
-            Err(error) => bail!(refusal::of_event(
-                opening.name,
-                &opening.attr,
-                subject,
-                &error
-            )),
-        }
-    }
-}
-
-struct Opening<'a> {
-    name: &'a str,
-    attr: Attr,
-    source: Source,
-    ring: &'a OwnedFd,
-}
-
-impl Plan<'_> {
-    fn attr(&self, attr: &Attr, subject: Subject, with_side_records: bool) -> Attr {
-        let mut attr = attr.clone();
-        if with_side_records {
-            attr.set_flags(attr.flags() | self.setup.basis.side_flags);
+    fn add(&mut self, setup: &Setup, opening: Opening, subject: Subject, cpu: u32) -> Result<bool> {
+        let mut attr = opening.attr.clone();
+        if opening.with_side_records {
+            attr.set_flags(attr.flags() | setup.basis.side_flags);
         }
         attr.set_flag(
             AttrFlag::Inherit,
             self.inherit && subject != Subject::Everyone,
         );
         attr.set_flag(AttrFlag::EnableOnExec, subject == Subject::CallingThread);
-        attr
+        let opened = PerfEvent::open(&attr, subject, cpu).and_then(|event| {
+            event.write_into(opening.ring.as_fd())?;
+            Ok((event.read()?.id, event))
+        });
+        match opened {
+            Ok((id, event)) => {
+                setup.sources.insert(id, opening.source);
+                self.counters.push(Counter {
+                    event,
+                    source: opening.source,
+                    has_side_records: opening.with_side_records,
+                });
+                Ok(true)
+            }
+            Err(error) if refusal::is_absence(&error) => Ok(false),
+            Err(error) => bail!(refusal::of_event(opening.name, &attr, subject, &error)),
+        }
     }
+}
+
+struct Opening<'a> {
+    name: &'a str,
+    attr: &'a Attr,
+    with_side_records: bool,
+    source: Source,
+    ring: &'a OwnedFd,
+}
+
+fn enable<'a>(counters: impl Iterator<Item = &'a Counter> + Clone) -> Result<()> {
+    // Twice, since a thread born during the first pass can inherit a disabled event.
+    let mut twice = counters.clone().chain(counters);
+    (twice.try_for_each(|counter| counter.event.set_enabled(true)))
+        .context("cannot start the events; try again")
 }

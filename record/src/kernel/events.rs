@@ -11,13 +11,13 @@ use frameperf_unwind::Registers;
 
 use super::perf_event::{PerfEvent, Subject};
 use super::{refusal, settings, tracefs};
-use crate::args::{CallGraph, EventRequest, LARGEST_STACK_COPY, Rate};
+use crate::plan::{CallGraph, EventRequest, LARGEST_STACK_COPY, Rate};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
 const CPU_CLOCK: u64 = 0;
 const DUMMY: u64 = 9;
 /// Every event has these, so that a record's time and event can be read before its layout is known.
-const COMMON_FIELDS: u64 = field::IP | field::TID | field::TIME | field::ID | field::CPU;
+pub const COMMON_FIELDS: u64 = field::IP | field::TID | field::TIME | field::ID | field::CPU;
 
 /// The settings that all events share, without those that this kernel is too old for.
 pub struct Basis {

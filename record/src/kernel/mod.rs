@@ -1,5 +1,6 @@
 //! The kernel's side of a recording: events, ring buffers, `/proc` and the system's settings.
 
+pub mod breakpoint;
 pub mod counters;
 pub mod cpu_speed;
 pub mod events;
@@ -11,5 +12,6 @@ pub mod rings;
 pub mod scheduling;
 pub mod settings;
 pub mod setup;
+pub mod sources;
 pub mod sys;
 pub mod tracefs;

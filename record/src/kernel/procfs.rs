@@ -42,14 +42,39 @@ pub fn is_running(tid: u32) -> bool {
     stat_field(tid, 3).is_some_and(|state| !["Z", "X"].contains(&state.as_str()))
 }
 
+/// A process lives on if only its main thread ends.
+pub fn is_process_running(pid: u32) -> bool {
+    is_running(pid) || threads(pid).into_iter().any(is_running)
+}
+
+/// False for a set-user-ID program, which the kernel has also taken our events from.
+pub fn may_inspect(pid: u32) -> bool {
+    fs::File::open(format!("/proc/{pid}/maps")).is_ok()
+}
+
+pub fn session_of(pid: u32) -> Option<u32> {
+    stat_field(pid, 6)?.parse().ok()
+}
+
+/// The clock ticks that all its threads have run for.
+pub fn cpu_ticks(pid: u32) -> Option<u64> {
+    let stat = format!("/proc/{pid}/stat");
+    let ticks = |number| field_in(&stat, number)?.parse::<u64>().ok();
+    Some(ticks(14)? + ticks(15)?)
+}
+
 /// In clock ticks since boot.
 pub fn start_tick(pid: u32) -> Option<u64> {
     stat_field(pid, 22)?.parse().ok()
 }
 
-/// A field after the name, numbered as in proc(5).
 fn stat_field(tid: u32, number: usize) -> Option<String> {
-    let stat = fs::read(format!("/proc/{tid}/task/{tid}/stat")).ok()?;
+    field_in(&format!("/proc/{tid}/task/{tid}/stat"), number)
+}
+
+/// A field after the name, numbered as in proc(5).
+fn field_in(stat_file: &str, number: usize) -> Option<String> {
+    let stat = fs::read(stat_file).ok()?;
     // The name may hold brackets itself.
     let rest = stat.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(rest).ok()?.split_ascii_whitespace();

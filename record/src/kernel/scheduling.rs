@@ -1,7 +1,7 @@
-//! The events behind `--trace-offcpu`: as much of the scheduler's work as this user may see.
+//! The events behind thread states: as much of the scheduler's work as this user may see.
 
 use anyhow::{Result, bail};
-use frameperf_perfdata::{Attr, AttrFlag, event_names, sample_type as field};
+use frameperf_perfdata::{Attr, AttrFlag, sample_type as field};
 
 use super::events::{Basis, Sampled};
 use super::perf_event::{PerfEvent, Subject};
@@ -11,11 +11,14 @@ pub const SWITCH: &str = "sched:sched_switch";
 pub const WAKING: &str = "sched:sched_waking";
 /// Fires where [`SWITCH`] does, and needs no tracefs.
 const SWITCH_STAND_IN: &str = "context-switches:k";
-const CLOCKS: [&str; 2] = ["task-clock", "cpu-clock"];
 
 pub struct Scheduling {
-    /// Reports every switch of a CPU, whichever threads it is between.
-    pub whole_cpu: Option<Attr>,
+    /// The index from which the sampled events are the scheduler's, and not the user's.
+    pub first_event: usize,
+    /// Reports the switches of the threads that it is opened for.
+    pub switches: Attr,
+    /// Whether every switch of a CPU may be seen, whichever threads it is between.
+    pub sees_whole_cpu: bool,
     pub wake_ups: Option<WakeUps>,
     /// Whether simpleperf can read the file as one of its own `--trace-offcpu`.
     pub is_simpleperfs_layout: bool,
@@ -61,20 +64,12 @@ impl Scheduling {
         events: &mut Vec<Sampled>,
         every_hit: impl Fn(&str, &Basis) -> Result<Sampled>,
     ) -> Result<Scheduling> {
-        let is_clock = |attr: &Attr| {
-            let source = Some((attr.kind(), attr.config()));
-            CLOCKS
-                .into_iter()
-                .any(|it| event_names::lookup(it) == source)
-        };
-        if events.len() > 1 || !is_clock(&events[0].attr) {
-            bail!("--trace-offcpu weighs samples by time; use one -e, task-clock or cpu-clock");
-        }
+        let first_event = events.len();
         let mut switches = basis.idle.clone();
         switches.set_flag(AttrFlag::ContextSwitch, true);
         let opens = |subject| PerfEvent::open(&switches, subject, events[0].cpus[0]).is_ok();
         if !opens(Subject::CallingThread) {
-            bail!("--trace-offcpu needs Linux 4.3, which reports context switches; leave it out");
+            bail!("thread states need Linux 4.3, which reports context switches");
         }
         let sees_whole_cpu = opens(Subject::Everyone);
         basis.side_flags |= 1 << AttrFlag::ContextSwitch as u32;
@@ -101,7 +96,9 @@ impl Scheduling {
         let missing = evidence.iter().filter(|it| !it.0).map(|it| it.1);
         let missing = missing.collect::<Vec<_>>().join(", ");
         Ok(Scheduling {
-            whole_cpu: sees_whole_cpu.then_some(switches),
+            first_event,
+            switches,
+            sees_whole_cpu,
             wake_ups,
             is_simpleperfs_layout: events.get(1).is_some_and(|it| it.name == SWITCH),
             missing: (!missing.is_empty())

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use frameperf_perfdata::{AttrFlag, event_names};
 use frameperf_symbols::Arch;
 
 use super::events::{Basis, Sampled};
 use super::rings::{self, CpuRings, Outlets};
 use super::scheduling::Scheduling;
+use super::sources::Sources;
 use super::{refusal, settings, sys};
-use crate::args::{CallGraph, EventRequest, LARGEST_STACK_COPY, Rate, RecordArgs};
+use crate::plan::{CallGraph, EventRequest, LARGEST_STACK_COPY, Plan, Rate};
 
 pub const DWARF_RING: usize = 4 << 20;
 const PLAIN_RING: usize = 512 << 10;
@@ -19,7 +20,11 @@ pub const SMALLEST_RING: usize = 64 << 10;
 const FEWEST_SAMPLES: usize = 16;
 
 pub struct Setup {
+    pub arch: Arch,
     pub basis: Basis,
+    pub sources: Sources,
+    /// As granted.
+    call_graph: CallGraph,
     pub events: Vec<Sampled>,
     pub outlets: Vec<Outlets>,
     pub scheduling: Option<Scheduling>,
@@ -47,40 +52,30 @@ impl Setup {
         Duration::try_from_secs_f64(size as f64 / rate?).ok()
     }
 
-    pub fn new(args: &RecordArgs, arch: Arch) -> Result<(Setup, Vec<CpuRings>)> {
+    pub fn new(plan: &Plan) -> Result<(Setup, Vec<CpuRings>)> {
+        let (machine, _) = sys::machine_and_release();
+        let arch = Arch::from_uname(&machine)
+            .with_context(|| format!("cannot record on {machine}; use an x86 or ARM machine"))?;
         let cpus = settings::online_cpus();
         let mut basis = Basis::probe(cpus[0])?;
-        basis.tracepoints.clone_from(&args.tracepoint);
+        basis.tracepoints.clone_from(&plan.tracepoints);
         let mut caveats = Vec::new();
-        let mut call_graph = args.call_graph();
+        let mut call_graph = plan.call_graph;
         if matches!(call_graph, CallGraph::Dwarf(_)) && !basis.copies_stacks(arch, cpus[0]) {
             call_graph = CallGraph::FramePointers;
             caveats.push(
                 "this kernel cannot copy stacks, so they are walked by frame pointers".into(),
             );
         }
-        let requests = args.events.0.iter();
+        let requests = plan.events.iter();
         let events = requests.map(|request| Sampled::new(request, &basis, call_graph, arch, &cpus));
         let mut events = events.collect::<Result<Vec<_>>>()?;
 
         caveats.extend(events.iter().flat_map(|it| it.caveats.clone()));
         caveats.dedup();
 
-        let every_hit = |name: &str, basis: &Basis| {
-            let request = EventRequest {
-                name: name.into(),
-                rate: Some(Rate::Period(1)),
-                cpus: None,
-            };
-            Sampled::new(&request, basis, call_graph, arch, &cpus)
-        };
-        let scheduling = (args.trace_offcpu)
-            .then(|| Scheduling::add(&mut basis, &mut events, every_hit))
-            .transpose()?;
-        caveats.extend(scheduling.as_ref().and_then(|it| it.missing.clone()));
-
-        let chosen = args
-            .mmap_pages
+        let chosen = plan
+            .ring_pages
             .map(|pages| pages.saturating_mul(sys::page_size()));
         let is_dwarf = matches!(call_graph, CallGraph::Dwarf(_));
         let wanted = chosen.unwrap_or(if is_dwarf { DWARF_RING } else { PLAIN_RING });
@@ -100,17 +95,46 @@ impl Setup {
                  more stacks may be cut; {remedy}",
                 size >> 10
             ));
+            call_graph = CallGraph::Dwarf(Some(stack_copy));
             for event in &mut events {
                 event.attr.set_sample_stack_user(stack_copy);
             }
         }
         let setup = Setup {
+            arch,
             basis,
+            sources: Sources::default(),
+            call_graph,
             events,
             outlets: rings.iter().map(CpuRings::outlets).collect::<Result<_>>()?,
-            scheduling,
+            scheduling: None,
             caveats,
         };
+        setup.publish_attrs();
         Ok((setup, rings))
+    }
+
+    /// Adds the events that tell thread states, without opening any.
+    pub fn add_scheduling(&mut self) -> Result<()> {
+        let (call_graph, arch, cpus) = (self.call_graph, self.arch, self.cpus());
+        let every_hit = |name: &str, basis: &Basis| {
+            let request = EventRequest {
+                name: name.into(),
+                rate: Some(Rate::Period(1)),
+                cpus: None,
+            };
+            Sampled::new(&request, basis, call_graph, arch, &cpus)
+        };
+        self.scheduling = Some(Scheduling::add(
+            &mut self.basis,
+            &mut self.events,
+            every_hit,
+        )?);
+        self.publish_attrs();
+        Ok(())
+    }
+
+    fn publish_attrs(&self) {
+        (self.sources).set_attrs(self.events.iter().map(|it| it.attr.clone()).collect());
     }
 }

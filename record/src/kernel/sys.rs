@@ -97,6 +97,11 @@ impl Poller {
         // SAFETY: the pointer and the count describe the vector.
         unsafe { libc::poll(entries, count as _, timeout.as_millis() as c_int) };
     }
+
+    /// Whether the first descriptor ended the last wait.
+    pub fn is_first_ready(&self) -> bool {
+        self.0.first().is_some_and(|entry| entry.revents != 0)
+    }
 }
 
 /// Asks that the calling thread run soon after it wakes, as far as this user may.

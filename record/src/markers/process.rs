@@ -24,6 +24,7 @@ const EAGER_SEARCHES: u32 = 5;
 pub struct Process {
     /// Makes the next read the last.
     pub has_ended: bool,
+    pub marks_frames: bool,
     /// When we saw that it had ended. Batches may lag behind that.
     seen_ended_at: u64,
     searches: u32,
@@ -104,14 +105,14 @@ impl Process {
         self.buffers.push((memory, reader));
     }
 
-    /// Adds what ended by the time `up_to` to `capture`. Returns whether more can come.
+    /// Adds what ended by the time `up_to` to `capture`. Returns the Vulkan layer's events.
     pub fn read(
         &mut self,
         pid: u32,
         up_to: u64,
         timing: Option<&mut Timing>,
         capture: &mut Capture,
-    ) -> bool {
+    ) -> Vec<Event> {
         let (now, mut paired) = (sys::monotonic_time(), Paired::default());
         for (memory, reader) in &mut self.buffers {
             let known = self.events.len();
@@ -131,11 +132,15 @@ impl Process {
             self.pairing.abandon(tid, time, &mut paired);
         }
         self.pair(up_to, &mut paired);
-        let is_over = self.has_ended || (1..=up_to).contains(&self.seen_ended_at);
+        let is_over = self.is_over(up_to);
         if is_over {
             self.pairing.abandon(None, up_to, &mut paired);
         }
+        let frames_before = capture.marked_frames.len();
+        let presents = std::mem::take(&mut paired.presents);
         store(paired, pid, capture);
+        self.marks_frames |=
+            self.pairing.has_open_frame() || capture.marked_frames.len() > frames_before;
         if let Some(timing) = timing {
             for timer in &mut self.timers {
                 timer.steer(pid, up_to, &mut self.code, timing);
@@ -143,7 +148,12 @@ impl Process {
                 timer.read_totals(pid, is_over, capture);
             }
         }
-        !is_over
+        presents
+    }
+
+    /// Whether nothing can come after the time `up_to`.
+    pub fn is_over(&self, up_to: u64) -> bool {
+        self.has_ended || (1..=up_to).contains(&self.seen_ended_at)
     }
 
     fn pair(&mut self, up_to: u64, paired: &mut Paired) {
@@ -204,6 +214,7 @@ fn store(paired: Paired, pid: u32, capture: &mut Capture) {
                 end,
                 budget,
                 is_unfinished,
+                ..MarkedFrame::default()
             }),
             What::Section(name) => capture.slices.push(Slice {
                 pid,

@@ -14,7 +14,7 @@ const MOST_BYTES: usize = 12 << 20;
 
 /// A record that owns what it refers to.
 pub struct Held {
-    event: usize,
+    pub event: usize,
     /// With empty slices in place of `bytes` and `stack`.
     record: Record<'static>,
     /// A path, a name, or a sample's raw data, registers and stack copy.
@@ -93,7 +93,7 @@ impl Held {
         let mut record = self.record();
         if let Record::Sample(sample) = &mut record {
             sample.period = sample.period.saturating_mul(weight);
-            tally.count(sample.status);
+            tally.count(self.event, sample.status);
         }
         writer.write(self.event, &record)
     }

@@ -14,11 +14,12 @@ use rustc_hash::FxHashMap;
 
 use super::hits::Hits;
 use super::image::{Archive, Contents, Image, Library};
-use super::mapped_file::WriteTime;
-use super::symfs::Symfs;
+use super::vdso;
 use super::versions::{MappingTime, Versions};
-use super::{map_name, mapped_file, vdso};
 use crate::kernel::procfs;
+use crate::libraries::mapped_file::WriteTime;
+use crate::libraries::symfs::Symfs;
+use crate::libraries::{map_name, mapped_file};
 
 const VDSO: &[u8] = b"[vdso]";
 const KERNEL: &str = "[kernel.kallsyms]";

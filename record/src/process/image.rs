@@ -9,7 +9,7 @@ use frameperf_perfdata::FileId;
 use frameperf_symbols::{Apk, Binary, Bytes, Symbol, SymbolTable, dex_methods, dex_symbols};
 use frameperf_unwind::Module;
 
-use super::mapped_file::WriteTime;
+use crate::libraries::mapped_file::WriteTime;
 
 pub struct Image {
     pub path: Vec<u8>,

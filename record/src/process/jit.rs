@@ -9,7 +9,7 @@ use frameperf_perfdata::{Mmap, Record, Writer};
 use frameperf_symbols::{JIT_ATTACHMENT, JitBatch, JitReader, process_start};
 use rustc_hash::FxHashMap;
 
-use super::{map_name, mapped_file};
+use crate::libraries::{map_name, mapped_file};
 
 /// A program with code that no file holds.
 struct Compiler {

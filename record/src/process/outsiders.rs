@@ -5,8 +5,8 @@ use frameperf_perfdata::Sample;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::system::System;
-use crate::kernel::counters::{Counters, Source};
 use crate::kernel::scheduling::WakeUps;
+use crate::kernel::sources::{Source, Sources};
 
 /// Both reports of a wake-up are written in one go.
 const REPEAT_WITHIN_NS: u64 = 200_000;
@@ -16,18 +16,18 @@ const MOST_NAMED: usize = 1 << 16;
 #[derive(Default)]
 pub struct Outsiders {
     pub wake_ups: Option<WakeUps>,
-    /// The ids of the events that see every wake-up of a CPU.
-    whole_cpu_ids: FxHashSet<u64>,
+    sources: Sources,
     /// By CPU: when, by whom, and the raw data.
     last_wake_up: FxHashMap<u32, (u64, u32, Vec<u8>)>,
     named: FxHashSet<u32>,
 }
 
 impl Outsiders {
-    pub fn expect_events(&mut self, counters: &Counters) {
-        let sources = counters.sources.iter();
-        let chosen = sources.filter(|it| matches!(it.1, Source::WholeCpuWakeUps(_)));
-        self.whole_cpu_ids = chosen.map(|it| *it.0).collect();
+    pub fn new(sources: Sources) -> Outsiders {
+        Outsiders {
+            sources,
+            ..Outsiders::default()
+        }
     }
 
     pub fn is_wake_up(&self, event: usize) -> bool {
@@ -36,12 +36,13 @@ impl Outsiders {
 
     /// Whether a wake-up is of no recorded thread's concern, or another event reports it too.
     pub fn is_needless(&mut self, sample: &Sample, system: &System) -> bool {
+        let source = self.sources.get(sample.stamp.id);
         let is_news = || {
             let offset = self.wake_ups.as_ref()?.woken_offset;
             let woken = u32::from_ne_bytes(*sample.raw.get(offset..)?.first_chunk()?);
             Some(system.has_thread_anywhere(woken) && !system.has_process(sample.stamp.pid))
         };
-        self.whole_cpu_ids.contains(&sample.stamp.id) && is_news() != Some(true)
+        matches!(source, Some(Source::WholeCpuWakeUps(_))) && is_news() != Some(true)
             || self.is_repeat(sample)
     }
 

@@ -6,8 +6,8 @@ use frameperf_symbols::Arch;
 use frameperf_unwind::{Chain, ChainEnd, Joiner, Registers, Unwinder, into_call};
 
 use super::system::Space;
-use crate::args::LARGEST_STACK_COPY;
 use crate::kernel::{settings, sys};
+use crate::plan::LARGEST_STACK_COPY;
 
 const DEFAULT_MAX_STACK: usize = 127;
 

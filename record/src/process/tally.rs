@@ -7,6 +7,8 @@ use frameperf_perfdata::{RecordStats, StackStatus};
 #[derive(Default)]
 pub struct Tally {
     pub stats: RecordStats,
+    /// How many of the events have their samples counted, if the rest only tell thread states.
+    pub counted_events: Option<usize>,
     pub whole: u64,
     pub joined: u64,
     pub cut: u64,
@@ -21,7 +23,14 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn count(&mut self, status: StackStatus) {
+    pub fn counts(&self, event: usize) -> bool {
+        self.counted_events.is_none_or(|counted| event < counted)
+    }
+
+    pub fn count(&mut self, event: usize, status: StackStatus) {
+        if !self.counts(event) {
+            return;
+        }
         self.stats.samples += 1;
         match status {
             StackStatus::Whole => self.whole += 1,

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::image::Image;
-use super::mapped_file::WriteTime;
 use crate::kernel::sys;
+use crate::libraries::mapped_file::WriteTime;
 
 /// When a file was mapped. Mappings come in no order, since each CPU has a buffer of its own.
 #[derive(Clone, Copy)]

@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use frameperf_perfdata::event_names;
 use frameperf_symbols::printable;
 
+use super::args::StatArgs;
+use super::group;
 use super::rows::{Reading, ThreadName};
-use super::{StatArgs, group};
 use crate::kernel::events::{Basis, Sampled};
 use crate::kernel::perf_event::{PerfEvent, Subject};
 use crate::kernel::{procfs, settings, sys};
@@ -35,7 +36,7 @@ pub struct Counting {
 }
 
 impl Counting {
-    pub fn start(args: &StatArgs, target: &Target) -> Result<Counting> {
+    pub fn start(args: &StatArgs, target: &Target, inherit: bool) -> Result<Counting> {
         let online = settings::online_cpus();
         let groups = chosen_groups(args, &online)?;
         let subjects = subjects(target, args.per_thread);
@@ -60,7 +61,7 @@ impl Counting {
         for (group, events) in groups.iter().enumerate() {
             for (&subject, thread) in subjects.iter().zip(&threads) {
                 for cpu in cpus_for(events) {
-                    let files = group::open(events, subject, cpu, !args.target.no_inherit)?;
+                    let files = group::open(events, subject, cpu, inherit)?;
                     let label = |member: usize| Reading {
                         event: events[member].name.clone(),
                         group,
@@ -135,11 +136,7 @@ fn chosen_groups(args: &StatArgs, online: &[u32]) -> Result<Vec<Vec<Sampled>>> {
 
 fn subjects(target: &Target, per_thread: bool) -> Vec<Subject> {
     let threads = match target {
-        Target::System if per_thread => Target::Running {
-            pids: target.processes(),
-            tids: Vec::new(),
-        }
-        .threads(),
+        Target::System if per_thread => Target::of_processes(target.processes()).threads(),
         _ => target.threads(),
     };
     let counted = threads.into_iter().filter(|thread| thread.is_sampled);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::StatArgs;
+use super::args::StatArgs;
 use super::rows::{self, Reading};
 use crate::kernel::events::split_modifiers;
 

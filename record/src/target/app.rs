@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use crate::args::TargetArgs;
-use crate::console;
 use crate::control::{Control, Stage};
 use crate::kernel::{procfs, sys};
+use crate::plan::{App, Scope};
 
 /// Short, since an app's first moments are what a start-up profile is for.
 const SCAN_INTERVAL: Duration = Duration::from_millis(1);
@@ -19,11 +18,12 @@ const LATE_SCAN_SHARE: u32 = 50;
 const IDS_PER_ANDROID_USER: u32 = 100_000;
 
 /// Returns as soon as the app has a process.
-pub fn wait_for(package: &str, user: Option<u32>, control: &Control) -> Result<Vec<u32>> {
+pub fn wait_for(app: &App, control: &Control, say: fn(String)) -> Result<Vec<u32>> {
+    let package = &app.package;
     control.tell(Stage::Waiting);
     let mut unmentioned = Some(Instant::now());
     loop {
-        let found = processes(package, user);
+        let found = processes(app);
         if !found.is_empty() {
             return Ok(found);
         }
@@ -34,7 +34,7 @@ pub fn wait_for(package: &str, user: Option<u32>, control: &Control) -> Result<V
             .take_if(|since| since.elapsed() > MENTION_WAIT_AFTER)
             .is_some()
         {
-            console::note(format_args!("waiting for {package} to start"));
+            say(format!("waiting for {package} to start"));
         }
         std::thread::sleep(SCAN_INTERVAL);
     }
@@ -42,18 +42,16 @@ pub fn wait_for(package: &str, user: Option<u32>, control: &Control) -> Result<V
 
 /// Finds the processes that the zygote starts for an app later. They inherit nothing from it.
 pub struct Latecomers<'a> {
-    package: &'a str,
-    user: Option<u32>,
+    app: &'a App,
     known: Vec<u32>,
     next_scan: Instant,
 }
 
 impl<'a> Latecomers<'a> {
     /// `None` unless they are wanted.
-    pub fn new(args: &'a TargetArgs, known: Vec<u32>) -> Option<Self> {
+    pub fn new(scope: &'a Scope, known: Vec<u32>) -> Option<Self> {
         Some(Latecomers {
-            package: args.app.as_deref().filter(|_| !args.no_inherit)?,
-            user: args.user,
+            app: scope.app.as_ref().filter(|_| scope.follows_children)?,
             known,
             next_scan: Instant::now(),
         })
@@ -65,8 +63,8 @@ impl<'a> Latecomers<'a> {
         if started < self.next_scan {
             return Vec::new();
         }
-        let mut found = processes(self.package, self.user);
-        self.known.retain(|&pid| super::is_process_running(pid));
+        let mut found = processes(self.app);
+        self.known.retain(|&pid| procfs::is_process_running(pid));
         found.retain(|pid| !self.known.contains(pid));
         self.known.extend(&found);
         self.next_scan = started + LATE_SCAN_INTERVAL.max(started.elapsed() * LATE_SCAN_SHARE);
@@ -74,7 +72,7 @@ impl<'a> Latecomers<'a> {
     }
 }
 
-fn processes(package: &str, user: Option<u32>) -> Vec<u32> {
+fn processes(App { package, user, .. }: &App) -> Vec<u32> {
     let own_id = sys::user_id();
     let is_wanted = |id: u32| match own_id {
         0 => user.is_none_or(|user| id / IDS_PER_ANDROID_USER == user),

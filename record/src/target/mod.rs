@@ -1,6 +1,7 @@
 //! What is recorded: a command, running processes and threads, or the whole system.
 
 mod app;
+mod family;
 pub mod run_as;
 mod workload;
 
@@ -9,11 +10,13 @@ use std::fmt;
 use anyhow::{Result, bail};
 
 pub use self::app::Latecomers;
+pub use self::family::Family;
 pub use self::workload::Workload;
-use crate::args::TargetArgs;
 use crate::control::Control;
+use crate::kernel::counters::Thread;
 use crate::kernel::perf_event::Subject;
-use crate::kernel::procfs;
+use crate::kernel::procfs::{self, is_process_running};
+use crate::plan::Scope;
 
 pub enum Target {
     /// The events are opened on the thread that will start the command, disabled until an exec.
@@ -26,36 +29,35 @@ pub enum Target {
     System,
 }
 
-pub struct Thread {
-    pub subject: Subject,
-    /// False for a thread that matters only for the code that it maps.
-    pub is_sampled: bool,
-}
-
 impl Target {
-    /// Waits for an app that does not run yet.
-    pub fn new(args: &TargetArgs, control: &Control) -> Result<Target> {
-        if args.system_wide {
+    /// Waits for an app that does not run yet, and has `say` tell of a long wait.
+    pub fn new(scope: &Scope, control: &Control, say: fn(String)) -> Result<Target> {
+        if scope.is_whole_system {
             return Ok(Target::System);
         }
-        if args.pids.is_empty() && args.tids.is_empty() && args.app.is_none() {
+        if scope.watches_command() {
             return Ok(Target::Command);
         }
         let mut pids = Vec::new();
-        for &id in &args.pids {
+        for &id in &scope.pids {
             match procfs::process_of(id).filter(|&pid| is_process_running(pid)) {
                 Some(pid) => pids.push(pid),
                 None => bail!("there is no running process {id}; find the right one with `ps`"),
             }
         }
-        if let Some(tid) = args.tids.iter().find(|&&tid| !procfs::is_running(tid)) {
+        if let Some(tid) = scope.tids.iter().find(|&&tid| !procfs::is_running(tid)) {
             bail!("there is no running thread {tid}; find the right one with `ps -T`");
         }
-        if let Some(package) = &args.app {
-            pids.extend(app::wait_for(package, args.user, control)?);
+        if let Some(app) = &scope.app {
+            pids.extend(app::wait_for(app, control, say)?);
         }
-        let tids = args.tids.clone();
+        let tids = scope.tids.clone();
         Ok(Target::Running { pids, tids })
+    }
+
+    pub fn of_processes(pids: Vec<u32>) -> Target {
+        let tids = Vec::new();
+        Target::Running { pids, tids }
     }
 
     /// The processes that run already, whose mappings and names must be read from `/proc`.
@@ -110,11 +112,6 @@ impl Target {
         !pids.iter().any(|&pid| is_process_running(pid))
             && !tids.iter().any(|&tid| procfs::is_running(tid))
     }
-}
-
-/// A process lives on if only its main thread ends.
-fn is_process_running(pid: u32) -> bool {
-    procfs::is_running(pid) || procfs::threads(pid).into_iter().any(procfs::is_running)
 }
 
 impl fmt::Display for Target {

@@ -13,26 +13,27 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use frameperf_symbols::printable;
 
-use crate::args::TargetArgs;
 use crate::control::{Control, Stage};
 use crate::kernel::sys;
+use crate::plan::{App, Scope};
 
 const INTERRUPT_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub fn is_needed(args: &TargetArgs) -> bool {
-    args.app.is_some() && !args.in_app && sys::user_id() != 0
+/// The app as which to run, if this recorder cannot reach it itself.
+pub fn needed_for(scope: &Scope) -> Option<&App> {
+    (scope.app.as_ref()).filter(|app| !app.is_around_us && sys::user_id() != 0)
 }
 
 /// Returns the copy's exit status.
 pub fn run(
-    args: &TargetArgs,
+    app: &App,
     control: &Control,
     output: Stdio,
     extra_arguments: &[String],
     mut on_start: impl FnMut() -> Result<()>,
 ) -> Result<u8> {
-    let copy = AppCopy::install(args)?;
-    let mut command = run_as(args);
+    let copy = AppCopy::install(app)?;
+    let mut command = run_as(app);
     command
         .arg(&copy.path)
         .args(arguments_for_copy(extra_arguments));
@@ -75,23 +76,23 @@ pub fn run(
 }
 
 struct AppCopy<'a> {
-    args: &'a TargetArgs,
+    app: &'a App,
     path: String,
 }
 
 impl<'a> AppCopy<'a> {
     /// Apps may read `/data/local/tmp`, but not run programs from there.
-    fn install(args: &'a TargetArgs) -> Result<Self> {
+    fn install(app: &'a App) -> Result<Self> {
         let program = std::env::current_exe().context("cannot find the recorder's own file")?;
         let path = format!("./frameperf-record.{}", std::process::id());
-        let copied = run_as(args).arg("cp").arg(program).arg(&path).output();
+        let copied = run_as(app).arg("cp").arg(program).arg(&path).output();
         let copied = copied.context("--app needs root, or Android's run-as; elsewhere use -p")?;
-        let copy = AppCopy { args, path };
+        let copy = AppCopy { app, path };
         if !copied.status.success() {
             let said = [copied.stderr, copied.stdout].concat();
             bail!(
                 "cannot record inside {} ({}); install a debuggable build, free some space, or run as root",
-                args.app.as_deref().unwrap_or_default(),
+                app.package,
                 String::from_utf8_lossy(&said).trim(),
             );
         }
@@ -102,15 +103,15 @@ impl<'a> AppCopy<'a> {
 impl Drop for AppCopy<'_> {
     fn drop(&mut self) {
         // A leftover only takes room, and goes with the app's data.
-        let _ = run_as(self.args).args(["rm", "-f", &self.path]).output();
+        let _ = run_as(self.app).args(["rm", "-f", &self.path]).output();
     }
 }
 
-fn run_as(args: &TargetArgs) -> Command {
+fn run_as(app: &App) -> Command {
     let mut command = Command::new("run-as");
-    command.args(&args.app);
+    command.arg(&app.package);
     // Android 5's run-as lacks the flag, and the first user is the default.
-    if let Some(user @ 1..) = args.user {
+    if let Some(user @ 1..) = app.user {
         command.args(["--user", &user.to_string()]);
     }
     command

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use crate::console;
 use crate::kernel::sys;
 
 /// How long the command has to end after SIGTERM.
@@ -24,11 +23,11 @@ impl Workload {
     pub fn start(
         name: &OsString,
         arguments: &[OsString],
-        variable: Option<(OsString, OsString)>,
+        variables: Vec<(OsString, OsString)>,
     ) -> Result<Workload> {
         let child = Command::new(name)
             .args(arguments)
-            .envs(variable)
+            .envs(variables)
             .spawn()
             .map_err(|error| {
                 let remedy = match error.kind() {
@@ -54,26 +53,25 @@ impl Workload {
         self.child.try_wait().ok().flatten()
     }
 
-    /// Tells of a failure, and returns the status as a shell would; 0 if the command still runs.
-    pub fn report(&mut self) -> u8 {
+    /// The status as a shell would give it, 0 if the command still runs, and a warning of a failure.
+    pub fn outcome(&mut self) -> (u8, Option<String>) {
         let status = self.status().unwrap_or_default();
         let name = &self.name;
         match (status.code(), status.signal()) {
-            (Some(code @ 1..), _) => {
-                console::warning(format_args!("{name:?} exited with status {code}"));
-                code as u8
-            }
+            (Some(code @ 1..), _) => (
+                code as u8,
+                Some(format!("{name:?} exited with status {code}")),
+            ),
             (_, Some(signal)) => {
                 let signal_name = signal_hook::low_level::signal_name(signal).unwrap_or("unknown");
+                let warning = format!("{name:?} was killed by signal {signal} ({signal_name})");
                 // Ctrl-C reaches the command too, and is the usual way to stop.
-                if signal != libc::SIGINT {
-                    console::warning(format_args!(
-                        "{name:?} was killed by signal {signal} ({signal_name})"
-                    ));
-                }
-                128 + signal as u8
+                (
+                    128 + signal as u8,
+                    (signal != libc::SIGINT).then_some(warning),
+                )
             }
-            _ => 0,
+            _ => (0, None),
         }
     }
 }

@@ -91,7 +91,11 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     let mapping = java::Mapping::read(&options.mapping_files)?;
     let mut scheduler = Scheduler::of(&recording, options.requires_off_cpu);
     let shows_waits = scheduler.as_ref().is_some_and(Scheduler::shows_waits);
-    let mut off_cpu = shows_waits.then(|| OffCpu::new(options.off_cpu));
+    let users_events = schedule::first_state_event(&recording);
+    // Waits that came unasked are evidence, and count as time only on request.
+    let weighs_waits =
+        shows_waits && users_events.is_none_or(|it| it == 1 && options.requires_off_cpu);
+    let mut off_cpu = weighs_waits.then(|| OffCpu::new(options.off_cpu));
     if options.requires_off_cpu && off_cpu.is_none() {
         return Err(Error::NoOffCpu(path.to_owned()));
     }
@@ -167,6 +171,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     }
     if let Some(off_cpu) = off_cpu {
         off_cpu.weigh(&mut profile);
+    } else if let Some(count) = users_events.filter(|_| shows_waits) {
+        off_cpu::keep_first_events(&mut profile, count);
     }
     if let Some(stats) = recording.stats() {
         profile.losses = with_stats(profile.losses, stats);

@@ -123,6 +123,16 @@ impl OffCpu {
     }
 }
 
+/// Leaves out all later events, with their samples.
+pub fn keep_first_events(profile: &mut Profile, count: usize) {
+    let (mut events, mut samples) = (Table::default(), Samples::default());
+    for (_, event) in profile.events.iter().take(count) {
+        events.push(event.clone());
+    }
+    (profile.samples.iter().filter(|it| it.event.index() < count)).for_each(|it| samples.push(it));
+    (profile.events, profile.samples) = (events, samples);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

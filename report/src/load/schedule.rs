@@ -64,22 +64,28 @@ impl Scheduler {
         if !has_switches && !is_traced {
             return None;
         }
+        let first_state_event = first_state_event(recording);
+        let users = &events[..first_state_event.unwrap_or(1).min(events.len())];
+        let is_clock = |event| is_one_of(event, &["cpu-clock", "task-clock"]);
+        let (work, wait) = (users.iter().position(is_clock).unwrap_or(0), users.len());
         let role = |(index, event): (usize, &perfdata::Event)| match event.name.as_str() {
+            _ if index == work => Role::Work,
+            _ if index < wait => Role::Other,
             name if name.starts_with("sched:sched_wak") => Role::Wake {
                 tid_offset: tid_offset(recording, name).unwrap_or(USUAL_TID_OFFSET),
             },
-            name if index == 1 && name.starts_with("sched:sched_switch") => Role::Wait,
-            _ if index == 1 && (is_traced || is_one_of(event, &["context-switches"])) => Role::Wait,
-            _ if index == 0 => Role::Work,
+            _ if index > wait => Role::Other,
+            name if name.starts_with("sched:sched_switch") => Role::Wait,
+            _ if is_traced || is_one_of(event, &["context-switches"]) => Role::Wait,
             _ => Role::Other,
         };
         let roles: Vec<Role> = events.iter().enumerate().map(role).collect();
-        let work = events.first()?;
+        let work = events.get(work)?;
         let shows_bare_waits = wants_waits && !roles.contains(&Role::Wait);
         Some(Self {
             roles,
             schedule: Schedule {
-                work_is_time: is_one_of(work, &["cpu-clock", "task-clock"]),
+                work_is_time: is_clock(work),
                 samples_kernel: !work.attr.flag(AttrFlag::ExcludeKernel),
                 ..Schedule::default()
             },
@@ -230,6 +236,11 @@ impl Scheduler {
         }
         profile.schedule = self.schedule;
     }
+}
+
+/// Where the user's events end, in a recording whose thread states came unasked.
+pub fn first_state_event(recording: &Recording) -> Option<usize> {
+    recording.meta().get("first_state_event")?.parse().ok()
 }
 
 fn cpu_of(stamp: Stamp) -> u16 {

@@ -8,7 +8,7 @@ use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use frameperf_device::{
     FrameRequest, FrameSource, Launch, Milestone, RecorderChoice, Request, StartupRequest, Target,
-    split_words,
+    ThreadStates, split_words,
 };
 
 use super::script::Gestures;
@@ -94,6 +94,9 @@ pub struct Args {
     /// Also capture the app's trace sections, and Android's own
     #[arg(long)]
     atrace: bool,
+    /// Do not record when the app's threads wait
+    #[arg(long, conflicts_with = "until")]
+    no_thread_states: bool,
 
     /// Options for the recorder, as `frameperf record` takes them [default: -e task-clock:u -f 1000
     /// -g, and without --until or --run, --duration 10]
@@ -224,7 +227,12 @@ impl Args {
         Request {
             target: self.to_target(),
             record_options: self.to_record_options(),
-            wants_off_cpu: self.until.is_some(),
+            thread_states: match (self.no_thread_states, self.until) {
+                (true, _) => ThreadStates::Off,
+                (_, Some(_)) => ThreadStates::AsOffCpuTime,
+                _ if self.expects_frames() => ThreadStates::FromStart,
+                _ => ThreadStates::FromFirstFrame,
+            },
             recorder: match self.recorder {
                 RecorderArg::Auto => RecorderChoice::Auto,
                 RecorderArg::Frameperf => RecorderChoice::Frameperf,

@@ -6,15 +6,12 @@ use anyhow::Result;
 use frameperf_device::STARTUP_SECTION;
 use frameperf_frames::Rules;
 use frameperf_perfdata::Recording;
-use frameperf_report::views::report::{self, SortKey};
 use frameperf_report::{LoadOptions, OffCpuMode, Selection};
 use frameperf_symbols::SearchOptions;
 
 use super::take::Take;
-use crate::{input, messages, output};
-
-/// Functions under this percentage are not among the hottest.
-const HOT_SHARE: f64 = 2.0;
+use crate::commands::hottest;
+use crate::{input, messages};
 
 /// Prints the frames and their culprits, the hottest functions, and what to run next.
 pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> Result<()> {
@@ -32,13 +29,7 @@ pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> 
         sections: Vec::from_iter(take.has_startup.then(|| STARTUP_SECTION.to_owned())),
         ..Selection::default()
     })?;
-    let table = report::Options {
-        sort: vec![SortKey::Symbol, SortKey::Dso],
-        min_share: HOT_SHARE,
-        ..report::Options::default()
-    };
-    output::write(None, &[], |out| report::write(&selected, &table, out))?;
-    messages::print_quality(&selected);
+    hottest::print(&selected)?;
 
     let recording = Recording::open(take.path)?;
     if let Some(count) = recording

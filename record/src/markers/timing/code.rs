@@ -4,20 +4,11 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
 use frameperf_perfdata::{FileId, Mmap};
-use frameperf_symbols::{Apk, Arch, Binary, demangle, is_archive_path, printable};
+use frameperf_symbols::printable;
 
 use crate::kernel::procfs;
-use crate::process::mapped_file::{self, WriteTime};
-use crate::process::symfs::Symfs;
-
-pub struct Function {
-    pub name: String,
-    /// The name as the binary spells it.
-    pub symbol: String,
-    pub library: String,
-    /// As linked.
-    pub address: u64,
-}
+use crate::libraries::symfs::Symfs;
+use crate::libraries::{Function, Library};
 
 #[derive(Clone)]
 struct Mapping {
@@ -100,15 +91,6 @@ impl Code {
     }
 }
 
-struct Library {
-    binary: Binary,
-    fuller_copy: Option<Binary>,
-    /// Where it lies in an APK.
-    offset: u64,
-    path: String,
-    written_at: WriteTime,
-}
-
 pub struct Names {
     symfs: Option<Symfs>,
     libraries: HashMap<(Vec<u8>, FileId, u64), Library>,
@@ -133,7 +115,7 @@ impl Names {
         code.complete(pid, address, time);
         let mapping = code.at(address, time).ok_or("unknown code")?;
         let function =
-            (self.library(mapping)).and_then(|it| it.function(mapping.offset_of(address)?));
+            (self.library(mapping)).and_then(|it| it.function_at(mapping.offset_of(address)?));
         function.ok_or_else(|| printable(&mapping.path).into_owned())
     }
 
@@ -141,55 +123,17 @@ impl Names {
         let Mapping { path, mmap, .. } = mapping;
         let key = (path.clone(), mmap.file.clone(), mmap.file_offset);
         match self.libraries.entry(key) {
-            Entry::Occupied(known) if known.get().is_mapped_by(mapping) => Some(known.into_mut()),
+            Entry::Occupied(known) if known.get().was_mapped_at(mapping.time) => {
+                Some(known.into_mut())
+            }
             entry => {
-                let library = Library::open(mapping, self.symfs.as_ref())?;
+                let mmap = Mmap {
+                    path,
+                    ..mmap.clone()
+                };
+                let library = Library::open(&mmap, mapping.time, self.symfs.as_ref())?;
                 Some(entry.insert_entry(library).into_mut())
             }
         }
-    }
-}
-
-impl Library {
-    fn open(mapping: &Mapping, symfs: Option<&Symfs>) -> Option<Library> {
-        let mmap = Mmap {
-            path: &mapping.path,
-            ..mapping.mmap.clone()
-        };
-        let file = mapped_file::open(&mmap, mapping.time)?;
-        let written_at = WriteTime::of(&file);
-        let (binary, offset, path) = if is_archive_path(mmap.path) {
-            let apk = Apk::from_file(&file).ok()?;
-            let (entry, binary) = apk.library_at(mmap.file_offset)?;
-            (binary, entry.range.start, entry.path_in(mmap.path))
-        } else {
-            (Binary::from_file(file).ok()?, 0, mapping.path.clone())
-        };
-        Some(Library {
-            fuller_copy: symfs.and_then(|it| it.debug_half(&binary, &path)),
-            binary,
-            offset,
-            path: printable(&path).into_owned(),
-            written_at,
-        })
-    }
-
-    /// A file that is overwritten in place keeps its path and its inode.
-    fn is_mapped_by(&self, mapping: &Mapping) -> bool {
-        self.binary.is_intact() && self.written_at.precedes(mapping.time)
-    }
-
-    fn function(&self, file_offset: u64) -> Option<Function> {
-        let offset = file_offset.checked_sub(self.offset)?;
-        let thumb_bit = u64::from(self.binary.arch() == Some(Arch::Arm));
-        let address = self.binary.address_of_offset(offset & !thumb_bit)?;
-        let binary = self.fuller_copy.as_ref().unwrap_or(&self.binary);
-        let symbol = (binary.symbols().find(address)).filter(|it| it.address == address)?;
-        Some(Function {
-            name: demangle(symbol.name).into_owned(),
-            symbol: printable(symbol.name).into_owned(),
-            library: self.path.clone(),
-            address,
-        })
     }
 }

@@ -7,9 +7,10 @@ use frameperf_markers::layout;
 use frameperf_markers::reader::{Event, Mark, Reader};
 use frameperf_markers::timing::{Seen, Tally};
 
-use super::Timing;
-use super::code::{Code, Function};
+use super::choice::Timing;
+use super::code::Code;
 use crate::kernel::sys;
+use crate::libraries::Function;
 use crate::markers::memory::Memory;
 
 /// Totals are stored this often, so that a recorder that dies loses little.

@@ -1,7 +1,7 @@
 //! The compiled methods and the bytecode of a process, and their form in the recording, which is
 //! simpleperf's.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
@@ -12,6 +12,7 @@ use frameperf_perfdata::{BinaryKind, EmbeddedBinary, EmbeddedSymbol, FileId, Wri
 use frameperf_symbols::{Binary, Symbol};
 use frameperf_unwind::Module;
 
+use super::budget::{Budget, Claim};
 use super::dex::Dex;
 use super::list::{Entry, Read};
 use crate::process::image::{Contents, Image};
@@ -22,30 +23,6 @@ const LONGEST_NAME: usize = 4096;
 /// About what our tables take for a symfile, and for each of its methods.
 const SYMFILE_COST: u64 = 2048;
 const METHOD_COST: u64 = 256;
-
-/// The memory that copies from all processes may still take.
-#[derive(Clone)]
-pub struct Budget(Rc<Cell<u64>>);
-
-/// Gives its bytes back when dropped.
-pub struct Claim(Budget, u64);
-
-impl Budget {
-    pub fn new(bytes: u64) -> Budget {
-        Budget(Rc::new(Cell::new(bytes)))
-    }
-
-    pub fn claim(&self, bytes: u64) -> Option<Claim> {
-        self.0.set(self.0.get().checked_sub(bytes)?);
-        Some(Claim(self.clone(), bytes))
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.0.0.update(|left| left + self.1);
-    }
-}
 
 /// An ELF file with the names and unwind rules of compiled methods, at their running addresses.
 pub struct Symfile {
@@ -114,6 +91,10 @@ impl Code {
             source,
             image: OnceCell::new(),
         }
+    }
+
+    pub fn of_dex((range, dex): (Range<u64>, Dex)) -> Code {
+        Code::new(range, Source::Dex(Box::new(dex)))
     }
 
     pub fn is_same(&self, other: &Code) -> bool {

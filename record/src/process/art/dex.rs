@@ -4,17 +4,18 @@
 //! these come from `/proc`.
 
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use frameperf_perfdata::{BinaryKind, EmbeddedBinary, FileId, Mmap, Writer};
 use frameperf_symbols::Bytes;
 use rustc_hash::FxHashMap;
 
-use super::code::{Budget, Claim, Code, Source};
+use super::budget::{Budget, Claim};
 use super::list::{Entry, Read};
 use crate::kernel::procfs;
+use crate::libraries::{map_name, mapped_file};
 use crate::process::image::{Contents, Image};
-use crate::process::{map_name, mapped_file};
 
 const LARGEST_COPY: u64 = 64 << 20;
 const MOST_COPIED: u64 = 256 << 20;
@@ -56,7 +57,12 @@ pub fn data_mappings(pid: u32, maps: &[u8]) -> Vec<Mmap<'_>> {
     mappings
 }
 
-pub fn locate(read: Read, entry: &Entry, mappings: &[Mmap], budget: &Budget) -> Option<Code> {
+pub fn locate(
+    read: Read,
+    entry: &Entry,
+    mappings: &[Mmap],
+    budget: &Budget,
+) -> Option<(Range<u64>, Dex)> {
     let mut signature = Signature::default();
     read(entry.address, &mut signature)?;
     if !signature.starts_with(b"dex\n") && !signature.starts_with(b"cdex") {
@@ -92,7 +98,7 @@ pub fn locate(read: Read, entry: &Entry, mappings: &[Mmap], budget: &Budget) -> 
         signature,
         _claim,
     };
-    Some(Code::new(range, Source::Dex(Box::new(dex))))
+    Some((range, dex))
 }
 
 /// The dex files that samples met. Processes share them.

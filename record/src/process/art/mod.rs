@@ -3,6 +3,7 @@
 //! A method or dex file gets its mapping when a sample first meets it, so the recording holds
 //! only what ran. The sample is then unwound again, since a method brings its unwind rules.
 
+mod budget;
 mod code;
 mod dex;
 mod list;
@@ -16,16 +17,16 @@ use std::sync::Arc;
 use frameperf_perfdata::{CpuMode, Mmap, Record, Stamp, Writer, context};
 use rustc_hash::FxHashMap;
 
-use self::code::{Budget, Source};
+use self::budget::{BUDGET, Budget};
+use self::code::Source;
 use self::dex::DexFiles;
 pub use self::offline::listed_art_code;
 use self::runtime::Runtime;
 use super::image::{Contents, Image};
-use super::map_name;
 use super::system::Space;
 use crate::kernel::sys;
+use crate::libraries::map_name;
 
-const BUDGET: u64 = 256 << 20;
 /// simpleperf's mark, in a mapping's protection, for the code of one compiled method.
 const PROT_JIT_SYMFILE: u32 = 0x4000;
 /// How old a sample is taken to be where the kernel stamps it by a clock of its own.

@@ -8,10 +8,11 @@ use frameperf_perfdata::Mmap;
 use frameperf_symbols::Arch;
 use frameperf_unwind::Module;
 
-use super::code::{Budget, Code, CodeMap, Source, Symfile};
+use super::budget::{BUDGET, Budget};
+use super::code::{Code, CodeMap, Source, Symfile};
+use super::dex;
 use super::list::List;
 use super::runtime::ALLOWANCE;
-use super::{BUDGET, dex};
 
 /// Where each method and dex file lies, and a method's unwind rules. `memory` starts at address 0,
 /// with a descriptor whose list may hold symfiles and dex files alike.
@@ -29,7 +30,7 @@ pub fn listed_art_code(arch: Arch, memory: &[u8]) -> Vec<(Range<u64>, Option<Arc
     let new = List::new(arch, 0).read_new(read, true, |entry| {
         match Symfile::copy(read, entry, &budget, &mut allowance) {
             Some(symfile) => Some(Rc::new(symfile).methods().collect()),
-            None => dex::locate(read, entry, &mappings, &budget).map(|dex| vec![dex]),
+            None => dex::locate(read, entry, &mappings, &budget).map(|dex| vec![Code::of_dex(dex)]),
         }
     });
 

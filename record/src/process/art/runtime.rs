@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::code::{Budget, Code, CodeMap, Source, Symfile};
+use super::budget::Budget;
+use super::code::{Code, CodeMap, Source, Symfile};
 use super::dex;
 use super::list::List;
 use crate::kernel::{procfs, sys};
-use crate::process::map_name;
+use crate::libraries::map_name;
 use crate::process::system::Space;
 
 /// What one look at the list of symfiles may read and unpack.
@@ -172,7 +173,7 @@ impl Runtime {
         let new = dex_files.read_new(read, is_thorough, |entry| {
             let maps = maps.get_or_init(|| procfs::maps(pid, &[pid]));
             let mappings = mappings.get_or_init(|| dex::data_mappings(pid, maps));
-            dex::locate(read, entry, mappings, budget)
+            dex::locate(read, entry, mappings, budget).map(Code::of_dex)
         });
         let new = new.into_iter().flatten();
         changes.extend(new.map(|(entry, dex)| (entry.time, Change::Loaded(dex))));

@@ -6,21 +6,19 @@ use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::io;
 
-use frameperf_frames::Capture;
+use frameperf_frames::MarkedFrame;
 use frameperf_perfdata::{Record, Writer};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::plan::{BASELINE, Planner, Stretch};
 use super::delay::Held;
 use super::tally::Tally;
-use crate::console;
 use crate::kernel::sys;
 
 /// A frame without a stated budget is judged by the pace of those after it.
 const HOLD_NS: u64 = 2_000_000_000;
 const MOST_BYTES: usize = 32 << 20;
 const MOST_CARRIED: usize = 1024;
-const WARN_OF_NO_FRAMES_AFTER_NS: u64 = 10_000_000_000;
 
 #[derive(Default)]
 pub struct FlightRecorder {
@@ -35,9 +33,6 @@ pub struct FlightRecorder {
     last_switches: FxHashMap<u32, Held>,
     /// Threads whose wait began in kept time, and needs its end.
     waiting: FxHashSet<u32>,
-    started: Option<u64>,
-    /// Whether a frame came, or the user was told that none did.
-    is_settled: bool,
     has_dropped: bool,
     has_own_switches: bool,
 }
@@ -49,11 +44,7 @@ impl FlightRecorder {
         recorder
     }
 
-    pub fn add_markers(&mut self, attachment: &[u8]) {
-        let frames = Capture::decode(attachment)
-            .unwrap_or_default()
-            .marked_frames;
-        self.is_settled |= !frames.is_empty();
+    pub fn add_frames(&mut self, frames: Vec<MarkedFrame>) {
         self.planner.add(frames);
     }
 
@@ -70,28 +61,15 @@ impl FlightRecorder {
 
     /// All frames that ended by `now` must have been added.
     pub fn advance(&mut self, now: u64, writer: &mut Writer, tally: &mut Tally) -> io::Result<()> {
-        if now.saturating_sub(*self.started.get_or_insert(now)) > WARN_OF_NO_FRAMES_AFTER_NS {
-            self.warn_of_no_frames();
-        }
         let stretches = self.planner.decide(now.saturating_sub(HOLD_NS));
         self.follow(stretches, writer, tally)
     }
 
     pub fn finish(&mut self, writer: &mut Writer, tally: &mut Tally) -> io::Result<()> {
-        self.warn_of_no_frames();
         let last = self.queue.back().map_or(0, Held::time);
         let stretches = (self.planner).give_up(sys::monotonic_time().max(last + 1));
         self.follow(stretches, writer, tally)?;
         self.write_carried(writer, tally)
-    }
-
-    fn warn_of_no_frames(&mut self) {
-        if !std::mem::replace(&mut self.is_settled, true) {
-            console::warning(
-                "--keep janky has seen no frame markers, and keeps everything until it does; \
-                 mark frames with frameperf_frame_begin and frameperf_frame_end from frameperf.h",
-            );
-        }
     }
 
     /// Notes the decisions in the file, and then writes the records that they cover.
@@ -163,7 +141,7 @@ impl FlightRecorder {
                 }
             }
             Record::Sample(_) if weight == 0 => {
-                tally.left_out += 1;
+                tally.left_out += u64::from(tally.counts(held.event));
                 return Ok(());
             }
             Record::Exit(task) => drop(self.waiting.remove(&task.tid)),

@@ -1,4 +1,4 @@
-//! The patterns of `--time-functions`.
+//! The patterns of `--time-functions` and `--frame-function`.
 
 /// Whether `pattern` fits all of `name`, or all before a C++ function's parameters.
 pub fn names(pattern: &str, name: &str) -> bool {

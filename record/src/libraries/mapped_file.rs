@@ -56,7 +56,7 @@ fn is_same(file: &File, mapped: &FileId) -> bool {
 
 /// When a file got its contents, on the monotonic clock; 0 if that is before boot or unknown.
 #[derive(Clone, Copy, Default)]
-pub struct WriteTime(pub(super) u64);
+pub struct WriteTime(pub u64);
 
 impl WriteTime {
     pub fn of(file: &File) -> WriteTime {

@@ -1,0 +1,153 @@
+//! The frames of a recording, from markers and from present calls.
+
+use std::ffi::OsString;
+
+use frameperf_frames::{Boundary, Capture};
+use frameperf_perfdata::Record;
+
+use crate::capture::Batch;
+use crate::kernel::setup::Setup;
+use crate::kernel::sys;
+use crate::markers::Markers;
+use crate::plan::Plan;
+use crate::presents::Presents;
+
+/// Keeps what an app writes in its buffer from overflowing any sum.
+const MOST_LOST: u64 = u32::MAX as u64;
+
+pub struct Frames {
+    markers: Markers,
+    presents: Presents,
+    /// Old kernels stamp records with a clock of their own, and no frame could be matched to them.
+    shares_clock: bool,
+    has_frame_function: bool,
+    until: u64,
+    /// What the file lacks so far.
+    capture: Capture,
+    /// By [`Boundary`].
+    frames: [usize; 3],
+    sections: usize,
+    lost_markers: u64,
+    gaps: usize,
+}
+
+impl Frames {
+    pub fn new(plan: &Plan, setup: &Setup) -> Frames {
+        Frames {
+            markers: Markers::new(plan, sys::monotonic_time()),
+            presents: Presents::new(plan),
+            shares_clock: setup.basis.has_monotonic_clock(),
+            has_frame_function: plan.frame_function.is_some(),
+            until: u64::MAX,
+            capture: Capture::default(),
+            frames: [0; 3],
+            sections: 0,
+            lost_markers: 0,
+            gaps: 0,
+        }
+    }
+
+    /// The variable to set for a command that is about to be launched.
+    pub fn invite(&mut self) -> Option<(OsString, OsString)> {
+        self.shares_clock.then(|| self.markers.invite())?
+    }
+
+    pub fn watch(&mut self, setup: &Setup, pid: u32) {
+        if self.shares_clock {
+            self.markers.watch(pid);
+            self.presents.attach(setup, pid);
+        }
+    }
+
+    /// `changes` are the batch's. Frames that ended by its time are complete afterwards.
+    pub fn follow(&mut self, setup: &Setup, batch: &Batch, changes: &[Record]) {
+        if !self.shares_clock {
+            return;
+        }
+        changes.iter().for_each(|it| self.markers.follow(it));
+        let layer = (self.markers).read(batch.drained_at.min(self.until), &mut self.capture);
+        (self.presents).follow(batch, changes, &layer, self.until, &mut self.capture);
+        (self.markers.marking_frames()).for_each(|pid| self.presents.yield_to_markers(pid));
+        self.presents.arm(setup);
+    }
+
+    /// The running processes that have shown a frame.
+    pub fn processes(&self) -> Vec<u32> {
+        let marking = self.markers.marking_frames();
+        marking.chain(self.presents.presenting()).collect()
+    }
+
+    pub fn awaits_function(&self) -> bool {
+        self.presents.awaits_function()
+    }
+
+    /// Later frames have no samples, and are left out.
+    pub fn stop(&mut self) {
+        self.until = sys::monotonic_time();
+    }
+
+    /// Ends what is still open as unfinished.
+    pub fn finish(&mut self, setup: &Setup) {
+        self.until = self.until.min(sys::monotonic_time());
+        self.markers.end_all();
+        let rest = Batch {
+            drained_at: self.until,
+            ..Batch::default()
+        };
+        self.follow(setup, &rest, &[]);
+        self.presents.finish(self.until, &mut self.capture);
+        self.capture.warnings.extend(self.markers.timing_warnings());
+    }
+
+    /// All that came since the last call.
+    pub fn take(&mut self) -> Capture {
+        let mut capture = std::mem::take(&mut self.capture);
+        capture.overflowed_markers = capture.overflowed_markers.min(MOST_LOST);
+        for frame in &capture.marked_frames {
+            self.frames[frame.boundary() as usize] += 1;
+        }
+        self.sections += capture.slices.len();
+        self.lost_markers += capture.overflowed_markers;
+        self.gaps += capture.gaps.len();
+        capture
+    }
+
+    /// Those that reports will show, of all that were taken.
+    pub fn count(&self) -> usize {
+        let by_precedence = [Boundary::Function, Boundary::Marker, Boundary::Present];
+        let mut counts = by_precedence.into_iter().map(|it| self.frames[it as usize]);
+        counts.find(|&count| count > 0).unwrap_or(0)
+    }
+
+    pub fn section_count(&self) -> usize {
+        self.sections
+    }
+
+    /// With `are_expected`, these also say why there was no frame.
+    pub fn warnings(&self, are_expected: bool, has_layer: bool) -> Vec<String> {
+        let lacks_frames = match self.has_frame_function {
+            true => self.frames[Boundary::Function as usize] == 0,
+            false => self.count() == 0,
+        };
+        let mut warnings = self.markers.warnings(self.lost_markers);
+        warnings.extend(self.presents.warnings(lacks_frames));
+        if self.gaps > 0 {
+            let gaps = self.gaps;
+            warnings.push(format!(
+                "{gaps} times the recorder lost frames, which are left out"
+            ));
+        }
+        if lacks_frames && are_expected {
+            let reason = match self.shares_clock {
+                true => self.presents.explain_silence(has_layer),
+                false => "they need Linux 4.1, whose samples share the program's clock".to_owned(),
+            };
+            let missing = match self.count() {
+                0 => "no frames were seen",
+                _ => "the frames are the program's markers",
+            };
+            warnings.push(format!("{missing}: {reason}"));
+        }
+        warnings
+    }
+}

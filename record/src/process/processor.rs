@@ -1,0 +1,193 @@
+//! Routes each record: past the filters for repeats and strangers, to the programs and the file.
+
+use std::io;
+use std::time::Duration;
+
+use frameperf_frames::Capture;
+use frameperf_perfdata::{AttrFlag, Record, Stamp, Writer};
+
+use super::delay::Held;
+use super::duplicates::Duplicates;
+use super::outsiders::Outsiders;
+use super::programs::{self, Programs};
+use super::sink::Sink;
+use super::stacks::Stack;
+use super::tally::Tally;
+use crate::capture::{Batch, Entry};
+use crate::kernel::setup::Setup;
+use crate::kernel::sources::Sources;
+use crate::plan::{Plan, ThreadStates};
+
+pub struct Processor {
+    sources: Sources,
+    duplicates: Option<Duplicates>,
+    outsiders: Outsiders,
+    programs: Programs,
+    sink: Sink,
+}
+
+impl Processor {
+    pub fn new(writer: Writer, plan: &Plan, setup: &Setup) -> io::Result<Self> {
+        let mut sink = Sink::new(writer, plan.keeps_only_jank);
+        if plan.thread_states != ThreadStates::AsOffCpuTime {
+            sink.tally.counted_events = Some(plan.events.len());
+        }
+        Ok(Processor {
+            sources: setup.sources.share(),
+            duplicates: None,
+            outsiders: Outsiders::new(setup.sources.share()),
+            programs: Programs::new(plan, setup)?,
+            sink,
+        })
+    }
+
+    /// To be called before the first record, and whenever `setup` has gained events.
+    pub fn expect_events(&mut self, setup: &Setup) -> io::Result<()> {
+        self.outsiders.wake_ups = setup.scheduling.as_ref().and_then(|it| it.wake_ups.clone());
+        if (setup.events.iter()).any(|it| !it.attr.flag(AttrFlag::ExcludeKernel)) {
+            self.programs.announce_kernel(&mut self.sink)?;
+        }
+        Ok(())
+    }
+
+    /// From now on a thread may have two events of a kind.
+    pub fn expect_duplicates(&mut self) {
+        (self.duplicates).get_or_insert_with(|| Duplicates::new(self.sources.share()));
+    }
+
+    /// For what describes the recording. Records go through [`Processor::take`].
+    pub fn writer(&mut self) -> &mut Writer {
+        &mut self.sink.writer
+    }
+
+    pub fn tally(&self) -> &Tally {
+        &self.sink.tally
+    }
+
+    pub fn bytes_written(&self) -> u64 {
+        self.sink.writer.bytes_written()
+    }
+
+    pub fn announce(&mut self, pid: u32) -> io::Result<()> {
+        self.programs.announce(pid, &mut self.sink)
+    }
+
+    /// Takes a first look at a batch and its `changes`: opens its files, and counts its losses.
+    pub fn preview(&mut self, batch: &Batch, changes: &[Record]) -> io::Result<()> {
+        for change in changes {
+            if let Record::Mmap(mmap) = change {
+                self.programs.preview(mmap, &mut self.sink)?;
+            }
+        }
+        let (losses, stats) = (batch.losses, &mut self.sink.tally.stats);
+        stats.dropped_by_recorder += losses.dropped;
+        stats.lost_in_kernel += losses.in_kernel;
+        stats.lost_side_records += losses.side_records;
+        self.sink.hold_lost(losses.dropped + losses.in_kernel);
+        if losses.side_records > 0 {
+            self.programs.system.doubt_everything();
+        }
+        for gap in batch.gaps.iter().filter(|it| it.hides_switches) {
+            self.sink.tally.switch_gaps += 1;
+            let line = format!("{} {} {}\n", gap.time.start, gap.time.end, gap.cpu);
+            self.writer()
+                .add_attachment("switch_gaps", line.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    pub fn take(&mut self, entry: &Entry, bytes: &[u8]) -> io::Result<()> {
+        let (event, sink) = (usize::from(entry.event), &mut self.sink);
+        let attr = self.sources.attr(event);
+        let Ok(mut record) = Record::parse(attr, bytes) else {
+            sink.tally.stats.dropped_by_recorder += u64::from(entry.is_sample);
+            return Ok(());
+        };
+        // One waker's wake-ups rightly come from the events of many threads.
+        let is_wake_up = entry.is_sample && self.outsiders.is_wake_up(event);
+        if !is_wake_up && (self.duplicates.as_mut()).is_some_and(|it| it.is_duplicate(&record)) {
+            return Ok(());
+        }
+        // A record from a CPU that stalled for long must not break the file's order.
+        sink.now = sink.now.max(entry.time);
+        record.set_time(sink.now);
+        self.programs.advance(&record, sink)?;
+        let system = &self.programs.system;
+        match record {
+            Record::Sample(sample) if is_wake_up && self.outsiders.is_needless(&sample, system) => {
+            }
+            Record::Sample(sample) if is_wake_up && !system.has_process(sample.stamp.pid) => {
+                self.name_outsider(sample.stamp);
+                (self.sink.delay).push(Held::sample(event, sample, Stack::default(), false));
+            }
+            Record::Sample(sample) => {
+                (self.programs).take_sample(event, attr, sample, entry.is_shortened, sink)?;
+            }
+            Record::Other { .. } => {}
+            other => self.follow(other)?,
+        }
+        while self.sink.delay.is_full() {
+            self.write_oldest()?;
+        }
+        Ok(())
+    }
+
+    /// Writes the records that have waited long enough, after the symbols that they need.
+    /// `quiet` is how long no record has come, since their own clock stands still meanwhile.
+    pub fn write_due(&mut self, quiet: Duration) -> io::Result<()> {
+        let time = (self.sink.now).saturating_add(quiet.as_nanos().try_into().unwrap_or(u64::MAX));
+        self.programs.store_symbols(&mut self.sink)?;
+        while self.sink.delay.has_due(time) {
+            self.write_oldest()?;
+        }
+        Ok(())
+    }
+
+    /// `capture` has all frames that ended by `now` and are not yet stored.
+    pub fn store_frames(&mut self, capture: Capture, now: u64) -> io::Result<()> {
+        self.sink.store_frames(capture, now)
+    }
+
+    /// Makes all that was written survive the recorder's death.
+    pub fn checkpoint(&mut self) -> io::Result<()> {
+        self.programs.checkpoint(&mut self.sink)?;
+        self.sink.checkpoint()
+    }
+
+    /// Takes the kernel's totals of what it lost. Returns the counts and the file's size.
+    pub fn finish(mut self, (samples, side_records): (u64, u64)) -> io::Result<(Tally, u64)> {
+        let stats = &mut self.sink.tally.stats;
+        let untold = samples.saturating_sub(stats.lost_in_kernel);
+        stats.lost_in_kernel += untold;
+        stats.lost_side_records = stats.lost_side_records.max(side_records);
+        self.sink.hold_lost(untold);
+        self.write_due(Duration::MAX)?;
+        self.sink.flush()?;
+        self.checkpoint()?;
+        self.programs.finish(&mut self.sink)?;
+        Ok((self.sink.tally, self.sink.writer.finish()?))
+    }
+
+    fn follow(&mut self, record: Record) -> io::Result<()> {
+        match &record {
+            Record::Switch(switch) if switch.other.is_some() => self.name_outsider(switch.stamp),
+            Record::Throttle { .. } => self.sink.tally.stats.throttles += 1,
+            _ => {}
+        }
+        self.programs.follow(record, &mut self.sink)
+    }
+
+    fn name_outsider(&mut self, Stamp { pid, tid, .. }: Stamp) {
+        if !self.programs.system.has_thread(pid, tid) && self.outsiders.needs_name(tid) {
+            programs::name_thread(pid, tid, &mut self.sink);
+        }
+    }
+
+    fn write_oldest(&mut self) -> io::Result<()> {
+        let Some(mut held) = self.sink.delay.pop() else {
+            return Ok(());
+        };
+        self.programs.release(&mut held, &mut self.sink)?;
+        self.sink.write(held)
+    }
+}

@@ -1,0 +1,251 @@
+//! The open events of a recording, and the way of their records into the file.
+
+use std::fs::File;
+use std::io;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::capture::{Batch, Drain, Order};
+use crate::control::Control;
+use crate::frames::Frames;
+use crate::header;
+use crate::kernel::counters::Counters;
+use crate::kernel::cpu_speed::{self, Frequencies};
+use crate::kernel::setup::Setup;
+use crate::kernel::{procfs, sys};
+use crate::plan::{Plan, ThreadStates};
+use crate::process::{Processor, Tally};
+use crate::target::{Family, Latecomers, Target};
+
+const NO_THREAD: &str = "cannot start a thread; raise `ulimit -u`";
+
+pub struct Recorder<'a> {
+    plan: &'a Plan,
+    pub target: Target,
+    pub family: Family,
+    pub frames: Frames,
+    pub setup: Setup,
+    pub drain: Drain,
+    pub processor: Processor,
+    /// For the user. Whoever tells them takes them out.
+    pub warnings: Vec<String>,
+    counters: Counters,
+    order: Order,
+    frequencies: Frequencies,
+    latecomers: Option<Latecomers<'a>>,
+    awaits_first_frame: bool,
+    is_stopped: bool,
+    /// When the last batch was read.
+    drained_at: u64,
+    last_record: Instant,
+}
+
+impl<'a> Recorder<'a> {
+    /// Prepares everything, with the events still disabled. `say` tells of a long wait for an app.
+    pub fn open(plan: &'a Plan, control: &Control, file: File, say: fn(String)) -> Result<Self> {
+        let (mut setup, rings) = Setup::new(plan)?;
+        match plan.thread_states {
+            ThreadStates::AsOffCpuTime => {
+                setup.add_scheduling().context("leave --trace-offcpu out")?;
+                let missing = setup.scheduling.as_ref().and_then(|it| it.missing.clone());
+                setup.caveats.extend(missing);
+            }
+            ThreadStates::FromStart => {
+                let refusal = setup.add_scheduling().err();
+                setup.caveats.extend(refusal.map(|it| it.to_string()));
+            }
+            ThreadStates::FromFirstFrame | ThreadStates::Never => {}
+        }
+        let writer = header::write(file, plan, &setup).map_err(|it| cannot_write(plan, it))?;
+        let mut processor = Processor::new(writer, plan, &setup).context(NO_THREAD)?;
+        (processor.expect_events(&setup)).map_err(|it| cannot_write(plan, it))?;
+
+        // Only now is an app waited for: mistakes show at once, and little is left to do at its start.
+        let target = Target::new(&plan.scope, control, say)?;
+        let counters = Counters::open(&setup, &|| target.threads(), plan.scope.follows_children)?;
+        ensure!(
+            counters.samples_anything(),
+            "{target} ended before recording began; check that it still runs"
+        );
+        let is_sampled_once = !counters.may_overlap && plan.scope.app.is_none();
+        let time_to_fill =
+            (setup.time_to_fill(rings[0].samples.size())).filter(|_| is_sampled_once);
+        Ok(Recorder {
+            plan,
+            family: Family::new(),
+            frames: Frames::new(plan, &setup),
+            drain: Drain::start(rings, setup.sources.share(), time_to_fill).context(NO_THREAD)?,
+            latecomers: Latecomers::new(&plan.scope, target.processes()),
+            frequencies: open_frequencies(&setup),
+            target,
+            setup,
+            processor,
+            warnings: Vec::new(),
+            counters,
+            order: Order::default(),
+            awaits_first_frame: plan.thread_states == ThreadStates::FromFirstFrame,
+            is_stopped: false,
+            drained_at: 0,
+            last_record: Instant::now(),
+        })
+    }
+
+    /// Enables the events, but for those of a command, which its exec enables.
+    pub fn start(&mut self) -> Result<()> {
+        self.counters.enable_whole_cpus()?;
+        if matches!(self.target, Target::Command) {
+            return Ok(());
+        }
+        sys::allow_open_files(usize::MAX);
+        // In this order no mapping is missed, and no sample is older than what we know of its process.
+        self.counters.enable_side_records()?;
+        let pids = self.target.processes();
+        for &pid in &pids {
+            (self.processor.announce(pid)).map_err(|it| cannot_write(self.plan, it))?;
+        }
+        self.counters.enable_samples()?;
+        if self.plan.scope.app.is_some() {
+            (self.store_unrecorded_start()).map_err(|it| cannot_write(self.plan, it))?;
+        }
+        pids.into_iter().for_each(|pid| self.watch(pid));
+        Ok(())
+    }
+
+    /// Looks for the frames and the children of a recorded process.
+    pub fn watch(&mut self, pid: u32) {
+        self.family.add(pid);
+        self.frames.watch(&self.setup, pid);
+    }
+
+    pub fn take(&mut self, batch: Batch) -> io::Result<()> {
+        self.drained_at = batch.drained_at;
+        if !batch.entries.is_empty() {
+            self.last_record = Instant::now();
+        }
+        let changes = batch.process_changes(&self.setup.events[0].attr);
+        self.frames.follow(&self.setup, &batch, &changes);
+        if self.plan.scope.follows_children {
+            self.family.follow(&changes);
+        }
+        self.processor.preview(&batch, &changes)?;
+        if !self.is_stopped {
+            self.attach_latecomers()?;
+            if self.awaits_first_frame && !self.frames.processes().is_empty() {
+                self.awaits_first_frame = false;
+                self.add_thread_states()?;
+            }
+        }
+        if self.counters.may_overlap {
+            self.processor.expect_duplicates();
+        }
+        self.frequencies.poll(sys::monotonic_time());
+        self.order.push(batch);
+        (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
+        while let Some(spent) = self.order.take_spent() {
+            self.drain.give_back(spent);
+        }
+        self.processor.write_due(self.last_record.elapsed())
+    }
+
+    /// Makes all that was taken so far survive the recorder's death.
+    pub fn checkpoint(&mut self) -> io::Result<()> {
+        self.store_attachments()?;
+        self.processor.checkpoint()
+    }
+
+    /// The drain then sends its last batches.
+    pub fn stop(&mut self) {
+        self.is_stopped = true;
+        self.counters.disable();
+        self.frames.stop();
+        self.drain.stop();
+    }
+
+    /// Closes the file. Returns the counts, the frames and the file's size.
+    pub fn finish(mut self) -> io::Result<(Tally, Frames, u64)> {
+        self.order.close();
+        (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
+        self.frames.finish(&self.setup);
+        self.store_attachments()?;
+        let (tally, size) = self.processor.finish(self.counters.lost())?;
+        Ok((tally, self.frames, size))
+    }
+
+    /// Whatever the kernel refuses here costs the states, and never the recording.
+    fn add_thread_states(&mut self) -> io::Result<()> {
+        let added = self.setup.add_scheduling();
+        if added.is_ok() {
+            header::add_thread_states(self.processor.writer(), self.plan, &self.setup)?;
+            self.processor.expect_events(&self.setup)?;
+            self.drain.expect_bursts();
+            self.frequencies = open_frequencies(&self.setup);
+        }
+        let mut children = self.family.running();
+        let attached = self.target.processes();
+        children.retain(|pid| !attached.contains(pid) && procfs::may_inspect(*pid));
+        let children = Target::of_processes(children);
+        let threads = || match &self.target {
+            Target::Command => children.threads(),
+            Target::System => self.target.threads(),
+            running => (running.threads().into_iter().chain(children.threads())).collect(),
+        };
+        let opened = added.and_then(|()| self.counters.add_thread_states(&self.setup, &threads));
+        if let Err(error) = opened {
+            (self.warnings).push(format!("thread states are not recorded: {error}"));
+        }
+        Ok(())
+    }
+
+    fn store_attachments(&mut self) -> io::Result<()> {
+        let changes = std::mem::take(&mut self.frequencies.lines);
+        if !changes.is_empty() {
+            (self.processor.writer()).add_attachment("cpufreq", changes.as_bytes())?;
+        }
+        (self.processor).store_frames(self.frames.take(), self.drained_at)
+    }
+
+    fn attach_latecomers(&mut self) -> io::Result<()> {
+        let found = self.latecomers.as_mut().map(Latecomers::scan);
+        for pid in found.into_iter().flatten() {
+            let process = Target::of_processes(vec![pid]);
+            let opened = self
+                .counters
+                .add_process(&self.setup, &|| process.threads());
+            self.target.add_process(pid);
+            let enabled = opened.and(self.counters.enable_side_records());
+            self.processor.announce(pid)?;
+            if let Err(error) = enabled.and(self.counters.enable_samples()) {
+                (self.warnings).push(format!(
+                    "process {pid} of the app is not recorded whole: {error}"
+                ));
+            }
+            self.watch(pid);
+        }
+        Ok(())
+    }
+
+    /// Notes how long the app's oldest process has run by now.
+    fn store_unrecorded_start(&mut self) -> io::Result<()> {
+        let pids = self.target.processes().into_iter();
+        let Some(tick) = pids.filter_map(procfs::start_tick).min() else {
+            return Ok(());
+        };
+        let ms = sys::time_since_tick(tick).as_millis().to_string();
+        self.processor.writer().set_meta("unrecorded_start_ms", &ms)
+    }
+}
+
+fn open_frequencies(setup: &Setup) -> Frequencies {
+    match setup.scheduling.is_some() && setup.basis.has_monotonic_clock() {
+        true => Frequencies::open(cpu_speed::SYSFS.as_ref(), &setup.cpus()),
+        false => Frequencies::default(),
+    }
+}
+
+pub fn cannot_write(plan: &Plan, error: io::Error) -> anyhow::Error {
+    anyhow!(
+        "cannot write {:?}: {error}; free some space, or choose another place with -o",
+        plan.output
+    )
+}
