@@ -193,8 +193,12 @@ impl<'a> Recorder<'a> {
         let opened = added.and_then(|()| self.counters.add_thread_states(&self.setup, &threads));
         if let Err(error) = opened {
             (self.warnings).push(format!("thread states are not recorded: {error}"));
+            return Ok(());
         }
-        Ok(())
+        let now = sys::monotonic_time().to_string();
+        self.processor
+            .writer()
+            .set_meta("thread_states_since", &now)
     }
 
     fn store_attachments(&mut self) -> io::Result<()> {

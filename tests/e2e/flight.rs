@@ -51,6 +51,6 @@ fn a_tenth_of_the_file_has_the_same_culprit() {
 fn a_program_without_markers_is_kept_whole_with_a_warning() {
     let lab = lab!(Workload::new("shares.c"));
     let said = lab.record("-g --keep janky ./shares 600");
-    assert!(said.contains("no frame markers"), "{said}");
+    assert!(said.contains("no frames were seen"), "{said}");
     assert_fifty_thirty_twenty(&lab, "");
 }

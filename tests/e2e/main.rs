@@ -34,6 +34,7 @@ mod perf_names;
 mod promises;
 #[cfg(feature = "sqlite")]
 mod query;
+mod run;
 mod sample;
 mod script_markers;
 mod shares;

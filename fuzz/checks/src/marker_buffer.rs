@@ -74,6 +74,7 @@ fn judge(paired: &Paired) {
                 end: span.end,
                 budget,
                 is_unfinished: span.is_unfinished,
+                ..MarkedFrame::default()
             });
         }
     }

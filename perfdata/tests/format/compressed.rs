@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 
-use frameperf_perfdata::{Record, Recording, Writer, add_attachment};
+use frameperf_perfdata::{Record, Recording, add_attachment};
 
 use crate::support::{self, Random};
 

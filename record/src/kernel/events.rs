@@ -1,6 +1,7 @@
 //! Turns the events that the user named into attrs that this kernel accepts.
 
 use std::io;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use frameperf_perfdata::{
@@ -97,6 +98,8 @@ pub struct Sampled {
     pub tracepoint: Option<Tracepoint>,
     /// How it falls short of the request.
     pub caveats: Vec<String>,
+    /// Stays open, since closing a tracepoint's last event takes the kernel some 60 ms.
+    probe: Option<Arc<PerfEvent>>,
 }
 
 impl Sampled {
@@ -136,6 +139,7 @@ impl Sampled {
             cpus,
             tracepoint: None,
             caveats: Vec::new(),
+            probe: None,
         };
         event.set_source(split_modifiers(name).0, basis)?;
         Ok(event)
@@ -281,10 +285,11 @@ impl Sampled {
     }
 
     /// On a machine with several kinds of core, one that has the event is enough.
-    fn probe(&self) -> io::Result<()> {
+    fn probe(&mut self) -> io::Result<()> {
         let mut result = Ok(());
         for &cpu in &self.cpus {
-            result = try_open(&self.attr, cpu);
+            let opened = PerfEvent::open(&self.attr, Subject::CallingThread, cpu);
+            result = opened.map(|it| self.probe = self.tracepoint.is_some().then(|| Arc::new(it)));
             if result.is_ok() {
                 break;
             }

@@ -118,10 +118,15 @@ impl Sequence {
     }
 
     fn begin_frame(&mut self, present: Present, capture: &mut Capture) {
-        // A frame is the work of the thread that presents it.
-        let ended = self.last.replace(present);
-        (capture.marked_frames)
-            .extend(ended.map(|it| self.frame(it.time..present.time, present.tid)));
+        let Some(last) = self.last.replace(present) else {
+            return;
+        };
+        // A frame's work comes after the call of the user's function, and before a present.
+        let tid = match self.boundary {
+            Boundary::Function => last.tid,
+            _ => present.tid,
+        };
+        (capture.marked_frames).push(self.frame(last.time..present.time, tid));
     }
 
     fn close_gap(&mut self, end: u64, capture: &mut Capture) {

@@ -215,6 +215,21 @@ impl Scheduler {
                 step: Step::Lost,
             });
         }
+        let since = recording.meta().get("thread_states_since");
+        if let Some(time) = since.and_then(|it| it.parse().ok()) {
+            // Earlier births and samples would begin states whose ends went unseen.
+            schedule.changes.retain(|it| it.time >= time);
+            let (tid, cpu, step) = (0, 0, Step::Lost);
+            schedule.changes.insert(
+                0,
+                Change {
+                    time,
+                    tid,
+                    cpu,
+                    step,
+                },
+            );
+        }
         schedule.changes.sort_by_key(|it| it.time);
         let is_continued = |end: u64| kept.binary_search_by_key(&end, |it| it[0]).is_ok();
         let ends = kept.iter().map(|it| it[1]);

@@ -9,8 +9,9 @@ use super::Span;
 use crate::profile::{Id, Profile, Stack};
 
 /// Parts of the names of slices and functions that wait for the GPU or the display.
-const DISPLAY_WAITS: [&str; 9] = [
+const DISPLAY_WAITS: [&str; 10] = [
     "queueBuffer",
+    "glXSwapBuffers",
     "eglSwapBuffers",
     "vkQueuePresent",
     "AcquireNextImage",

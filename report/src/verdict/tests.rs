@@ -97,6 +97,7 @@ impl Run {
             end: self.now,
             budget: BUDGET,
             is_unfinished: false,
+            ..MarkedFrame::default()
         };
         self.fixture.profile.capture.marked_frames.push(frame);
     }

@@ -95,3 +95,23 @@ fn frames_and_atrace_sections_survive_a_pulled_cable() {
         "{section}"
     );
 }
+
+#[test]
+fn an_app_gets_thread_states_unasked_and_takes_a_frame_function() {
+    let phone = phone!(Fifteen, None, Debuggable);
+    phone.install_workload("janky_app.c", "view 1000000");
+    phone.start_game();
+    let options = format!("{FP} --duration 3 --frame-function simulate");
+    run(&mut phone.app(&options, ""));
+    let frames = phone.lab.frames();
+    assert_eq!(frames["source"], "frame function");
+    assert_eq!(frames["culprits"][0]["function"], "decode_texture");
+    assert!(frames["verdicts"].is_array());
+
+    for (flags, has_states) in [("", true), ("--no-thread-states", false)] {
+        run(&mut phone.app(&format!("{FP} --duration 2"), flags));
+        let frames = phone.lab.frames();
+        assert_eq!(frames["source"], "framestats");
+        assert_eq!(frames["verdicts"].is_array(), has_states);
+    }
+}

@@ -52,6 +52,7 @@ fn make_hostile_recording(lab: &Lab, file: &str, late_ms: u32) {
             end,
             budget: 8_000_000,
             is_unfinished: false,
+            ..MarkedFrame::default()
         });
         let name = odd("section");
         capture.slices.push(Slice {

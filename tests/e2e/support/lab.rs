@@ -112,6 +112,11 @@ impl Lab {
         messages
     }
 
+    /// What `frames --json` says of `perf.data`, with every janky frame among the worst.
+    pub fn frames(&self) -> serde_json::Value {
+        serde_json::from_str(&self.output("frames --json --worst 1000")).unwrap()
+    }
+
     /// Who may do what with a file, as `chmod` takes it.
     pub fn mode(&self, name: &str) -> u32 {
         self.path(name).metadata().unwrap().permissions().mode() & 0o777
