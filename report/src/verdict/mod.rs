@@ -24,7 +24,7 @@ use crate::{FrameChoice, Selected};
 
 /// For a recording without thread states.
 pub const HINT: &str =
-    "record with --trace-offcpu to learn whether a slow stretch was busy, blocked or starved";
+    "record with thread states, which come with frames or --trace-offcpu, to learn whether a slow stretch was busy, blocked or starved";
 
 /// The usual frame is made from no more smooth frames than this.
 const MOST_SMOOTH_FRAMES: usize = 500;
