@@ -85,8 +85,11 @@ def read_overlay(path: Path) -> list[float]:
     sys.exit(f"error: {path} has no column of frame times")
 
 
-def logged_within(log: list[LoggedFrame], start_ns: int, seconds: int) -> list[LoggedFrame]:
-    end_ns = start_ns + seconds * 10**9
+def logged_within(log: list[LoggedFrame], frames: list[Frame], seconds: int) -> list[LoggedFrame]:
+    """Returns what was logged during a recording of the given length."""
+    # The last frame ends with the recording, whereas the first may begin a whole hitch into it.
+    end_ns = frames[-1].start_ns + round(frames[-1].duration_ms * 10**6)
+    start_ns = end_ns - seconds * 10**9
     return [
         logged
         for logged in log
@@ -181,12 +184,12 @@ def judge(
     recording = read_recording(folder / "frames.json")
     log = read_log(folder / "frames.log")
     if seconds:
-        log = logged_within(log, recording.frames[0].start_ns, seconds)
+        log = logged_within(log, recording.frames, seconds)
     true_count = true_count or len(log)
     planted = planted_frames(log, recording.frames)
     if seconds:
-        # The end of the recording may cut a hitch short.
-        planted = [frame for frame in planted if not (frame and frame.is_unfinished)]
+        # Either end of the recording may cut the frame of a hitch short.
+        planted = [frame for frame in planted if frame and not frame.is_unfinished]
 
     hits, faults = check_blame(function, recording, planted)
     if not is_close(recording.total, true_count):
