@@ -65,6 +65,8 @@ pub struct Frame {
     /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
     pub is_exempt: bool,
     pub is_unfinished: bool,
+    /// Samples were lost during it, so it must not be compared with other frames.
+    pub is_damaged: bool,
     pub causes: Causes,
     /// Empty when only presents are known: `start` is then the previous present.
     pub work: Vec<Work>,

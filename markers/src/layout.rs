@@ -26,8 +26,10 @@ pub const FILE_NAME: &std::ffi::CStr = c"frameperf-markers";
 /// It ends in `+NS` if functions are to be timed, and their calls of so long kept as sections.
 pub const INVITATION: &str = "FRAMEPERF_MARKERS";
 pub const ADDRESS_BYTES: usize = 26;
-/// How long an app goes on writing after it last heard of a recorder.
+/// How long an app goes on writing after it has sent its buffer, or a recorder has ended.
 pub const LEASE_NS: u64 = 5_000_000_000;
+/// The same after it last heard of a running recorder, which may be paused or starved.
+pub const RECORDING_LEASE_NS: u64 = 60_000_000_000;
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"FRPMARK1");
 pub const PID: usize = 1;
@@ -93,6 +95,11 @@ impl<'a> Buffer<'a> {
     /// Asks for events for the next [`LEASE_NS`].
     pub fn renew_lease(self, now: u64) {
         self.0[LEASE].store(now.saturating_add(LEASE_NS), Relaxed);
+    }
+
+    /// Asks for events for the next [`RECORDING_LEASE_NS`].
+    pub fn hold_lease(self, now: u64) {
+        self.0[LEASE].store(now.saturating_add(RECORDING_LEASE_NS), Relaxed);
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Pairs the begins and ends of one process, whichever of its buffers they came from.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::reader::{Event, Mark};
@@ -30,6 +31,8 @@ pub struct Paired {
     /// Events that are missing, and begins whose end may be among them.
     pub lost: u64,
     pub unmatched_ends: u64,
+    /// Times in which frames may have gone unseen.
+    pub gaps: Vec<Range<u64>>,
     /// The presents, which pair with nothing, and the losses among them.
     pub presents: Vec<Event>,
 }
@@ -40,6 +43,8 @@ pub struct Pairing {
     sections: BTreeMap<u32, Vec<Span>>,
     frames: BTreeMap<u32, Span>,
     open_sections: usize,
+    /// When a frame last began or ended, and whether events were lost since.
+    last_frame_mark: Option<(u64, bool)>,
     /// Whether begins went unseen, so that a lone end is no fault of the app's.
     pub has_missed_begins: bool,
 }
@@ -49,6 +54,12 @@ impl Pairing {
     pub fn take(&mut self, Event { time, tid, mark }: Event, paired: &mut Paired) {
         if self.open_sections + self.frames.len() >= MOST_OPEN {
             self.lose(0, paired);
+        }
+        if matches!(mark, Mark::FrameBegin { .. }) {
+            self.close_gap(time, paired);
+            self.last_frame_mark = Some((time, false));
+        } else if let (Mark::FrameEnd, Some((last, false))) = (&mark, &mut self.last_frame_mark) {
+            *last = time;
         }
         let begun = |what| Span {
             what,
@@ -84,12 +95,24 @@ impl Pairing {
         }));
     }
 
-    pub fn has_open_frame(&self) -> bool {
-        !self.frames.is_empty()
+    pub fn has_seen_frames(&self) -> bool {
+        self.last_frame_mark.is_some()
+    }
+
+    /// The frames and sections that have begun and not ended, as they stand at `time`.
+    pub fn open_spans(&self, time: u64) -> impl Iterator<Item = Span> {
+        let open = self.frames.values().chain(self.sections.values().flatten());
+        open.map(move |span| Span {
+            end: time.max(span.start),
+            ..span.clone()
+        })
     }
 
     /// Gives up on what is open in one thread, or in all.
     pub fn abandon(&mut self, tid: Option<u32>, time: u64, paired: &mut Paired) {
+        if tid.is_none() {
+            self.close_gap(time, paired);
+        }
         let tids = match tid {
             Some(tid) => vec![tid],
             None => (self.frames.keys().chain(self.sections.keys()).copied()).collect(),
@@ -99,6 +122,13 @@ impl Pairing {
                 let end = time.max(span.start);
                 paired.spans.push(Span { end, ..span });
             }
+        }
+    }
+
+    fn close_gap(&mut self, end: u64, paired: &mut Paired) {
+        if let Some((start, has_lost @ true)) = &mut self.last_frame_mark {
+            paired.gaps.push(*start..end);
+            *has_lost = false;
         }
     }
 
@@ -116,7 +146,10 @@ impl Pairing {
     fn lose(&mut self, count: u64, paired: &mut Paired) {
         let open = (self.open_sections + self.frames.len()) as u64;
         paired.lost = paired.lost.saturating_add(count).saturating_add(open);
-        *self = Pairing::default();
-        self.has_missed_begins = true;
+        *self = Pairing {
+            last_frame_mark: self.last_frame_mark.map(|(time, _)| (time, true)),
+            has_missed_begins: true,
+            ..Pairing::default()
+        };
     }
 }

@@ -101,6 +101,7 @@ impl Reader {
             layout::SECTION_END => Mark::SectionEnd,
             layout::CALL_BEGIN => Mark::CallBegin(slot.value as usize),
             layout::CALL_END => Mark::CallEnd(slot.value as usize),
+            layout::LAPSE => Mark::Lost(0),
             layout::PRESENT => Mark::Present {
                 surface: slot.value,
             },

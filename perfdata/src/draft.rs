@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::succession::{self, Newcomer};
 use crate::{Error, header};
 
 /// A file beside the output that takes its place only when kept.
@@ -28,6 +29,7 @@ impl Draft {
             true => output.canonicalize().unwrap_or_else(|_| output.to_owned()),
             false => output.to_owned(),
         };
+        succession::ensure_unclaimed(&output).map_err(|cause| failure(&output, cause))?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -48,18 +50,25 @@ impl Draft {
 
     /// Where an earlier output will go.
     pub fn old_path(&self) -> PathBuf {
-        let mut old = self.output.clone().into_os_string();
-        old.push(".old");
-        old.into()
+        succession::old_path(&self.output)
     }
 
     /// Makes an earlier output `NAME.old`. On return the recording is on the disk, so that the
-    /// caller may delete its source.
+    /// caller may delete its source. One without samples fails to replace one with them.
     pub fn keep(self) -> Result<(), Error> {
-        self.publish().map_err(|cause| failure(&self.output, cause))
+        match self
+            .publish()
+            .map_err(|cause| failure(&self.output, cause))?
+        {
+            None => Ok(()),
+            Some(aside) => Err(Error::WithoutSamples {
+                output: self.output,
+                aside,
+            }),
+        }
     }
 
-    fn publish(&self) -> io::Result<()> {
+    fn publish(&self) -> io::Result<Option<PathBuf>> {
         // File systems without permissions refuse this, and still deserve the recording.
         #[cfg(unix)]
         let _ = fs::set_permissions(
@@ -67,10 +76,11 @@ impl Draft {
             std::os::unix::fs::PermissionsExt::from_mode(0o600),
         );
         File::options().write(true).open(&self.file)?.sync_all()?;
-        if self.output.exists() {
-            fs::rename(&self.output, self.old_path())?;
-        }
-        fs::rename(&self.file, &self.output)
+        let kind = match succession::may_have_samples(&self.file) {
+            true => Newcomer::WithSamples,
+            false => Newcomer::WithoutSamples,
+        };
+        succession::succeed(&self.file, &self.output, kind)
     }
 }
 

@@ -18,6 +18,11 @@ pub enum Error {
         path: PathBuf,
         cause: std::io::Error,
     },
+    #[error(
+        "nothing was sampled, so {output:?} still holds the earlier recording, and the new one is \
+         {aside:?}; record for longer, or while the program works"
+    )]
+    WithoutSamples { output: PathBuf, aside: PathBuf },
     #[error("cannot write {path:?}: {cause}; choose another place with -o")]
     Uncreatable { path: PathBuf, cause: String },
     #[error("{path:?} is {what}, not a recording; name a perf.data file with -i")]

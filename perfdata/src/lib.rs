@@ -18,6 +18,7 @@ mod merge;
 mod progress;
 mod reader;
 mod record;
+pub mod succession;
 mod writer;
 
 pub use appendix::add_attachment;

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use frameperf_frames::{Boundary, Capture};
+use frameperf_markers::pairing::{Span, What};
 use frameperf_perfdata::Record;
 
 use crate::capture::Batch;
@@ -14,6 +15,8 @@ use crate::presents::Presents;
 
 /// Keeps what an app writes in its buffer from overflowing any sum.
 const MOST_LOST: u64 = u32::MAX as u64;
+const LONG_OPEN_NS: u64 = 200_000_000;
+const OLD_SECTION_NS: u64 = 30_000_000_000;
 
 pub struct Frames {
     markers: Markers,
@@ -22,6 +25,7 @@ pub struct Frames {
     shares_clock: bool,
     has_frame_function: bool,
     until: u64,
+    open_stored_at: u64,
     /// What the file lacks so far.
     capture: Capture,
     /// By [`Boundary`].
@@ -39,6 +43,7 @@ impl Frames {
             shares_clock: setup.basis.has_monotonic_clock(),
             has_frame_function: plan.frame_function.is_some(),
             until: u64::MAX,
+            open_stored_at: 0,
             capture: Capture::default(),
             frames: [0; 3],
             sections: 0,
@@ -110,6 +115,24 @@ impl Frames {
         self.lost_markers += capture.overflowed_markers;
         self.gaps += capture.gaps.len();
         capture
+    }
+
+    /// The frames and sections that have long been open at `time`, as unfinished. A later copy
+    /// replaces each. If the recorder is killed during a hang, the last copy is all that tells of it.
+    pub fn still_open(&mut self, time: u64) -> Capture {
+        let time = time.min(self.until);
+        let last_time = std::mem::replace(&mut self.open_stored_at, time);
+        let is_due = |span: &Span| {
+            let [age, last_age] = [time, last_time].map(|it| it.saturating_sub(span.start).max(1));
+            // A reader sorts all later sections again for each copy, so old ones are repeated rarely.
+            let is_rare = matches!(span.what, What::Section(_)) && age > OLD_SECTION_NS;
+            age >= LONG_OPEN_NS && !(is_rare && age.ilog2() == last_age.ilog2())
+        };
+        let mut open = Capture::default();
+        self.markers.add_open(time, is_due, &mut open);
+        let presents = self.presents.open_frames(time);
+        (open.marked_frames).extend(presents.filter(|it| it.end - it.start >= LONG_OPEN_NS));
+        open
     }
 
     /// Those that reports will show, of all that were taken.

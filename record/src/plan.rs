@@ -35,6 +35,16 @@ pub struct Plan {
     pub is_steered_by_stdio: bool,
 }
 
+impl Plan {
+    /// Samples of later events only tell thread states, and are not among the counts.
+    pub fn counted_events(&self) -> usize {
+        match self.thread_states {
+            ThreadStates::AsOffCpuTime => usize::MAX,
+            _ => self.events.len(),
+        }
+    }
+}
+
 /// Whom to watch, and for how long.
 #[derive(Debug)]
 pub struct Scope {

@@ -13,7 +13,7 @@ use crate::header;
 use crate::kernel::counters::Counters;
 use crate::kernel::cpu_speed::{self, Frequencies};
 use crate::kernel::setup::Setup;
-use crate::kernel::{procfs, sys};
+use crate::kernel::{open_files, procfs, sys};
 use crate::plan::{Plan, ThreadStates};
 use crate::process::{Processor, Tally};
 use crate::target::{Family, Latecomers, Target};
@@ -35,6 +35,7 @@ pub struct Recorder<'a> {
     frequencies: Frequencies,
     latecomers: Option<Latecomers<'a>>,
     awaits_first_frame: bool,
+    has_run_out_of_files: bool,
     is_stopped: bool,
     /// When the last batch was read.
     drained_at: u64,
@@ -75,7 +76,13 @@ impl<'a> Recorder<'a> {
             plan,
             family: Family::new(),
             frames: Frames::new(plan, &setup),
-            drain: Drain::start(rings, setup.sources.share(), time_to_fill).context(NO_THREAD)?,
+            drain: Drain::start(
+                rings,
+                setup.sources.share(),
+                plan.counted_events(),
+                time_to_fill,
+            )
+            .context(NO_THREAD)?,
             latecomers: Latecomers::new(&plan.scope, target.processes()),
             frequencies: open_frequencies(&setup),
             target,
@@ -85,6 +92,7 @@ impl<'a> Recorder<'a> {
             counters,
             order: Order::default(),
             awaits_first_frame: plan.thread_states == ThreadStates::FromFirstFrame,
+            has_run_out_of_files: false,
             is_stopped: false,
             drained_at: 0,
             last_record: Instant::now(),
@@ -97,7 +105,6 @@ impl<'a> Recorder<'a> {
         if matches!(self.target, Target::Command) {
             return Ok(());
         }
-        sys::allow_open_files(usize::MAX);
         // In this order no mapping is missed, and no sample is older than what we know of its process.
         self.counters.enable_side_records()?;
         let pids = self.target.processes();
@@ -150,7 +157,18 @@ impl<'a> Recorder<'a> {
 
     /// Makes all that was taken so far survive the recorder's death.
     pub fn checkpoint(&mut self) -> io::Result<()> {
+        if !self.has_run_out_of_files && open_files::ensure_room(1).is_err() {
+            self.has_run_out_of_files = true;
+            let warning = "the recorder ran out of open files, so frames and names may be missing; raise `ulimit -n`";
+            self.warnings.push(warning.to_owned());
+            let note = format!("{warning}\n");
+            (self.processor.writer()).add_attachment(frameperf_frames::NOTES, note.as_bytes())?;
+        }
         self.store_attachments()?;
+        let open = self.frames.still_open(self.drained_at).encode();
+        if !open.is_empty() {
+            (self.processor.writer()).add_attachment(frameperf_frames::ATTACHMENT, &open)?;
+        }
         self.processor.checkpoint()
     }
 
@@ -168,7 +186,9 @@ impl<'a> Recorder<'a> {
         (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
         self.frames.finish(&self.setup);
         self.store_attachments()?;
-        let (tally, size) = self.processor.finish(self.counters.lost())?;
+        let (tally, size) = self
+            .processor
+            .finish(self.counters.lost(self.plan.counted_events()))?;
         Ok((tally, self.frames, size))
     }
 

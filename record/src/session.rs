@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::io;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use frameperf_perfdata::succession::may_have_samples;
 
 use crate::console;
 use crate::control::{Control, Stage};
 use crate::kernel::events::split_modifiers;
-use crate::kernel::{procfs, scheduling, sys, tracefs};
+use crate::kernel::{open_files, procfs, scheduling, settings, sys, tracefs};
 use crate::output::Output;
 use crate::plan::{CallGraph, Plan, ThreadStates};
 use crate::recorder::{Recorder, cannot_write};
@@ -18,6 +19,8 @@ use crate::target::{Family, Target, Workload, run_as};
 
 /// With the delay before records are written, `kill -9` costs well under a second.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(250);
+/// Two rings, a way into each, and two events.
+const FILES_FOR_A_CPU: usize = 6;
 /// For so long the frame function is looked for every millisecond, lest its first calls be missed.
 const EAGER_SEARCH: Duration = Duration::from_secs(2);
 /// A command's children that end sooner are not worth a line.
@@ -27,6 +30,12 @@ const MENTION_NO_FRAMES_AFTER: Duration = Duration::from_secs(10);
 /// Records as `plan` says, and returns the exit status. `vulkan_layer` has the variables that
 /// switch the layer on for a command, if there is one.
 pub fn run(plan: &Plan, vulkan_layer: &[(OsString, OsString)]) -> Result<u8> {
+    let needed = FILES_FOR_A_CPU * settings::online_cpus().len() + 2 * open_files::SPARE;
+    let limit = open_files::raise_limit();
+    ensure!(
+        limit >= needed,
+        "recording needs about {needed} open files, and the limit is {limit}; raise `ulimit -n`"
+    );
     let control = Control::new(&plan.scope, plan.is_steered_by_stdio)?;
     let status = record(plan, &control, vulkan_layer);
     control.release_signals();
@@ -36,15 +45,19 @@ pub fn run(plan: &Plan, vulkan_layer: &[(OsString, OsString)]) -> Result<u8> {
 fn record(plan: &Plan, control: &Control, vulkan_layer: &[(OsString, OsString)]) -> Result<u8> {
     let (mut output, file) = match plan.scope.is_in_app() {
         true => Output::inherited()?,
-        false => Output::create(&plan.output)?,
+        false => Output::create(&plan.output, &plan.scope.command)?,
     };
     if let Some(app) = run_as::needed_for(&plan.scope) {
         let formats = tracepoints_for_copy(plan);
-        return run_as::run(app, control, file.into(), &formats, || output.publish());
+        let status = run_as::run(app, control, file.into(), &formats, || {
+            output.advance(may_have_samples)
+        })?;
+        return output.finish(may_have_samples, None).map(|()| status);
     }
     let mut session = Session {
         plan,
         recorder: Recorder::open(plan, control, file, console::note)?,
+        output,
         workload: None,
         has_vulkan_layer: !vulkan_layer.is_empty(),
         command_ended_at: None,
@@ -52,19 +65,22 @@ fn record(plan: &Plan, control: &Control, vulkan_layer: &[(OsString, OsString)])
         has_mentioned_children: false,
     };
     session.start(vulkan_layer)?;
-    output.publish()?;
+    session.output.advance(|_| false)?;
     control.tell(Stage::Started);
     session.tell_caveats();
 
-    let status = (session.follow(Stop::new(control, plan.scope.duration)))
-        .and_then(|elapsed| session.finish(elapsed))
-        .map_err(|error| {
-            anyhow!(
-                "{}; the samples so far are in it",
-                cannot_write(plan, error)
-            )
-        })?;
+    let elapsed = session.follow(Stop::new(control, plan.scope.duration))?;
+    let status = session.finish(elapsed)?;
     Ok(if plan.exits_as_command { status } else { 0 })
+}
+
+fn write_failure(plan: &Plan) -> impl Fn(io::Error) -> anyhow::Error {
+    |error| {
+        anyhow!(
+            "{}; the samples so far are in it",
+            cannot_write(plan, error)
+        )
+    }
 }
 
 /// The shell may read tracefs, and an app may not.
@@ -82,6 +98,7 @@ fn tracepoints_for_copy(plan: &Plan) -> Vec<String> {
 struct Session<'a> {
     plan: &'a Plan,
     recorder: Recorder<'a>,
+    output: Output,
     workload: Option<Workload>,
     has_vulkan_layer: bool,
     /// When we saw that, on the monotonic clock.
@@ -107,8 +124,6 @@ impl Session<'_> {
         let workload = self
             .workload
             .insert(Workload::start(name, arguments, variables)?);
-        // Only now, so that the command keeps the limit that it would have had.
-        sys::allow_open_files(usize::MAX);
         if is_recorded {
             self.recorder.watch(workload.pid());
         }
@@ -133,13 +148,15 @@ impl Session<'_> {
     }
 
     /// Returns how long the events ran.
-    fn follow(&mut self, mut stop: Stop) -> io::Result<Duration> {
+    fn follow(&mut self, mut stop: Stop) -> Result<Duration> {
         let started = Instant::now();
         let (mut stopped_after, mut last_checkpoint) = (None, started);
         let mut may_mention_no_frames = self.plan.keeps_only_jank;
         while let Some(batch) = self.recorder.drain.next() {
             let drained_at = batch.drained_at;
-            self.recorder.take(batch)?;
+            self.recorder
+                .take(batch)
+                .map_err(write_failure(self.plan))?;
             self.recorder.warnings.drain(..).for_each(console::warning);
             let elapsed = started.elapsed();
             if stopped_after.is_none() {
@@ -159,8 +176,12 @@ impl Session<'_> {
             }
             if last_checkpoint.elapsed() >= CHECKPOINT_INTERVAL {
                 last_checkpoint = Instant::now();
-                self.recorder.checkpoint()?;
+                self.recorder
+                    .checkpoint()
+                    .map_err(write_failure(self.plan))?;
                 let processor = &self.recorder.processor;
+                self.output
+                    .advance(|_| processor.tally().stats.samples > 0)?;
                 console::progress(elapsed, processor.tally(), processor.bytes_written());
                 if elapsed > MENTION_NO_FRAMES_AFTER
                     && std::mem::take(&mut may_mention_no_frames)
@@ -214,9 +235,9 @@ impl Session<'_> {
     }
 
     /// Closes the file, prints the summary, and returns the command's status.
-    fn finish(mut self, elapsed: Duration) -> io::Result<u8> {
+    fn finish(mut self, elapsed: Duration) -> Result<u8> {
         let survivor = (self.command_ended_at).and_then(|_| self.recorder.family.running().pop());
-        let (tally, frames, size) = self.recorder.finish()?;
+        let (tally, frames, size) = self.recorder.finish().map_err(write_failure(self.plan))?;
         let (status, failure) = self
             .workload
             .as_mut()
@@ -229,6 +250,9 @@ impl Session<'_> {
                 "{name}, which the command started, is still running"
             ));
         }
+        let has_failed_after = (status != 0).then_some(elapsed);
+        self.output
+            .finish(|_| tally.stats.samples > 0, has_failed_after)?;
         let warnings = frames.warnings(self.plan.expects_frames, self.has_vulkan_layer);
         warnings.into_iter().for_each(console::warning);
         let marked = [

@@ -73,7 +73,7 @@ impl Timeline {
             ),
             (
                 capture.overflowed_markers,
-                "markers were lost because their buffer was full",
+                "markers were lost, because the recorder fell behind",
             ),
             (
                 capture.unbalanced_sections,

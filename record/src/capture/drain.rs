@@ -50,6 +50,7 @@ impl Drain {
     pub fn start(
         rings: Vec<CpuRings>,
         sources: Sources,
+        counted_events: usize,
         time_to_fill: Option<Duration>,
     ) -> io::Result<Drain> {
         let (woken, wake) = io::pipe()?;
@@ -63,6 +64,7 @@ impl Drain {
             shared: Arc::clone(&shared),
             sender,
             sources,
+            counted_events,
             batch: Batch::default(),
         };
         let thread = std::thread::Builder::new().name("drain".into());
@@ -127,6 +129,7 @@ struct Copier {
     shared: Arc<Shared>,
     sender: Sender<Batch>,
     sources: Sources,
+    counted_events: usize,
     batch: Batch,
 }
 
@@ -224,6 +227,7 @@ impl Copier {
                 self.batch.push_hit(record);
                 return true;
             }
+            Some(Some(Source::Event(event))) if event >= self.counted_events => {}
             Some(_) if !is_side_ring => losses.dropped += 1,
             None if waiting <= DROP_ALL_ABOVE => {
                 self.batch.push_side_record(record);

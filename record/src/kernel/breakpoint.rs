@@ -12,7 +12,7 @@ use super::events::COMMON_FIELDS;
 use super::perf_event::{PerfEvent, Subject};
 use super::setup::Setup;
 use super::sources::Source;
-use super::{procfs, refusal};
+use super::{open_files, procfs, refusal};
 
 /// How many a thread can have on x86. ARM has between 2 and 16.
 pub const SLOTS: usize = 4;
@@ -51,6 +51,7 @@ impl Breakpoint {
                 }
             }
         }
+        open_files::ensure_room(open_files::SPARE)?;
         // Twice, since a thread born during the first pass can inherit a disabled event.
         for event in breakpoint.events.iter().chain(&breakpoint.events) {
             event.set_enabled(true)?;

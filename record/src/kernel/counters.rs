@@ -3,14 +3,14 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use frameperf_perfdata::{Attr, AttrFlag};
 use rustc_hash::FxHashSet;
 
 use super::perf_event::{PerfEvent, Subject};
 use super::setup::Setup;
 use super::sources::Source;
-use super::{refusal, sys};
+use super::{open_files, refusal};
 
 /// A thread is missed only if its parent was not attached yet, so a few scans catch them all.
 const MOST_SCANS: usize = 8;
@@ -38,6 +38,13 @@ impl Counter {
     }
 }
 
+#[derive(Default)]
+pub struct Lost {
+    pub samples: u64,
+    pub state_samples: u64,
+    pub side_records: u64,
+}
+
 pub struct Counters {
     counters: Vec<Counter>,
     inherit: bool,
@@ -59,7 +66,7 @@ impl Counters {
     pub fn open(setup: &Setup, threads: Threads, inherit: bool) -> Result<Counters> {
         let per_cpu = threads().len() * (setup.events.len() + 1) + 6;
         let needed = per_cpu * setup.outlets.len() + SPARE_FILES;
-        let part = match sys::allow_open_files(needed) < needed {
+        let part = match open_files::raise_limit() < needed {
             true => Part::EverythingSparingly,
             false => Part::Everything,
         };
@@ -117,18 +124,20 @@ impl Counters {
         }
     }
 
-    /// The kernel's own totals of lost (samples, side records), from Linux 6.0. Unlike its LOST
-    /// records, which wait for the next write, these include a loss at the very end.
-    pub fn lost(&self) -> (u64, u64) {
-        let total = |is_side: bool| {
-            let counters = self.counters.iter();
-            let chosen = counters.filter(|it| it.is_sampled() != is_side);
-            chosen
-                .filter_map(|it| it.event.read().ok())
-                .map(|it| it.lost)
-                .sum()
-        };
-        (total(false), total(true))
+    /// The kernel's own totals, from Linux 6.0. Unlike its LOST records, which wait for the next
+    /// write, these include a loss at the very end. Samples of later events than the first
+    /// `counted_events` only tell thread states.
+    pub fn lost(&self, counted_events: usize) -> Lost {
+        let mut lost = Lost::default();
+        for counter in &self.counters {
+            let total = match counter.source {
+                Source::Event(index) if index < counted_events => &mut lost.samples,
+                Source::Event(_) => &mut lost.state_samples,
+                _ => &mut lost.side_records,
+            };
+            *total += counter.event.read().map_or(0, |it| it.lost);
+        }
+        lost
     }
 
     fn attach_whole_cpus(&mut self, setup: &Setup, threads: Threads) -> Result<()> {
@@ -166,13 +175,12 @@ impl Counters {
             }
             if scan > 0 {
                 self.may_overlap = true;
-                sys::allow_open_files(usize::MAX);
             }
             for thread in &new {
                 self.attach(setup, part, thread)?;
             }
         }
-        Ok(())
+        open_files::ensure_room(open_files::SPARE).map_err(|_| anyhow!(refusal::too_many_files()))
     }
 
     fn attach(&mut self, setup: &Setup, part: Part, thread: &Thread) -> Result<()> {

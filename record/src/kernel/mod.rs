@@ -4,6 +4,7 @@ pub mod breakpoint;
 pub mod counters;
 pub mod cpu_speed;
 pub mod events;
+pub mod open_files;
 pub mod perf_event;
 pub mod procfs;
 pub mod refusal;

@@ -79,7 +79,6 @@ impl Setup {
             .map(|pages| pages.saturating_mul(sys::page_size()));
         let is_dwarf = matches!(call_graph, CallGraph::Dwarf(_));
         let wanted = chosen.unwrap_or(if is_dwarf { DWARF_RING } else { PLAIN_RING });
-        sys::allow_open_files(4 * cpus.len() + 64);
         let rings = rings::allocate(&basis.idle, &cpus, wanted, chosen.unwrap_or(SMALLEST_RING))?;
 
         let size = rings[0].samples.size();

@@ -60,24 +60,6 @@ pub fn machine_and_release() -> (String, String) {
     }
 }
 
-/// Raises this process's limit on open files towards `wanted`, and returns the limit in force.
-pub fn allow_open_files(wanted: usize) -> usize {
-    // SAFETY: all zeros is a valid rlimit, and both calls touch only that.
-    let limit = unsafe {
-        let mut limit: libc::rlimit = zeroed();
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        let raised = libc::rlimit {
-            rlim_cur: (wanted as libc::rlim_t).clamp(limit.rlim_cur, limit.rlim_max),
-            ..limit
-        };
-        match libc::setrlimit(libc::RLIMIT_NOFILE, &raised) {
-            0 => raised,
-            _ => limit,
-        }
-    };
-    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
-}
-
 /// Waits until one of a fixed set of descriptors is readable.
 pub struct Poller(Vec<libc::pollfd>);
 

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use frameperf_frames::Capture;
+use frameperf_markers::pairing::Span;
 use frameperf_markers::reader::Event;
 use frameperf_perfdata::Record;
 
@@ -104,8 +105,15 @@ impl Markers {
 
     /// The running processes that mark frames.
     pub fn marking_frames(&self) -> impl Iterator<Item = u32> {
-        let marking = self.processes.iter().filter(|(_, it)| it.marks_frames);
+        let marking = self.processes.iter().filter(|(_, it)| it.marks_frames());
         marking.map(|(&pid, _)| pid)
+    }
+
+    /// Adds the open frames and sections that `is_due` chooses, as unfinished at `time`.
+    pub fn add_open(&self, time: u64, is_due: impl Fn(&Span) -> bool, capture: &mut Capture) {
+        for (&pid, process) in &self.processes {
+            process.add_open(pid, time, &is_due, capture);
+        }
     }
 
     /// Makes the next read end what is still open as unfinished.

@@ -16,6 +16,7 @@ use crate::kernel::sys;
 pub struct Memory {
     pub inode: u64,
     map: MmapRaw,
+    is_leased: bool,
 }
 
 impl Memory {
@@ -28,7 +29,11 @@ impl Memory {
         let map = MmapRaw::map_raw(file).ok()?;
         [layout::BYTES, timing::BYTES]
             .contains(&map.len())
-            .then_some(Memory { inode, map })
+            .then_some(Memory {
+                inode,
+                map,
+                is_leased: false,
+            })
     }
 
     pub fn buffer(&self) -> Buffer<'_> {
@@ -36,10 +41,25 @@ impl Memory {
         Buffer(unsafe { &*self.map.as_ptr().cast() })
     }
 
+    /// Asks the app to go on writing, also while this recorder is paused.
+    pub fn hold_lease(&mut self, now: u64) {
+        self.is_leased = true;
+        self.buffer().hold_lease(now);
+    }
+
     /// Only a buffer of timed functions has one.
     pub fn table(&self) -> Option<Table<'_>> {
         // SAFETY: as above, for the size that is checked here.
         (self.map.len() == timing::BYTES).then(|| Table(unsafe { &*self.map.as_ptr().cast() }))
+    }
+}
+
+impl Drop for Memory {
+    /// Lets the app stop writing soon, unless another recorder goes on.
+    fn drop(&mut self) {
+        if self.is_leased {
+            self.buffer().renew_lease(sys::monotonic_time());
+        }
     }
 }
 

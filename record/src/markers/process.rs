@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::ops::Range;
 
-use frameperf_frames::{Capture, Closed, MarkedFrame, Slice};
+use frameperf_frames::{Capture, Closed, Gap, MarkedFrame, Slice};
 use frameperf_markers::layout;
-use frameperf_markers::pairing::{Paired, Pairing, What};
+use frameperf_markers::pairing::{Paired, Pairing, Span, What};
 use frameperf_markers::reader::{Event, Mark, Reader};
 
 use super::memory::{self, Memory};
@@ -24,7 +25,6 @@ const EAGER_SEARCHES: u32 = 5;
 pub struct Process {
     /// Makes the next read the last.
     pub has_ended: bool,
-    pub marks_frames: bool,
     /// When we saw that it had ended. Batches may lag behind that.
     seen_ended_at: u64,
     searches: u32,
@@ -116,7 +116,7 @@ impl Process {
         let (now, mut paired) = (sys::monotonic_time(), Paired::default());
         for (memory, reader) in &mut self.buffers {
             let known = self.events.len();
-            memory.buffer().renew_lease(now);
+            memory.hold_lease(now);
             reader.read(memory.buffer(), now, &mut self.events);
             for event in &mut self.events[known..] {
                 event.tid = our_tid(&self.tids, event.tid);
@@ -136,11 +136,8 @@ impl Process {
         if is_over {
             self.pairing.abandon(None, up_to, &mut paired);
         }
-        let frames_before = capture.marked_frames.len();
         let presents = std::mem::take(&mut paired.presents);
         store(paired, pid, capture);
-        self.marks_frames |=
-            self.pairing.has_open_frame() || capture.marked_frames.len() > frames_before;
         if let Some(timing) = timing {
             for timer in &mut self.timers {
                 timer.steer(pid, up_to, &mut self.code, timing);
@@ -149,6 +146,25 @@ impl Process {
             }
         }
         presents
+    }
+
+    pub fn marks_frames(&self) -> bool {
+        self.pairing.has_seen_frames()
+    }
+
+    /// Adds the open frames and sections that `is_due` chooses, as unfinished at `time`.
+    pub fn add_open(
+        &self,
+        pid: u32,
+        time: u64,
+        is_due: impl Fn(&Span) -> bool,
+        capture: &mut Capture,
+    ) {
+        let open = Paired {
+            spans: self.pairing.open_spans(time).filter(is_due).collect(),
+            ..Paired::default()
+        };
+        store(open, pid, capture);
     }
 
     /// Whether nothing can come after the time `up_to`.
@@ -204,6 +220,12 @@ fn drop_excess(events: &mut Vec<Event>, paired: &mut Paired) {
 fn store(paired: Paired, pid: u32, capture: &mut Capture) {
     capture.overflowed_markers = capture.overflowed_markers.saturating_add(paired.lost);
     capture.unbalanced_sections += paired.unmatched_ends;
+    (capture.gaps).extend(
+        paired
+            .gaps
+            .into_iter()
+            .map(|Range { start, end }| Gap { start, end }),
+    );
     for span in paired.spans {
         let (tid, start, end, is_unfinished) = (span.tid, span.start, span.end, span.is_unfinished);
         match span.what {

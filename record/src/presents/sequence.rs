@@ -93,14 +93,20 @@ impl Sequence {
         if let Some(newest) = self.pending.last() {
             self.hand_over(newest.stream, capture);
         }
-        if let Some(last) = self.last {
-            let is_soon = time.saturating_sub(last.time) < LONGEST_SHUTDOWN_NS;
-            capture.marked_frames.push(MarkedFrame {
-                is_unfinished: true,
-                is_shutdown: has_program_ended && is_soon,
-                ..self.frame(last.time..time, last.tid)
-            });
-        }
+        capture
+            .marked_frames
+            .extend(self.open_frame(time).map(|frame| MarkedFrame {
+                is_shutdown: has_program_ended && frame.end - frame.start < LONGEST_SHUTDOWN_NS,
+                ..frame
+            }));
+    }
+
+    /// As it stands at `time`.
+    pub fn open_frame(&self, time: u64) -> Option<MarkedFrame> {
+        self.last.map(|last| MarkedFrame {
+            is_unfinished: true,
+            ..self.frame(last.time..time, last.tid)
+        })
     }
 
     fn hand_over(&mut self, stream: Stream, capture: &mut Capture) {

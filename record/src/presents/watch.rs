@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use frameperf_frames::{Boundary, Capture};
+use frameperf_frames::{Boundary, Capture, MarkedFrame};
 use frameperf_markers::reader::{Event, Mark};
 use frameperf_perfdata::{Mmap, Record};
 
@@ -156,6 +156,11 @@ impl Presents {
             .iter()
             .filter(|(_, it)| it.sequence.has_begun());
         begun.map(|(&pid, _)| pid)
+    }
+
+    /// As they stand at `time`.
+    pub fn open_frames(&self, time: u64) -> impl Iterator<Item = MarkedFrame> {
+        (self.processes.values()).filter_map(move |it| it.sequence.open_frame(time))
     }
 
     /// Whether the user's function has yet to be found.

@@ -14,9 +14,10 @@ use super::sink::Sink;
 use super::stacks::Stack;
 use super::tally::Tally;
 use crate::capture::{Batch, Entry};
+use crate::kernel::counters::Lost;
 use crate::kernel::setup::Setup;
 use crate::kernel::sources::Sources;
-use crate::plan::{Plan, ThreadStates};
+use crate::plan::Plan;
 
 pub struct Processor {
     sources: Sources,
@@ -29,9 +30,7 @@ pub struct Processor {
 impl Processor {
     pub fn new(writer: Writer, plan: &Plan, setup: &Setup) -> io::Result<Self> {
         let mut sink = Sink::new(writer, plan.keeps_only_jank);
-        if plan.thread_states != ThreadStates::AsOffCpuTime {
-            sink.tally.counted_events = Some(plan.events.len());
-        }
+        sink.tally.counted_events = plan.counted_events();
         Ok(Processor {
             sources: setup.sources.share(),
             duplicates: None,
@@ -87,11 +86,15 @@ impl Processor {
         if losses.side_records > 0 {
             self.programs.system.doubt_everything();
         }
-        for gap in batch.gaps.iter().filter(|it| it.hides_switches) {
-            self.sink.tally.switch_gaps += 1;
+        for gap in &batch.gaps {
             let line = format!("{} {} {}\n", gap.time.start, gap.time.end, gap.cpu);
-            self.writer()
-                .add_attachment("switch_gaps", line.as_bytes())?;
+            if gap.hides_switches {
+                self.sink.tally.switch_gaps += 1;
+                (self.writer()).add_attachment("switch_gaps", line.as_bytes())?;
+            }
+            if !gap.is_in_side_ring {
+                (self.writer()).add_attachment("sample_gaps", line.as_bytes())?;
+            }
         }
         Ok(())
     }
@@ -155,11 +158,12 @@ impl Processor {
     }
 
     /// Takes the kernel's totals of what it lost. Returns the counts and the file's size.
-    pub fn finish(mut self, (samples, side_records): (u64, u64)) -> io::Result<(Tally, u64)> {
+    pub fn finish(mut self, lost: Lost) -> io::Result<(Tally, u64)> {
+        self.sink.tally.lost_state_samples = lost.state_samples;
         let stats = &mut self.sink.tally.stats;
-        let untold = samples.saturating_sub(stats.lost_in_kernel);
-        stats.lost_in_kernel += untold;
-        stats.lost_side_records = stats.lost_side_records.max(side_records);
+        let untold = (lost.samples + lost.state_samples).saturating_sub(stats.lost_in_kernel);
+        stats.lost_in_kernel = stats.lost_in_kernel + untold - lost.state_samples;
+        stats.lost_side_records = stats.lost_side_records.max(lost.side_records);
         self.sink.hold_lost(untold);
         self.write_due(Duration::MAX)?;
         self.sink.flush()?;

@@ -58,7 +58,16 @@ impl Sink {
     }
 
     /// Stores the frames and sections that came since the last call: all that ended by `now`.
-    pub fn store_frames(&mut self, capture: Capture, now: u64) -> io::Result<()> {
+    pub fn store_frames(&mut self, mut capture: Capture, now: u64) -> io::Result<()> {
+        // A reader takes a part that only completes open frames for a repeat, with no new losses.
+        let losses = Capture {
+            overflowed_markers: std::mem::take(&mut capture.overflowed_markers),
+            unbalanced_sections: std::mem::take(&mut capture.unbalanced_sections),
+            ..Capture::default()
+        };
+        if losses != Capture::default() {
+            (self.writer).add_attachment(frameperf_frames::ATTACHMENT, &losses.encode())?;
+        }
         let mut bytes = capture.encode();
         if !bytes.is_empty() {
             // Frames would be a quarter of a selection's size.
@@ -95,6 +104,7 @@ impl Sink {
         for (key, count) in [
             ("unnamed_java_samples", self.tally.unnamed_java),
             ("left_out_samples", self.tally.left_out),
+            ("lost_state_samples", self.tally.lost_state_samples),
         ] {
             if count > 0 {
                 self.writer.set_meta(key, &count.to_string())?;

@@ -7,8 +7,10 @@ use frameperf_perfdata::{RecordStats, StackStatus};
 #[derive(Default)]
 pub struct Tally {
     pub stats: RecordStats,
-    /// How many of the events have their samples counted, if the rest only tell thread states.
-    pub counted_events: Option<usize>,
+    /// Samples of later events only tell thread states.
+    pub counted_events: usize,
+    /// Those of them that the kernel lost, which its records of losses count among the others.
+    pub lost_state_samples: u64,
     pub whole: u64,
     pub joined: u64,
     pub cut: u64,
@@ -24,7 +26,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn counts(&self, event: usize) -> bool {
-        self.counted_events.is_none_or(|counted| event < counted)
+        event < self.counted_events
     }
 
     pub fn count(&mut self, event: usize, status: StackStatus) {

@@ -12,7 +12,7 @@ use super::group;
 use super::rows::{Reading, ThreadName};
 use crate::kernel::events::{Basis, Sampled};
 use crate::kernel::perf_event::{PerfEvent, Subject};
-use crate::kernel::{procfs, settings, sys};
+use crate::kernel::{open_files, procfs, settings};
 use crate::target::Target;
 
 /// The kernel's -1.
@@ -53,8 +53,7 @@ impl Counting {
                 None => vec![ANY_CPU],
             }
         };
-        let per_subject: usize = groups.iter().map(|it| it.len() * cpus_for(it).len()).sum();
-        sys::allow_open_files(per_subject * subjects.len() + 64);
+        open_files::raise_limit();
 
         let threads = Vec::from_iter(subjects.iter().map(|&it| name_of(it)));
         let mut counters = Vec::new();

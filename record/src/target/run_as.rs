@@ -24,13 +24,13 @@ pub fn needed_for(scope: &Scope) -> Option<&App> {
     (scope.app.as_ref()).filter(|app| !app.is_around_us && sys::user_id() != 0)
 }
 
-/// Returns the copy's exit status.
+/// Returns the copy's exit status. `while_recording` is called at its start, and then now and again.
 pub fn run(
     app: &App,
     control: &Control,
     output: Stdio,
     extra_arguments: &[String],
-    mut on_start: impl FnMut() -> Result<()>,
+    mut while_recording: impl FnMut() -> Result<()>,
 ) -> Result<u8> {
     let copy = AppCopy::install(app)?;
     let mut command = run_as(app);
@@ -52,18 +52,21 @@ pub fn run(
             .map_while(Result::ok)
             .try_for_each(|line| sender.send(line))
     })?;
+    let mut has_started = false;
     loop {
         keeps_going.take_if(|_| control.is_interrupted());
         match lines.recv_timeout(INTERRUPT_CHECK_INTERVAL) {
             Ok(line) => match Stage::of_line(&line) {
                 Some(stage) => {
                     if stage == Stage::Started {
-                        on_start()?;
+                        while_recording()?;
+                        has_started = true;
                     }
                     control.tell(stage);
                 }
                 None => drop(writeln!(std::io::stderr(), "{}", printable(&line))),
             },
+            Err(RecvTimeoutError::Timeout) if has_started => while_recording()?,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use crate::kernel::sys;
+use crate::kernel::{open_files, sys};
 
 /// How long the command has to end after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
@@ -25,7 +25,9 @@ impl Workload {
         arguments: &[OsString],
         variables: Vec<(OsString, OsString)>,
     ) -> Result<Workload> {
-        let child = Command::new(name)
+        let mut command = Command::new(name);
+        open_files::restore_limit_in(&mut command);
+        let child = command
             .args(arguments)
             .envs(variables)
             .spawn()

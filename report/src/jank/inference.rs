@@ -81,7 +81,10 @@ pub fn frame_threads(
     let sampled = profile.sampled_span();
     let windows: Vec<Window> = (windows.iter().copied())
         .filter(|it| {
-            !frames[it.frame].is_exempt && it.end > sampled.start && it.start < sampled.end
+            !frames[it.frame].is_exempt
+                && !frames[it.frame].is_damaged
+                && it.end > sampled.start
+                && it.start < sampled.end
         })
         .collect();
     let (janky, smooth): (Vec<Window>, Vec<Window>) =

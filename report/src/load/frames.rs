@@ -12,6 +12,9 @@ use crate::{Error, Profile};
 /// Linux's number for the clock, on every architecture.
 const CLOCK_MONOTONIC: i32 = 1;
 
+/// A frame is damaged if samples were lost in more than one part in so many of it.
+const TOLERATED_LOSS: u64 = 20;
+
 const OTHER_CLOCK: &str = "the samples are not on CLOCK_MONOTONIC as frames are; \
     record with frameperf, `simpleperf record --clockid monotonic` or `perf record -k mono`";
 
@@ -46,6 +49,7 @@ impl Profile {
         }
         self.timeline = Timeline::new(&self.capture, rules);
         self.warnings.extend(self.timeline.warnings.iter().cloned());
+        self.mark_damaged_frames();
         if let Some(distance) = span_of(&self.timeline).and_then(|span| self.distance_to(span)) {
             self.warnings.push(format!("the stored frames {distance}"));
         } else if self.has_other_clock {
@@ -54,6 +58,30 @@ impl Profile {
             ));
         }
         Ok(())
+    }
+
+    fn mark_damaged_frames(&mut self) {
+        let (mut damaged, mut janky) = (0, 0);
+        for frame in &mut self.timeline.frames {
+            let gaps =
+                &self.sample_gaps[self.sample_gaps.partition_point(|it| it.end <= frame.start)..];
+            let during = gaps.iter().take_while(|it| it.start < frame.end);
+            let lost = during.map(|it| {
+                it.end
+                    .min(frame.end)
+                    .saturating_sub(it.start.max(frame.start))
+            });
+            frame.is_damaged =
+                lost.fold(0, u64::saturating_add) > frame.duration() / TOLERATED_LOSS;
+            damaged += usize::from(frame.is_damaged);
+            janky += usize::from(frame.is_damaged && frame.is_janky);
+        }
+        if damaged > 0 {
+            self.warnings.push(format!(
+                "{damaged} frames, {janky} of them janky, lost samples and are left out of the \
+                 search for culprits"
+            ));
+        }
     }
 
     fn read_dump(&self, path: &Path, rules: &Rules) -> Result<Capture, Error> {

@@ -21,6 +21,7 @@ mod raw_stacks;
 mod regions;
 mod replay;
 mod resolve;
+mod sample_gaps;
 mod schedule;
 mod stacks;
 mod symbol_maps;
@@ -118,7 +119,11 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     let symbol_maps = SymbolMaps::of(&recording);
     symbol_maps.all().for_each(|it| replay.follow(&it));
     let mut counters = Counters::default();
+    let mut losses = Vec::new();
     let reading = recording.read(|event, record| {
+        if let Record::Lost { stamp, .. } = record {
+            losses.push(*stamp);
+        }
         if let Some(scheduler) = &mut scheduler {
             scheduler.follow(event, record, &mut replay);
         }
@@ -151,6 +156,7 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     };
     profile.lacks_cpus = lacks(sample_type::CPU);
     profile.lacks_times = lacks(sample_type::TIME);
+    profile.sample_gaps = sample_gaps::find(&recording, &losses, &profile);
     let left_out = recording
         .meta()
         .get("left_out_samples")
@@ -175,6 +181,14 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
         off_cpu::keep_first_events(&mut profile, count);
     }
     if let Some(stats) = recording.stats() {
+        let of_states = recording
+            .meta()
+            .get("lost_state_samples")
+            .and_then(|it| it.parse().ok());
+        profile.losses.samples = profile
+            .losses
+            .samples
+            .saturating_sub(of_states.unwrap_or(0));
         profile.losses = with_stats(profile.losses, stats);
     }
     let total = (profile.samples.iter()).try_fold(0, |sum: u64, it| sum.checked_add(it.weight));

@@ -98,6 +98,8 @@ impl Profile {
             self.arch = format!("{}, {}", self.arch, other.arch);
         }
         self.capture.merge(other.capture);
+        self.sample_gaps.append(&mut other.sample_gaps);
+        self.sample_gaps.sort_by_key(|gap| gap.start);
         self.has_other_clock |= other.has_other_clock;
         self.lacks_records |= other.lacks_records;
         self.lacks_cpus |= other.lacks_cpus;

@@ -48,6 +48,8 @@ pub struct Profile {
     pub has_other_clock: bool,
     /// The times between merged recordings, when nothing was sampled.
     pub pauses: Vec<Range<u64>>,
+    /// The times in which samples were lost, in order.
+    pub sample_gaps: Vec<Range<u64>>,
     pub thinning: Thinning,
     pub losses: Losses,
     /// Whether the recording is unfinished, cut or damaged, so that uncounted samples are missing.

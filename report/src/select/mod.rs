@@ -218,7 +218,8 @@ impl<'a> Selected<'a> {
     pub fn covers(&self, frame: &Frame) -> bool {
         let [start, end] = [frame.start, frame.end].map(|it| it.saturating_sub(self.span.start));
         let is_during = |pause: &Range<u64>| pause.start <= frame.start && frame.end <= pause.end;
-        frame.start < self.span.end
+        !frame.is_damaged
+            && frame.start < self.span.end
             && frame.end > self.span.start
             && self.profile.thinning.kept_after(frame.start) >= frame.duration()
             && !self.profile.pauses.iter().any(is_during)

@@ -23,8 +23,7 @@ use crate::states::States;
 use crate::{FrameChoice, Selected};
 
 /// For a recording without thread states.
-pub const HINT: &str =
-    "record with thread states, which come with frames or --trace-offcpu, to learn whether a slow stretch was busy, blocked or starved";
+pub const HINT: &str = "record with thread states, which come with frames or --trace-offcpu, to learn whether a slow stretch was busy, blocked or starved";
 
 /// The usual frame is made from no more smooth frames than this.
 const MOST_SMOOTH_FRAMES: usize = 500;
@@ -88,7 +87,11 @@ impl<'a> Verdicts<'a> {
         let profile = selected.profile;
         let evidence = Evidence::new(profile, States::of(profile)?);
         let paths = Paths::new(selected);
-        let smooth = profile.timeline.frames.iter().filter(|it| it.is_smooth());
+        let smooth = profile
+            .timeline
+            .frames
+            .iter()
+            .filter(|it| it.is_smooth() && !it.is_damaged);
         let usual = (0..paths.count()).map(|path| {
             let pieces = smooth.clone().map(|frame| paths.of(frame, path));
             let seen: Vec<_> = pieces

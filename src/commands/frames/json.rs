@@ -65,6 +65,7 @@ fn frame(frame: &Frame) -> Value {
         "janky": frame.is_janky,
         "exempt": frame.is_exempt,
         "unfinished": frame.is_unfinished,
+        "damaged": frame.is_damaged,
         "causes": frame.causes.iter().map(Cause::name).collect::<Vec<_>>(),
     })
 }

@@ -66,12 +66,12 @@ impl Timer {
 
     /// Asks the app to go on timing, and decides on the functions that it met by the time `up_to`.
     pub fn steer(&mut self, pid: u32, up_to: u64, code: &mut Code, timing: &mut Timing) {
+        self.memory.hold_lease(sys::monotonic_time());
         let Some(table) = self.memory.table() else {
             return;
         };
         timing.has_seen_hooks = true;
         table.set_shortest_section(timing.shortest_section);
-        self.memory.buffer().renew_lease(sys::monotonic_time());
         if table.is_full() {
             let warning = "too many functions ran to time them all; instrument fewer files";
             timing.warnings.insert(warning.into());
