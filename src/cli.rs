@@ -16,7 +16,8 @@ use crate::output;
   NO_COLOR  Turns colour off
 
 Exit status:
-  0 done, 1 failed, 2 wrong usage, 3 a limit of diff --fail-above was exceeded
+  0 done, 1 failed, 2 wrong usage, 3 a limit of diff --fail-above was exceeded,
+  4 such a limit is in doubt
 
 Examples:
   frameperf run ./game

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use frameperf_report::Quality;
-use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run};
+use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
 use frameperf_report::views::diff::{flamegraph, json, text};
 use frameperf_report::views::of_leading_event;
 
@@ -18,12 +18,15 @@ use crate::{messages, output, progress};
 
 /// The exit status when a limit of `--fail-above` is exceeded.
 const EXCEEDED: u8 = 3;
+/// The exit status when none is, but the recordings leave one in doubt.
+const DOUBTFUL: u8 = 4;
 
 #[derive(Debug, clap::Args)]
 #[command(
     override_usage = "frameperf diff [OPTIONS] BEFORE AFTER\n       \
         frameperf diff [OPTIONS] BEFORE... --vs AFTER...",
-    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a limit of --fail-above was exceeded.
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a limit of --fail-above was exceeded,
+4 a limit may be exceeded, but noise or missing data leaves it in doubt.
 
 Examples:
   frameperf diff old.data new.data -o diff.svg
@@ -53,9 +56,9 @@ pub struct Args {
     /// Leave frames under P% of the total out of the flame graph
     #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = parse_percentage)]
     min_share: f64,
-    /// Exit with 3 if WHAT grew beyond noise and by more than LIMIT, such as 5% or 20ms. WHAT is
-    /// total (the default), function:NAME, section:NAME, janky, mean, p50, p90, p95, p99 or longest
-    /// (may be repeated)
+    /// Exit with 3 if WHAT grew by more than LIMIT, such as 5% or 20ms, and with 4 if that is in
+    /// doubt. WHAT is total (the default), function:NAME, section:NAME, janky, mean, p50, p90, p95,
+    /// p99 or longest (may be repeated)
     #[arg(long, value_name = "[WHAT=]LIMIT")]
     fail_above: Vec<Gate>,
     #[command(flatten)]
@@ -114,7 +117,7 @@ impl Args {
         let outcomes = outcomes.map_err(|reason| anyhow!("--fail-above: {reason}"))?;
 
         self.print(&diff, &outcomes, &inputs)?;
-        Ok(if report_gates(&outcomes) { EXCEEDED } else { 0 })
+        Ok(report_gates(&outcomes))
     }
 
     fn load(&self, files: &[PathBuf], side: &SideSymbols) -> Result<Vec<Run>> {
@@ -180,14 +183,18 @@ impl Args {
     }
 }
 
-/// Returns whether any limit was exceeded.
-fn report_gates(outcomes: &[Outcome]) -> bool {
-    for outcome in outcomes {
-        match outcome {
-            Outcome::Passed(text) => messages::note(text),
-            Outcome::Doubtful(text) => messages::warning(text),
-            Outcome::Failed(text) => messages::error(text),
+/// Returns the exit status.
+fn report_gates(outcomes: &[Outcome]) -> u8 {
+    for Outcome { verdict, text } in outcomes {
+        let line = format!("{}: {text}", verdict.name());
+        match verdict {
+            Verdict::Passed => messages::note(line),
+            Verdict::Doubtful | Verdict::Failed => messages::error(line),
         }
     }
-    outcomes.iter().any(|it| matches!(it, Outcome::Failed(_)))
+    match Verdict::worst(outcomes) {
+        None | Some(Verdict::Passed) => 0,
+        Some(Verdict::Doubtful) => DOUBTFUL,
+        Some(Verdict::Failed) => EXCEEDED,
+    }
 }

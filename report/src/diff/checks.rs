@@ -1,11 +1,10 @@
 //! Whether two sides can be compared, and what makes the comparison doubtful.
 
-use super::{Per, Remarks, Run, SIDE_NAMES, Sides, all_runs, mean};
+use super::{Per, Remarks, Run, Sides, all_runs, mean};
 use crate::profile::Event;
 
 /// Lengths, frame counts and rates within this ratio count as the same.
 const ALIKE: f64 = 1.1;
-const LOST_SHARE: f64 = 0.005;
 const CUT_SHARE: f64 = 0.02;
 /// With fewer runs on both sides together, Student's test finds next to nothing.
 const ENOUGH_RUNS: usize = 6;
@@ -91,7 +90,7 @@ pub(super) fn remarks(sides: Sides, per: Option<Per>) -> Remarks {
              weight, but the cost of sampling is in the times"
         ));
     }
-    let frames = means(|run| run.timed.frames.len() as f64);
+    let frames = means(|run| run.divisor(Per::Frame));
     let seconds = means(|run| run.seconds);
     if per.is_none() && !frames.contains(&0.0) && differ(frames) {
         warnings.push(format!(
@@ -104,18 +103,39 @@ pub(super) fn remarks(sides: Sides, per: Option<Per>) -> Remarks {
             seconds[0], seconds[1]
         ));
     }
-    let lost = means(|run| run.lost_share);
-    if (lost[0] - lost[1]).abs() > LOST_SHARE {
-        let side = SIDE_NAMES[usize::from(lost[1] > lost[0])];
+    let mut note_missing = |what: &str, factors: [f64; 2], remedy: &str| {
+        let [before, after] = factors.map(|factor| 100.0 - 100.0 / factor);
+        if before.max(after) >= 0.05 {
+            notes.push(format!(
+                "{before:.1}% of the {what} were lost before and {after:.1}% after; {remedy}"
+            ));
+        }
+    };
+    note_missing(
+        "samples",
+        means(|run| run.missing.factor),
+        "amounts are scaled up to include them, and noise allows for their being any function's",
+    );
+    note_missing(
+        "frames",
+        means(|run| run.timed.unseen_frames.factor),
+        "--per frame counts them, and frame times are those of the rest",
+    );
+    note_missing(
+        "markers",
+        means(|run| run.timed.unseen_markers.factor),
+        "sections that recur are scaled up to include them",
+    );
+    if let Some(run) = all_runs(sides).find(|run| run.missing.throttled > 0.0) {
         warnings.push(format!(
-            "{:.1}% of the samples were lost before and {:.1}% after, so the amounts {side} look too low; record with a lower -f",
-            100.0 * lost[0], 100.0 * lost[1]
+            "the kernel throttled {} and does not say how many samples that cost, so noise is wide; record with a lower -f",
+            run.name
         ));
     }
-    let cut = means(|run| run.cut_share);
+    let cut = means(|run| run.missing.cut_share);
     if (cut[0] - cut[1]).abs() > CUT_SHARE {
-        warnings.push(format!(
-            "{:.1}% of the stacks are cut before and {:.1}% after, which changes outer functions' time with callees; trust own time",
+        notes.push(format!(
+            "{:.1}% of the stacks are cut before and {:.1}% after, so times with children have wider noise",
             100.0 * cut[0], 100.0 * cut[1]
         ));
     }

@@ -2,7 +2,7 @@
 
 use super::FunctionChange;
 use super::matching::Matched;
-use super::noise::{Budget, Judge, nested_weight, share_out};
+use super::noise::{Budget, Judge, Scope, nested_weight, share_out};
 use super::tree::Sum;
 
 /// `shifts` is the part of each node's own change that is moved work.
@@ -45,9 +45,10 @@ pub(super) fn compare(
         .map(|(index, (own_chance, children_chance))| FunctionChange {
             name: matched.functions[index].name.clone(),
             libraries: matched.functions[index].libraries.iter().cloned().collect(),
-            own: judge.sampled(own[index], own_chance),
+            own: judge.sampled(own[index], Scope::Own, own_chance),
             children: matched.has_stacks.then(|| {
-                (judge.sampled(children[index], children_chance)).less_shift(moved[index])
+                (judge.sampled(children[index], Scope::WithCallees, children_chance))
+                    .less_shift(moved[index])
             }),
         })
         .collect();

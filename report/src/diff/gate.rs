@@ -4,6 +4,9 @@ use std::str::FromStr;
 
 use super::{Change, Diff, Finding, FrameFigure, names};
 
+/// Growth of this many times the limit is far past it.
+const FAR: f64 = 2.0;
+
 /// `[WHAT=]LIMIT`.
 #[derive(Debug, Clone)]
 pub struct Gate {
@@ -20,13 +23,35 @@ enum Subject {
     Frames(FrameFigure),
 }
 
-/// Each says in words what was found.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Passed(String),
-    /// Above the limit, but within noise.
-    Doubtful(String),
-    Failed(String),
+/// From the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Passed,
+    /// The limit may be exceeded, but noise or missing data keeps the recordings from showing it.
+    Doubtful,
+    Failed,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Doubtful => "doubtful",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// `None` if there are no gates.
+    pub fn worst(outcomes: &[Outcome]) -> Option<Self> {
+        outcomes.iter().map(|outcome| outcome.verdict).max()
+    }
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// What was found, in words.
+    pub text: String,
 }
 
 impl FromStr for Gate {
@@ -92,19 +117,80 @@ impl Gate {
             percent.unwrap_or_default()
         );
         let noise = format!("\u{b1}{:.2} {unit}", change.noise());
-        Ok(match (change.difference() > allowed, is_real) {
-            (true, true) if diff.has_repeats() => {
-                Outcome::Failed(format!("{found}, above the limit of {limit}"))
+        let growth = change.difference();
+        let [least, most] = change.bounds();
+        let [open_before, open_after] = change.open_ends;
+        // Lost samples and cut stacks still count in the whole recording, which so shows whether
+        // they can have made up a change or hidden one.
+        let whole = &diff.recording;
+        let is_sampled = matches!(self.subject, Subject::Total | Subject::Function(_));
+        let whole_at_most = whole.bounds()[1];
+        let is_made_up = is_sampled
+            && least.max(whole_at_most) <= allowed
+            && whole_at_most + whole.noise() / 2.0 < growth;
+        let chance_part = if whole.finding == Finding::More {
+            0.0
+        } else {
+            whole.difference()
+        };
+        let may_be_hidden =
+            most > allowed && (!is_sampled || whole_at_most - chance_part > allowed);
+
+        let (verdict, reason) = if growth <= allowed {
+            match open_after {
+                Some(cause) => (
+                    Verdict::Doubtful,
+                    format!("within the limit of {limit} so far, but {cause}"),
+                ),
+                None if may_be_hidden => (
+                    Verdict::Doubtful,
+                    format!(
+                        "but {} could make that {most:+.2} {unit}, above the limit of {limit}; record again",
+                        if is_sampled {
+                            "missing samples or callers"
+                        } else {
+                            "a pause, or a frame that was not seen whole,"
+                        }
+                    ),
+                ),
+                None => (
+                    Verdict::Passed,
+                    format!("within the limit of {limit}; the noise is {noise}"),
+                ),
             }
-            (true, true) => Outcome::Failed(format!(
-                "{found}, above the limit of {limit}; with one run a side, that may be the machine's doing"
-            )),
-            (true, false) => Outcome::Doubtful(format!(
-                "{found}, above the limit of {limit} but within the noise of {noise}; record more runs"
-            )),
-            (false, _) => Outcome::Passed(format!(
-                "{found}, within the limit of {limit}; the noise is {noise}"
-            )),
+        } else if is_real || (change.is_leap && least > FAR * allowed) {
+            let caveat = match diff.has_repeats() {
+                true => "",
+                false => "; with one run a side, that may be the machine's doing",
+            };
+            (
+                Verdict::Failed,
+                format!("above the limit of {limit}{caveat}"),
+            )
+        } else if is_made_up {
+            (
+                Verdict::Passed,
+                format!(
+                    "which missing samples or callers account for: the whole recording changed by {:+.2} {unit}, within the limit of {limit}",
+                    whole.difference()
+                ),
+            )
+        } else if let Some(cause) = open_before {
+            (
+                Verdict::Doubtful,
+                format!("above the limit of {limit}, but before, {cause}"),
+            )
+        } else {
+            (
+                Verdict::Doubtful,
+                format!(
+                    "above the limit of {limit} but within the noise of {noise}; record more runs, or raise the limit"
+                ),
+            )
+        };
+        Ok(Outcome {
+            verdict,
+            text: format!("{found}, {reason}"),
         })
     }
 
@@ -130,7 +216,7 @@ impl Gate {
                     change.is_real() || grew(&function.own),
                 ))
             }
-            Subject::Section(name) => (diff.sections.iter().find(|it| it.name == *name))
+            Subject::Section(name) => (diff.gated_sections.iter().find(|it| it.name == *name))
                 .map(|it| plain(format!("section {name}"), it.time))
                 .ok_or_else(|| format!("no section named '{name}' was compared")),
             Subject::Frames(figure) => (diff.frames.iter().find(|it| it.0 == *figure))

@@ -8,6 +8,7 @@ mod checks;
 mod functions;
 mod gate;
 mod matching;
+mod missing;
 mod moves;
 mod names;
 mod noise;
@@ -20,11 +21,9 @@ mod tails;
 pub(crate) mod tests;
 mod timed;
 mod tree;
-#[cfg(test)]
-mod trials;
 
 pub use checks::Refusal;
-pub use gate::{Gate, Outcome};
+pub use gate::{Gate, Outcome, Verdict};
 pub use moves::Move;
 pub use noise::{Change, FALSE_ALARMS, Finding};
 pub use paths::Path;
@@ -32,7 +31,7 @@ pub use run::Run;
 pub use timed::FrameFigure;
 
 use self::matching::Matched;
-use self::noise::{Budget, Judge};
+use self::noise::{Budget, Judge, Scope};
 use self::tree::Sum;
 use crate::profile::Event;
 use crate::states::State;
@@ -75,7 +74,7 @@ pub struct FunctionChange {
     pub children: Option<Change>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct SectionChange {
     pub name: String,
     /// A run's, before and after.
@@ -109,6 +108,10 @@ pub struct Diff {
     pub warnings: Vec<String>,
     /// What was done to make the sides comparable.
     pub notes: Vec<String>,
+    /// All samples, selected or not, with those that were lost.
+    recording: Change,
+    /// As `sections`, but also if the runs before have none at all, so that a first one is new.
+    gated_sections: Vec<SectionChange>,
     matched: Matched,
     judge: Judge,
     /// For each node of the tree, the part of its own change that is a move.
@@ -131,15 +134,23 @@ impl Diff {
             .map(|run| run.iter().map(|&(_, sum)| sum).sum())
             .collect();
         let moved = moves::find(&matched, &judge, budget.moves);
+        let recorded: Vec<Sum> = all_runs(sides).map(|run| run.missing.recorded).collect();
+        let sections = timed.sections(&judge, budget.sections, |name| {
+            moved.in_section(&matched, name) * f64::from(before[0].event.counts_time)
+        });
         Ok(Self {
             sides: sides.map(Side::of),
             event: before[0].event.clone(),
             per,
-            total: judge.sampled(&totals, budget.total),
+            total: judge.sampled(&totals, Scope::Selection, budget.total),
+            recording: judge.sampled(&recorded, Scope::Recording, budget.total),
             functions: functions::compare(&matched, &judge, &budget, &moved.shifts),
-            sections: timed.sections(&judge, budget.sections, |name| {
-                moved.in_section(&matched, name) * f64::from(before[0].event.counts_time)
-            }),
+            sections: if timed.has_sections {
+                sections.clone()
+            } else {
+                Vec::new()
+            },
+            gated_sections: sections,
             states: timed.states(&judge, budget.states, &matched.aliases),
             frames: timed.frames(&judge, budget.frames),
             moves: moved.moves,

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::matching::Matched;
-use super::noise::{Change, Finding, Judge, share_out};
+use super::noise::{Change, Finding, Judge, Scope, share_out};
 use super::run::{FIRST_FRAMES, Numbering, Place, Stage};
 use super::sameness::Sameness;
 
@@ -138,7 +138,10 @@ fn candidates(
 
     let mut ends = BTreeMap::new();
     for (cell, chance) in tested.into_iter().zip(share_out(chance, &sizes)) {
-        let (site, change) = (cells.all[cell].1, judge.sampled(sums[cell], chance));
+        let (site, change) = (
+            cells.all[cell].1,
+            judge.sampled(sums[cell], Scope::WithCallees, chance),
+        );
         if change.is_real() {
             let nodes = Vec::new();
             ends.insert(

@@ -10,6 +10,8 @@
 
 use std::cmp::Ordering;
 
+use super::missing::Correction;
+use super::run::Run;
 use super::timed::Comparable;
 use super::tree::Sum;
 use super::{MS, Per, Sides, all_runs, mean, tails};
@@ -22,6 +24,10 @@ const EVEN_PART: f64 = 0.2;
 const LEAST_SCORE: f64 = 2.0;
 /// With this many pieces on each side, the normal distribution is as good as the binomial.
 const MANY: f64 = 1000.0;
+/// A second run of the same build is not expected to take this many times as long as the first.
+pub(super) const RUN_TO_RUN: f64 = 1.25;
+/// The chance that the error of measuring may have of making a leap.
+const LEAP_CHANCE: f64 = 0.002;
 
 /// The chance of a false alarm that each family of tests may use.
 pub(super) struct Budget {
@@ -41,7 +47,7 @@ impl Budget {
             4.0,
             7.0 * f64::from(has_stacks),
             1.0,
-            1.5 * f64::from(timed.has_sections),
+            1.5 * f64::from(timed.has_sections_after),
             1.0 * f64::from(timed.has_states),
             1.5 * f64::from(timed.has_frames),
         ];
@@ -81,6 +87,43 @@ pub(super) struct Reading {
     pub variance: f64,
     /// The same with the scatter of its pieces, for when no second run shows how it varies.
     pub lone_variance: f64,
+    /// For a percentile, the further variance from which frame happens to have its rank.
+    pub rank_variance: f64,
+    /// The most that another run of the same build is expected to show.
+    pub ceiling: f64,
+    /// How far below and above `value` the truth can be, because of what the recording lacks.
+    pub slack: [f64; 2],
+    /// Why the truth may be above `value` by any amount.
+    pub open_end: Option<&'static str>,
+}
+
+impl Reading {
+    pub fn times(self, correction: Correction) -> Self {
+        let factor = correction.factor;
+        let guessed = (self.value * factor * correction.error).powi(2);
+        Self {
+            value: self.value * factor,
+            variance: self.variance * factor * factor + guessed,
+            lone_variance: self.lone_variance * factor * factor + guessed,
+            rank_variance: self.rank_variance * factor * factor,
+            ceiling: self.ceiling * factor,
+            slack: self.slack.map(|slack| slack * factor),
+            open_end: self.open_end,
+        }
+    }
+}
+
+/// What a sampled amount covers, which decides what missing data can do to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// All samples, selected or not. Every lost sample belongs to it.
+    Recording,
+    Selection,
+    Own,
+    /// A cut stack is missing from its outer callers.
+    WithCallees,
+    /// A cut stack is missing from one path and added to another.
+    Path,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,6 +145,13 @@ pub struct Change {
     errors: [f64; 2],
     freedom: usize,
     chance: f64,
+    /// How much less and how much more the difference can be, because of missing data.
+    slack: [f64; 2],
+    /// Why the figure before, or that after, is only a lower bound while the other is not.
+    pub(super) open_ends: [Option<&'static str>; 2],
+    /// Whether the figure after is above all that the runs before make plausible. The usual noise
+    /// grows with the change itself if that is one long frame or call, and this test does not.
+    pub(super) is_leap: bool,
 }
 
 impl Change {
@@ -123,6 +173,19 @@ impl Change {
         let [measuring, runs] = self.errors;
         let of_runs = (runs > 0.0).then(|| runs * tails::critical(self.chance, self.freedom));
         (measuring * tails::critical(self.chance, 0)).max(of_runs.unwrap_or(0.0))
+            + self.slack_towards_zero()
+    }
+
+    /// The least and the greatest difference that the missing data allows.
+    pub(super) fn bounds(&self) -> [f64; 2] {
+        [
+            self.difference() - self.slack[0],
+            self.difference() + self.slack[1],
+        ]
+    }
+
+    fn slack_towards_zero(&self) -> f64 {
+        self.slack[usize::from(self.difference() < 0.0)]
     }
 
     /// Real changes first, and then the larger.
@@ -140,12 +203,84 @@ impl Change {
         self
     }
 
+    /// Whether the part of the difference that missing data cannot explain is beyond an error.
+    fn exceeds(&self, error: f64, freedom: usize, chance: f64) -> bool {
+        let size = self.difference().abs() - self.slack_towards_zero();
+        let is_open = self.open_ends[usize::from(self.difference() < 0.0)].is_some();
+        !is_open && size > LEAST_SCORE * error && tails::two_sided(size / error, freedom) < chance
+    }
+
     fn passes(&self) -> bool {
-        let size = self.difference().abs();
-        let passes = |error: f64, freedom| {
-            size > LEAST_SCORE * error && tails::two_sided(size / error, freedom) < self.chance
+        self.exceeds(self.errors[0], 0, self.chance)
+            && (self.freedom == 0 || self.exceeds(self.errors[1], self.freedom, self.chance))
+    }
+}
+
+/// Turns one run's sample weights into readings.
+struct Sampling {
+    /// To an amount per run, second or frame, in the unit of the comparison.
+    scale: Correction,
+    /// See [`super::missing::MissingSamples`].
+    lost_factor: f64,
+    lost: f64,
+    throttled: f64,
+    is_all_selected: bool,
+    /// The weight of the cut stacks beyond the share that both sides have.
+    cut: f64,
+    /// The weight of the usual independent piece: a sample, or a frame that `--keep` kept.
+    grain: f64,
+    /// Whether samples may also be waits, whose lengths are exact.
+    has_waits: bool,
+}
+
+impl Sampling {
+    fn of(run: &Run, per_run: Correction, common_cut_share: f64) -> Self {
+        let unit = if run.event.counts_time { MS } else { 1.0 };
+        let missing = &run.missing;
+        Self {
+            scale: Correction {
+                factor: per_run.factor * run.unselected.factor / unit,
+                error: per_run.error.hypot(run.unselected.error),
+            },
+            lost_factor: missing.factor,
+            lost: missing.lost(),
+            throttled: missing.throttled,
+            is_all_selected: missing.is_all_selected,
+            cut: (missing.cut_share - common_cut_share).max(0.0) * run.selected_amount(),
+            grain: run.period.max(run.kept_frame),
+            has_waits: run.event.includes_off_cpu,
+        }
+    }
+
+    fn factor(&self) -> f64 {
+        self.scale.factor * self.lost_factor
+    }
+
+    fn read(&self, sum: Sum, scope: Scope) -> Reading {
+        let value = sum.amount * self.lost_factor;
+        let added = value - sum.amount;
+        // The lost samples may all have been this amount's, or none of them.
+        let [below, above] = [added, (self.lost - added).max(0.0)];
+        let [below, above] = match scope {
+            Scope::Recording => [0.0; 2],
+            Scope::Selection if self.is_all_selected => [0.0; 2],
+            Scope::Selection | Scope::Own => [below, above],
+            Scope::WithCallees => [below, above + self.cut],
+            Scope::Path => [value.min(below + self.cut), above + self.cut],
         };
-        passes(self.errors[0], 0) && (self.freedom == 0 || passes(self.errors[1], self.freedom))
+        let measured = match self.has_waits {
+            true => sum.squares.min(self.grain * sum.amount),
+            false => sum.squares,
+        };
+        let reading = Reading {
+            value,
+            variance: measured * self.lost_factor.powi(2),
+            lone_variance: sum.squares * self.lost_factor.powi(2),
+            ceiling: value * RUN_TO_RUN,
+            slack: [below, above + self.throttled],
+            ..Reading::default()
+        };
+        reading.times(self.scale)
     }
 }
 
@@ -153,42 +288,39 @@ impl Change {
 pub(super) struct Judge {
     runs_before: usize,
     /// What a run's amounts are multiplied by, to be per run, second or frame.
-    pub per_run: Vec<f64>,
-    /// The same for sample weights, with their unit.
-    scales: Vec<f64>,
-    /// A run's usual sample weight, if its samples may also be waits, whose lengths are exact.
-    longest_guess: Vec<Option<f64>>,
+    pub per_run: Vec<Correction>,
+    samplings: Vec<Sampling>,
     /// What one usual sample adds to a side's mean.
     grains: [f64; 2],
 }
 
 impl Judge {
     pub fn new(sides: Sides, per: Per) -> Self {
-        let scale = |run: &super::Run| match run.event.counts_time {
-            true => 1.0 / run.divisor(per) / MS,
-            false => 1.0 / run.divisor(per),
+        let per_run = |run: &Run| Correction {
+            factor: 1.0 / run.divisor(per),
+            error: f64::from(per == Per::Frame) * run.timed.unseen_frames.error,
         };
-        let runs = all_runs(sides);
+        let [before, after] = sides.map(|runs| mean(runs, |run| run.missing.cut_share));
+        let sampling = |run: &Run| Sampling::of(run, per_run(run), before.min(after));
+        let samplings: Vec<_> = all_runs(sides).map(sampling).collect();
+        let by_side: [_; 2] = samplings.split_at(sides[0].len()).into();
         Self {
             runs_before: sides[0].len(),
-            per_run: runs.clone().map(|run| 1.0 / run.divisor(per)).collect(),
-            scales: runs.clone().map(scale).collect(),
-            longest_guess: runs
-                .map(|run| run.event.includes_off_cpu.then_some(run.period))
-                .collect(),
-            grains: sides.map(|runs| mean(runs, |run| run.period * scale(run)) / runs.len() as f64),
+            per_run: all_runs(sides).map(per_run).collect(),
+            grains: by_side.map(|runs| mean(runs, |it| it.grain * it.factor()) / runs.len() as f64),
+            samplings,
         }
     }
 
     pub fn run_count(&self) -> usize {
-        self.scales.len()
+        self.samplings.len()
     }
 
     /// The side that a run is on, and what a unit of its sample weights adds to that side's mean.
     pub fn part_of(&self, run: usize) -> (usize, f64) {
         let side = usize::from(run >= self.runs_before);
         let runs = [self.runs_before, self.run_count() - self.runs_before];
-        (side, self.scales[run] / runs[side] as f64)
+        (side, self.samplings[run].factor() / runs[side] as f64)
     }
 
     /// An amount on both sides together, each counted by how many samples it took.
@@ -200,21 +332,14 @@ impl Judge {
         sums.iter().enumerate().map(part).sum()
     }
 
-    pub fn sampled(&self, sums: &[Sum], chance: f64) -> Change {
-        let read = |(run, sum): (usize, &Sum)| {
-            let scale = self.scales[run];
-            let guessed = self.longest_guess[run].map_or(sum.squares, |it| it * sum.amount);
-            Reading {
-                value: sum.amount * scale,
-                variance: sum.squares.min(guessed) * scale * scale,
-                lone_variance: sum.squares * scale * scale,
-            }
-        };
-        let readings: Vec<_> = sums.iter().enumerate().map(read).collect();
+    pub fn sampled(&self, sums: &[Sum], scope: Scope, chance: f64) -> Change {
+        let runs = self.samplings.iter().zip(sums);
+        let readings: Vec<_> = runs.map(|(run, &sum)| run.read(sum, scope)).collect();
         let mut change = self.timed(&readings, chance);
-        if change.is_real() && self.exact_chance(&readings) >= chance {
+        if change.is_real() && self.exact_chance(&readings, |it| self.variance(it)) >= chance {
             change.finding = Finding::Noise;
         }
+        change.is_leap = change.is_leap && self.exact_chance(&readings, measured) < LEAP_CHANCE;
         change
     }
 
@@ -238,6 +363,8 @@ impl Judge {
             true => of_means(seen - expected),
             false => of_means(0.0) * seen / expected.max(f64::MIN_POSITIVE),
         };
+        let slack = |side: usize, way: usize| mean(sides[side], |it| it.slack[way]);
+        let open_ends = sides.map(|side| side.iter().find_map(|it| it.open_end));
         let mut change = Change {
             before,
             after,
@@ -245,7 +372,17 @@ impl Judge {
             errors: [of_means(0.0).sqrt(), of_runs.sqrt()],
             freedom,
             chance,
+            slack: [slack(1, 0) + slack(0, 1), slack(1, 1) + slack(0, 0)],
+            open_ends: if open_ends.contains(&None) {
+                open_ends
+            } else {
+                [None; 2]
+            },
+            is_leap: false,
         };
+        let ceiling = sides[0].iter().map(|it| it.ceiling).fold(0.0, f64::max);
+        let error = (measured(sides[0]) / first + measured(sides[1]) / second).sqrt();
+        change.is_leap = after - change.slack[0] > ceiling && change.exceeds(error, 0, LEAP_CHANCE);
         if change.passes() {
             change.finding = match after > before {
                 true => Finding::More,
@@ -260,29 +397,39 @@ impl Judge {
     }
 
     fn variance(&self, side: &[Reading]) -> f64 {
-        match self.run_count() {
+        let of_pieces = match self.run_count() {
             2 => side[0].lone_variance,
-            _ => mean(side, |it| it.variance),
-        }
+            _ => measured(side),
+        };
+        of_pieces + mean(side, |it| it.rank_variance)
     }
 
     /// Few samples are not normal, least of all at unequal rates. If nothing changed, each falls
     /// on one side or the other with the odds of the rates, which is a binomial test.
-    fn exact_chance(&self, readings: &[Reading]) -> f64 {
+    fn exact_chance(&self, readings: &[Reading], variance: impl Fn(&[Reading]) -> f64) -> f64 {
         let sides = self.split(readings);
         let means = sides.map(|side| mean(side, |it| it.value));
         let counts = [0, 1].map(|side| means[side] / self.grains[side]);
         let spread = [0, 1].map(|side| {
-            self.variance(sides[side]) / sides[side].len() as f64 / self.grains[side].powi(2)
+            variance(sides[side]) / sides[side].len() as f64 / self.grains[side].powi(2)
         });
         // Samples of unequal weight count as fewer.
         let dispersion = (spread[0] + spread[1]) / (counts[0] + counts[1]);
-        let counts = counts.map(|count| count / dispersion);
         let (high, low) = if means[1] > means[0] { (1, 0) } else { (0, 1) };
+        // Missing data is taken to have narrowed the difference as far as it can.
+        let mut nearest = means;
+        nearest[high] -= mean(sides[high], |it| it.slack[0]);
+        nearest[low] += mean(sides[low], |it| it.slack[1]);
+        let counts = [0, 1].map(|side| nearest[side] / self.grains[side] / dispersion);
         if counts[high].min(counts[low]) > MANY {
             return 0.0;
         }
         let odds = self.grains[low] / (self.grains[0] + self.grains[1]);
         2.0 * tails::binomial(counts[high], counts[low], odds)
     }
+}
+
+/// The mean error of measuring some runs, as a variance.
+fn measured(side: &[Reading]) -> f64 {
+    mean(side, |it| it.variance)
 }

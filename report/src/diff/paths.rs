@@ -1,6 +1,6 @@
 //! The change along each call path, for a flame graph.
 
-use super::noise::{Change, FALSE_ALARMS, nested_weight, share_out};
+use super::noise::{Change, FALSE_ALARMS, Scope, nested_weight, share_out};
 use super::run::Numbering;
 use super::tree::{Sum, Tree};
 use super::{Diff, Finding};
@@ -57,7 +57,9 @@ impl Diff {
             change: self.total,
         }];
         while let Some((number, depth)) = pending.pop() {
-            let change = self.judge.sampled(sums[number], chances[number]);
+            let change = self
+                .judge
+                .sampled(sums[number], Scope::Path, chances[number]);
             let mut change = change.less_shift(shifts.net[kept[number]]);
             // Work that moved in time only stays on its path, whose total is then the same.
             let moved = shifts.gross[kept[number]];

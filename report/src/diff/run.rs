@@ -6,6 +6,7 @@ use std::ops::Range;
 use frameperf_frames::Section;
 use rustc_hash::FxHashMap;
 
+use super::missing::{Correction, KeptFrames, MissingSamples};
 use super::timed::Timed;
 use super::tree::Sum;
 use super::{Per, Refusal, names};
@@ -26,8 +27,11 @@ pub struct Run {
     pub(super) samples: usize,
     /// The weight of a usual sample.
     pub(super) period: f64,
-    pub(super) lost_share: f64,
-    pub(super) cut_share: f64,
+    /// The mean weight of a frame that `--keep` let stand for many, or 0.
+    pub(super) kept_frame: f64,
+    pub(super) missing: MissingSamples,
+    /// Selecting by frame or section misses the samples of those that went unseen.
+    pub(super) unselected: Correction,
     pub(super) main_thread: Option<String>,
     /// With their numbers, which all other names of threads here have lost.
     pub(super) thread_names: Vec<String>,
@@ -83,22 +87,32 @@ impl Run {
             || !selection.symbols.is_empty();
         let event = selected.events().first();
         let event = event.filter(|_| !selected.is_empty() || may_be_empty);
-        let (quality, name) = (Quality::of(selected), name.to_owned());
+        let name = name.to_owned();
         let Some(&event) = event.filter(|_| !profile.samples.is_empty()) else {
-            let reason = quality.summary();
+            let reason = Quality::of(selected).summary();
             return Err(Refusal::Empty { name, reason });
         };
         let of_event = |it: &Sample| it.event == event;
+        let unthinned = |it: Sample| it.weight / profile.thinning.weight_at(it.time);
         let weights: Vec<u64> = match profile.events[event].includes_off_cpu {
-            true if profile.schedule.work_is_time && !profile.schedule.work.is_empty() => {
-                profile.schedule.work.iter().map(|it| it.weight).collect()
-            }
-            _ => (profile.samples.iter().filter(of_event).map(|it| it.weight)).collect(),
+            true if profile.schedule.work_is_time && !profile.schedule.work.is_empty() => profile
+                .schedule
+                .work
+                .iter()
+                .copied()
+                .map(unthinned)
+                .collect(),
+            _ => (profile.samples.iter().filter(of_event).map(unthinned)).collect(),
         };
-        let lost = profile.losses.samples as f64;
-        let taken = lost + profile.samples.len() as f64 + profile.thinning.left_out as f64;
         let is_whole = selection.time.is_none() && selection.sections.is_empty();
-        let (places, cells) = tally(selected);
+        let kept = KeptFrames::of(selected);
+        let (places, cells) = tally(selected, &kept);
+        let timed = Timed::of(selected);
+        let unselected = match (&selection.frames, &selection.sections[..]) {
+            (Some(_), _) => timed.unseen_frames.as_estimate(),
+            (None, [_, ..]) => timed.unseen_calls(&selection.sections[0]),
+            (None, []) => Correction::NONE,
+        };
         Ok(Self {
             name,
             event: profile.events[event].clone(),
@@ -107,8 +121,9 @@ impl Run {
             set_duration: set_duration(&profile.cmdline).filter(|_| is_whole),
             samples: selected.len(),
             period: median(weights).max(1) as f64,
-            lost_share: lost / taken,
-            cut_share: quality.cut_stacks as f64 / selected.len().max(1) as f64,
+            kept_frame: kept.weight,
+            missing: MissingSamples::of(selected, event),
+            unselected,
             main_thread: main_thread(profile),
             thread_names: profile.threads.map(|it| it.name.clone()),
             codes: codes(profile),
@@ -119,7 +134,7 @@ impl Run {
             }),
             places,
             cells,
-            timed: Timed::of(selected),
+            timed,
         })
     }
 
@@ -127,8 +142,12 @@ impl Run {
         match per {
             Per::Run => 1.0,
             Per::Second => self.seconds,
-            Per::Frame => self.timed.frames.len() as f64,
+            Per::Frame => self.timed.frames.len() as f64 * self.timed.unseen_frames.factor,
         }
+    }
+
+    pub(super) fn selected_amount(&self) -> f64 {
+        self.cells.iter().map(|cell| cell.sum.amount).sum()
     }
 
     pub(super) fn has_stacks(&self) -> bool {
@@ -183,14 +202,14 @@ fn codes(profile: &Profile) -> Vec<Code> {
     })
 }
 
-fn tally(selected: &Selected) -> (Vec<Place>, Vec<Cell>) {
+fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
     let profile = selected.profile;
     let sections = outermost_sections(profile);
     let start_of = |frame: usize| profile.timeline.frames.get(frame).map(|it| it.start);
     let (first, later) = (start_of(0), start_of(FIRST_FRAMES));
     let mut places = Numbering::default();
     let mut sums: FxHashMap<(u32, u32), Sum> = FxHashMap::default();
-    for sample in selected.samples() {
+    for (sample, leaf) in selected.samples_and_leaves() {
         let section = sections
             .get(&profile.threads[sample.thread].tid)
             .and_then(|all| all.get(all.partition_point(|it| it.end <= sample.time)))
@@ -204,9 +223,13 @@ fn tally(selected: &Selected) -> (Vec<Place>, Vec<Cell>) {
         };
         let section = section.map(|it| names::section(&it.name));
         let place = places.number((sample.thread, section, stage));
+        let mut sum = Sum::of(sample.weight as f64);
+        if profile.thinning.weight_at(sample.time) > 1 {
+            sum.squares *= kept.dispersion(leaf.index());
+        }
         *sums
             .entry((place, sample.stack.index() as u32))
-            .or_default() += Sum::of(sample.weight as f64);
+            .or_default() += sum;
     }
     let places = places.all.iter().map(|&(thread, section, stage)| Place {
         thread: names::thread(&profile.threads[thread].name),

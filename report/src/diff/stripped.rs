@@ -67,8 +67,9 @@ fn by_library<'a>(runs: &'a [Run], aliases: &'a Aliases) -> BTreeMap<&'a str, Sa
     let mut libraries: BTreeMap<_, Samples> = BTreeMap::new();
     for run in runs {
         let mut counts = vec![0.0; run.codes.len()];
+        let mean_weight = (run.selected_amount() / run.samples as f64).max(1.0);
         for cell in &run.cells {
-            counts[run.stacks[cell.stack as usize].1 as usize] += cell.sum.amount / run.period;
+            counts[run.stacks[cell.stack as usize].1 as usize] += cell.sum.amount / mean_weight;
         }
         for (code, count) in run.codes.iter().zip(counts) {
             let samples = libraries.entry(aliases.library(code)).or_default();

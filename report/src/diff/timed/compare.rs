@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Calls, FrameFigure, STATES, Timed};
 use crate::diff::matching::Aliases;
-use crate::diff::noise::{Change, Judge, Reading, share_out};
+use crate::diff::noise::{Change, Judge, RUN_TO_RUN, Reading, share_out};
 use crate::diff::tree::Sum;
 use crate::diff::{MS, Remarks, SectionChange, Sides, StateChange, all_runs, mean};
 
@@ -18,6 +18,8 @@ pub(super) fn reading(sum: Sum, scale: f64) -> Reading {
         value,
         variance,
         lone_variance: variance + sum.squares * scale * scale,
+        ceiling: value * RUN_TO_RUN,
+        ..Reading::default()
     }
 }
 
@@ -25,6 +27,7 @@ pub(super) fn reading(sum: Sum, scale: f64) -> Reading {
 pub(in crate::diff) struct Comparable<'a> {
     sides: Sides<'a>,
     pub has_sections: bool,
+    pub has_sections_after: bool,
     pub has_states: bool,
     pub has_frames: bool,
 }
@@ -34,7 +37,10 @@ impl<'a> Comparable<'a> {
         let mut all_have = |what: &str, has: fn(&Timed) -> bool| {
             let lacking = all_runs(sides).find(|run| !has(&run.timed));
             if let Some(run) = lacking.filter(|_| all_runs(sides).any(|it| has(&it.timed))) {
-                let text = format!("{what} are not compared, since {} has none", run.name);
+                let text = format!(
+                    "{what} are not compared, since they are missing from {}",
+                    run.name
+                );
                 remarks.warnings.push(text);
             }
             lacking.is_none()
@@ -42,6 +48,7 @@ impl<'a> Comparable<'a> {
         let mut comparable = Self {
             sides,
             has_sections: all_have("sections", |it| !it.sections.is_empty()),
+            has_sections_after: sides[1].iter().all(|run| !run.timed.sections.is_empty()),
             has_states: all_have("thread states", |it| it.states.is_some()),
             has_frames: all_have("frames", |it| !it.frames.is_empty()),
         };
@@ -49,7 +56,7 @@ impl<'a> Comparable<'a> {
             comparable.check_frames(remarks);
         }
         let sections = comparable.runs().flat_map(|it| &it.sections);
-        let mut open = sections.filter(|(_, it)| 2 * it.unfinished >= it.count.max(1));
+        let mut open = sections.filter(|(_, it)| it.is_mostly_unfinished());
         if let Some((name, _)) = open.next() {
             remarks.warnings.push(format!(
                 "the section {name} was unfinished when a run ended, so its time is too low"
@@ -87,13 +94,10 @@ impl<'a> Comparable<'a> {
         chance: f64,
         shift_of: impl Fn(&str) -> f64,
     ) -> Vec<SectionChange> {
-        let runs = self.runs().filter(|_| self.has_sections);
+        let runs = self.runs().filter(|_| self.has_sections_after);
         let names: BTreeSet<&String> = runs.flat_map(|it| it.sections.keys()).collect();
         let none = Calls::default();
-        let times = names.iter().map(|&name| {
-            let calls = self.runs().map(|it| it.sections.get(name).unwrap_or(&none));
-            calls.map(|it| it.time).collect()
-        });
+        let times = (names.iter()).map(|name| self.runs().map(|run| section(run, name)).collect());
         let times = family(judge, chance, times.collect());
         let mut changes: Vec<_> = (names.into_iter().zip(times))
             .map(|(name, time)| SectionChange {
@@ -121,7 +125,9 @@ impl<'a> Comparable<'a> {
                 }
             }
         }
-        let (keys, times): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        let read = |sums: Vec<Sum>| sums.into_iter().map(|sum| reading(sum, 1.0)).collect();
+        let (keys, times): (Vec<_>, Vec<_>) =
+            all.into_iter().map(|(key, sums)| (key, read(sums))).unzip();
         let mut changes: Vec<_> = (keys.into_iter().zip(family(judge, chance, times)))
             .map(|((thread, state), time)| StateChange {
                 thread: thread.to_owned(),
@@ -134,8 +140,26 @@ impl<'a> Comparable<'a> {
     }
 
     pub fn frames(&self, judge: &Judge, chance: f64) -> Vec<(FrameFigure, Change)> {
+        let before = || self.sides[0].iter().map(|run| &run.timed);
+        let left_out_before = before().map(|it| it.longest_left_out).fold(0.0, f64::max);
+        let budget_before = before().map(|it| it.budget as f64).fold(0.0, f64::max);
+        let read = |figure: FrameFigure, run: &Timed| {
+            let mut reading = figure.read(&run.frames);
+            if figure == FrameFigure::Longest {
+                // Pauses that both builds have are part of the scenario.
+                let known = reading.value.max(left_out_before * RUN_TO_RUN);
+                if run.longest_left_out > known {
+                    reading.slack[1] = run.longest_left_out - reading.value.max(left_out_before);
+                }
+            } else if figure == FrameFigure::Janky && run.budget as f64 > budget_before * RUN_TO_RUN
+            {
+                reading.open_end =
+                    Some("the frames were judged by a longer budget; --fps sets one for all");
+            }
+            reading
+        };
         let compare = |figure: FrameFigure| {
-            let readings: Vec<_> = self.runs().map(|it| figure.read(&it.frames)).collect();
+            let readings: Vec<_> = self.runs().map(|run| read(figure, run)).collect();
             let chance = chance / FrameFigure::ALL.len() as f64;
             (figure, judge.timed(&readings, chance))
         };
@@ -144,13 +168,32 @@ impl<'a> Comparable<'a> {
     }
 }
 
-/// Tests some times, each of which has a sum for each run.
-fn family(judge: &Judge, chance: f64, times: Vec<Vec<Sum>>) -> Vec<Change> {
-    let read = |sums: &Vec<Sum>| -> Vec<Reading> {
-        let scaled = sums.iter().zip(&judge.per_run);
-        scaled.map(|(&sum, &scale)| reading(sum, scale)).collect()
+fn section(run: &Timed, name: &str) -> Reading {
+    let calls = run.sections.get(name);
+    let open_end = match calls {
+        Some(calls) if calls.is_mostly_unfinished() => {
+            Some("it was unfinished when a run ended; record for longer")
+        }
+        None if run.unseen_markers.factor > 1.0 => {
+            Some("its markers may be among those that were lost; record again")
+        }
+        _ => None,
     };
-    let readings: Vec<_> = times.iter().map(read).collect();
+    let time = calls.map(|it| it.time).unwrap_or_default();
+    Reading {
+        open_end,
+        ..reading(time, 1.0).times(run.unseen_calls(name))
+    }
+}
+
+/// Tests some times, each of which has a reading for each run.
+fn family(judge: &Judge, chance: f64, times: Vec<Vec<Reading>>) -> Vec<Change> {
+    let divide = |runs: Vec<Reading>| -> Vec<Reading> {
+        let runs = runs.into_iter().zip(&judge.per_run);
+        runs.map(|(reading, &per_run)| reading.times(per_run))
+            .collect()
+    };
+    let readings: Vec<_> = times.into_iter().map(divide).collect();
     let sizes: Vec<f64> = (readings.iter().map(|it| mean(it, |it| it.value))).collect();
     (readings.iter().zip(share_out(chance, &sizes)))
         .map(|(readings, chance)| judge.timed(readings, chance))

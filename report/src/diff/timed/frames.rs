@@ -2,10 +2,12 @@
 
 use super::FrameTime;
 use super::compare::reading;
-use crate::diff::noise::Reading;
+use crate::diff::noise::{RUN_TO_RUN, Reading};
 use crate::diff::tree::Sum;
 
 const LONGEST_BURST: usize = 5;
+/// As [`RUN_TO_RUN`], for the single worst frame, which varies more than a sum.
+const LONGEST_RUN_TO_RUN: f64 = 1.5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FrameFigure {
@@ -51,11 +53,24 @@ impl FrameFigure {
                     value: sum.amount * point,
                     variance: point * point,
                     lone_variance: sum.squares * point * point,
+                    // Four standard deviations, and four frames for a run that had none.
+                    ceiling: (sum.amount + 4.0 * sum.squares.sqrt() + 4.0) * point,
+                    ..Reading::default()
                 }
             }
             Self::Mean => reading(frames.iter().map(|it| Sum::of(it.ms)).sum(), each),
             Self::Percentile(percent) => percentile(frames, percent as usize),
-            Self::Longest => percentile(frames, 100),
+            Self::Longest => {
+                let longest = frames.iter().max_by(|a, b| a.ms.total_cmp(&b.ms));
+                let reading = percentile(frames, 100);
+                Reading {
+                    ceiling: reading.value * LONGEST_RUN_TO_RUN,
+                    open_end: (longest.is_some_and(|frame| frame.is_unfinished)).then_some(
+                        "the longest frame was unfinished when a run ended; record for longer",
+                    ),
+                    ..reading
+                }
+            }
         }
     }
 }
@@ -72,7 +87,8 @@ fn percentile(frames: &[FrameTime], percent: usize) -> Reading {
     let amount = times[rank];
     let squares = amount * amount / beyond;
     let mut reading = reading(Sum { amount, squares }, 1.0);
-    reading.variance += spread * spread;
-    reading.lone_variance += spread * spread;
+    reading.rank_variance = spread * spread;
+    // The worst few frames are left out, or one slow start would excuse any change.
+    reading.ceiling = times[rank + reach.min((times.len() - rank) * 2 / 3)] * RUN_TO_RUN;
     reading
 }

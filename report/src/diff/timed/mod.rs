@@ -11,12 +11,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::compare::Comparable;
 pub use self::frames::FrameFigure;
+use super::missing::{Correction, MissingFrames};
 use super::tree::Sum;
 use super::{MS, names};
 use crate::Selected;
 use crate::states::{State, States};
 
 const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
+/// A section with this many calls is taken to have had more among the lost markers.
+const RECURRING_CALLS: u64 = 10;
 
 /// One run's, within its selection. Times are milliseconds.
 pub(super) struct Timed {
@@ -27,6 +30,11 @@ pub(super) struct Timed {
     /// Whether the recording has any, selected or not.
     pub has_frames: bool,
     pub frames: Vec<FrameTime>,
+    pub unseen_frames: Correction,
+    pub unseen_markers: Correction,
+    /// The longest time that is not among `frames` and may have been one: a pause, the spare time
+    /// of the gaps, or the selected part of a frame that reaches outside the selection.
+    longest_left_out: f64,
     source: Source,
     budget: u64,
 }
@@ -36,11 +44,20 @@ pub(super) struct Calls {
     count: u64,
     unfinished: u64,
     time: Sum,
+    /// Timed functions count their own calls, so lost markers take nothing from them.
+    is_counted: bool,
+}
+
+impl Calls {
+    fn is_mostly_unfinished(&self) -> bool {
+        2 * self.unfinished >= self.count.max(1)
+    }
 }
 
 pub(super) struct FrameTime {
     ms: f64,
     is_janky: bool,
+    is_unfinished: bool,
 }
 
 impl Timed {
@@ -48,25 +65,45 @@ impl Timed {
         let timeline = &selected.profile.timeline;
         let windows = Windows::of(selected);
         // As in Android's statistics, a pause is no frame.
-        let is_timed = |it: &&Frame| !it.is_exempt || timeline.source == Source::Framestats;
-        let frames = (timeline.frames.iter().filter(is_timed))
-            .filter(|it| windows.time.start <= it.start && it.end <= windows.time.end)
-            .filter(|it| {
-                selected
-                    .chosen_frames()
-                    .is_none_or(|choice| choice.keeps(it))
-            })
-            .map(|it| FrameTime {
-                ms: it.duration() as f64 / MS,
-                is_janky: it.is_janky,
-            });
+        let is_timed = |it: &Frame| !it.is_exempt || timeline.source == Source::Framestats;
+        let is_chosen = |it: &&Frame| {
+            selected
+                .chosen_frames()
+                .is_none_or(|choice| choice.keeps(it))
+        };
+        let Range { start, end } = windows.time;
+        let (frames, left_out): (Vec<&Frame>, Vec<_>) = (timeline.frames.iter().filter(is_chosen))
+            .partition(|it| is_timed(it) && start <= it.start && it.end <= end);
+        let frames = frames.into_iter().map(|it| FrameTime {
+            ms: it.duration() as f64 / MS,
+            is_janky: it.is_janky,
+            is_unfinished: it.is_unfinished,
+        });
+        // An unfinished frame is exempt only if it was on time or the program was shutting down.
+        let left_out = (left_out
+            .into_iter()
+            .filter(|it| !(it.is_exempt && it.is_unfinished)))
+        .map(|it| it.end.min(end).saturating_sub(it.start.max(start)) as f64);
+        let missing = MissingFrames::within(selected.profile, &windows.time);
         Self {
             sections: sections(selected, &windows),
             states: states(selected, &windows),
             has_frames: !timeline.frames.is_empty(),
             frames: frames.collect(),
+            unseen_frames: missing.correction,
+            unseen_markers: Correction::for_markers(selected.profile),
+            longest_left_out: left_out.fold(missing.spare_time, f64::max) / MS,
             source: timeline.source,
             budget: timeline.statistics().budget,
+        }
+    }
+
+    pub fn unseen_calls(&self, section: &str) -> Correction {
+        match self.sections.get(names::section(section)) {
+            Some(calls) if calls.count >= RECURRING_CALLS && !calls.is_counted => {
+                self.unseen_markers
+            }
+            _ => Correction::NONE,
         }
     }
 }
@@ -173,6 +210,7 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
             let calls = all.entry(names::function(total.name)).or_default();
             let (amount, longest) = (total.time as f64 / MS, total.longest as f64 / MS);
             calls.count = calls.count.saturating_add(total.calls);
+            calls.is_counted = true;
             let squares = amount * longest;
             calls.time += Sum { amount, squares };
         }
@@ -183,8 +221,8 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
 }
 
 fn states(selected: &Selected, windows: &Windows) -> Option<BTreeMap<String, [Sum; 3]>> {
-    // What `--keep` dropped has no states.
-    if selected.profile.thinning.left_out > 0 {
+    // Time that `--keep` dropped, or whose switches were lost, has no states and would look saved.
+    if selected.profile.thinning.left_out > 0 || selected.profile.losses.side_records > 0 {
         return None;
     }
     let states = States::of(selected.profile)?;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::{finding_name, state_name};
-use crate::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side};
+use crate::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side, Verdict};
 use crate::views::escape::inert_json;
 
 /// `gates` are the outcomes of `--fail-above`.
@@ -45,11 +45,8 @@ pub fn write(diff: &Diff, gates: &[Outcome], out: &mut dyn Write) -> io::Result<
             "time": change(&it.time),
         })),
         "frames": diff.frames.iter().map(|it| (it.0.name(), change(&it.1))).collect::<Value>(),
-        "gates": list(gates, |it| match it {
-            Outcome::Passed(text) => json!({"outcome": "passed", "text": text}),
-            Outcome::Doubtful(text) => json!({"outcome": "doubtful", "text": text}),
-            Outcome::Failed(text) => json!({"outcome": "failed", "text": text}),
-        }),
+        "gates": list(gates, |it| json!({"outcome": it.verdict.name(), "text": it.text})),
+        "outcome": Verdict::worst(gates).map(Verdict::name),
         "warnings": diff.warnings,
         "notes": diff.notes,
     });

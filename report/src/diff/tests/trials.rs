@@ -1,8 +1,8 @@
 //! Seeded trials: how often equal programs are told apart, and how often a slower function is found.
 
-use super::tests::run_of;
-use super::tree::Sum;
-use super::{Diff, Finding, Run};
+use super::{compare, frames_of, run_of, verdict};
+use crate::diff::tree::Sum;
+use crate::diff::{Diff, Finding, Run, Verdict};
 use crate::views::fixture::Fixture;
 
 const SAMPLES: f64 = 20_000.0;
@@ -47,6 +47,9 @@ struct Trial {
     /// The standard deviation of a run's speed, and again of each function's within it.
     wobble: f64,
     has_callees: bool,
+    /// The share of samples lost before and after, and whether all of them were the subject's.
+    lost: [f64; 2],
+    is_loss_in_subject: bool,
 }
 
 const EQUAL: Trial = Trial {
@@ -55,6 +58,8 @@ const EQUAL: Trial = Trial {
     rate: 1.0,
     wobble: 0.0,
     has_callees: false,
+    lost: [0.0; 2],
+    is_loss_in_subject: false,
 };
 const SLOWER: Trial = Trial {
     slowdown: 1.1,
@@ -108,6 +113,8 @@ impl Trial {
             false => (1.0, 1.0),
         };
         run.period = 250_000.0 / rate;
+        let lost_share = self.lost[usize::from(is_after)];
+        let (mut recorded, mut lost) = (Sum::default(), 0.0);
         let speed = 1.0 + self.wobble * random.normal();
         for (index, (cell, share)) in run.cells.iter_mut().zip(shares).enumerate() {
             let factor = if index + 200 < shares.len() {
@@ -116,12 +123,23 @@ impl Trial {
                 1.0
             };
             let factor = factor * speed * (1.0 + self.wobble * random.normal());
-            let samples = random.poisson(SAMPLES * rate * share * factor);
+            let loss = match (self.is_loss_in_subject, index + 200 < shares.len()) {
+                (false, _) => lost_share,
+                (true, is_subject) => f64::from(is_subject) * lost_share / 0.3,
+            };
+            let expected = SAMPLES * rate * share * factor;
+            let samples = random.poisson(expected * (1.0 - loss));
+            if loss > 0.0 {
+                lost += random.poisson(expected * loss) * run.period;
+            }
             cell.sum = Sum {
                 amount: samples * run.period,
                 squares: samples * run.period * run.period,
             };
+            recorded += cell.sum;
         }
+        run.missing.recorded = recorded;
+        run.missing.factor = 1.0 + lost / recorded.amount;
     }
 
     fn false_alarms(self, count: u32) -> f64 {
@@ -178,4 +196,75 @@ fn several_runs_absorb_the_variation_that_misleads_one() {
         ..SLOWER
     };
     assert!(steady.power(50) >= 90.0);
+}
+
+#[test]
+fn lost_samples_raise_no_more_false_alarms_and_hide_no_regression() {
+    let stops = |gate| move |diff: &Diff| verdict(diff, gate) != Verdict::Passed;
+    for lost in [[0.04, 0.0], [0.0, 0.04]] {
+        for is_loss_in_subject in [false, true] {
+            println!("lost {lost:?}, all in the subject: {is_loss_in_subject}");
+            let equal = Trial {
+                lost,
+                is_loss_in_subject,
+                ..EQUAL
+            };
+            assert!(equal.percent(200, |diff| diff.has_changes() || stops("3%")(diff)) <= 2.0);
+            let slower = Trial {
+                slowdown: 1.2,
+                ..equal
+            };
+            assert!(
+                slower.percent(50, |diff| stops("3%")(diff)
+                    && stops("function:subject=10%")(diff))
+                    >= 95.0
+            );
+        }
+    }
+}
+
+/// Runs of 600 frames of 6 ms plus an exponential tail, of which one in 100 has a hitch of 10 to
+/// 30 ms. That puts p99 on the edge between the two kinds, which is its worst case.
+#[test]
+fn frame_gates_on_equal_programs_rarely_fail() {
+    const TRIALS: usize = 300;
+    let mut random = Random(2026);
+    let mut run = || {
+        frames_of((0..600).map(|_| {
+            let hitch = f64::from(random.uniform() < 0.01) * (10.0 + 20.0 * random.uniform());
+            6.0 - random.uniform().ln() + hitch
+        }))
+    };
+    let diffs: Vec<Diff> = (0..TRIALS).map(|_| compare(&run(), &run())).collect();
+    for (gate, is_above_noise) in [
+        ("janky=2pt", true),
+        ("mean=10%", true),
+        ("p50=5%", true),
+        ("p90=10%", true),
+        ("p95=20%", true),
+        ("p99=20ms", true),
+        ("longest=20ms", true),
+        ("janky=0", false),
+        ("mean=0", false),
+        ("p99=10%", false),
+        ("longest=10%", false),
+    ] {
+        let count = |wanted| {
+            diffs
+                .iter()
+                .filter(|it| verdict(it, gate) == wanted)
+                .count()
+        };
+        let (failed, doubtful) = (count(Verdict::Failed), count(Verdict::Doubtful));
+        println!("{gate}: {failed} failed and {doubtful} doubtful of {TRIALS}");
+        let allowed = if is_above_noise {
+            TRIALS / 50
+        } else {
+            TRIALS / 25
+        };
+        assert!(
+            failed + usize::from(is_above_noise) * doubtful <= allowed,
+            "{gate}"
+        );
+    }
 }

@@ -5,13 +5,17 @@ use crate::profile::{self, Function, Id, Step};
 use crate::views::fixture::Fixture;
 use crate::{Selected, Selection};
 
+mod gates;
+mod losses;
+mod trials;
+
 const PERIOD: u64 = 250_000;
 
 pub fn run_of(fixture: &Fixture) -> Run {
     Run::of("run.data", &Selected::all(&fixture.profile)).unwrap()
 }
 
-fn spend(fixture: &mut Fixture, stack: &str, ms: u64) {
+pub fn spend(fixture: &mut Fixture, stack: &str, ms: u64) {
     for _ in 0..4 * ms {
         fixture.add(stack, PERIOD);
     }
@@ -28,20 +32,38 @@ pub fn compare(before: &Fixture, after: &Fixture) -> Diff {
     Diff::new(&[run_of(before)], &[run_of(after)], None).unwrap()
 }
 
-fn function<'a>(diff: &'a Diff, name: &str) -> &'a FunctionChange {
+pub fn function<'a>(diff: &'a Diff, name: &str) -> &'a FunctionChange {
     diff.functions.iter().find(|it| it.name == name).unwrap()
 }
 
-fn figures(change: Change) -> (f64, f64, Finding) {
+pub fn figures(change: Change) -> (f64, f64, Finding) {
     let round = |it: f64| (it * 1e3).round() / 1e3;
     (round(change.before), round(change.after), change.finding)
+}
+
+pub fn verdict(diff: &Diff, gate: &str) -> Verdict {
+    gate.parse::<Gate>().unwrap().check(diff).unwrap().verdict
+}
+
+/// Frames of these milliseconds, 20 ms apart or more, with one sample each. Over 16 ms is janky.
+pub fn frames_of(times: impl IntoIterator<Item = f64>) -> Fixture {
+    let mut fixture = Fixture::new();
+    let mut start = fixture.now();
+    for ms in times {
+        let length = (ms * 1e6) as u64;
+        fixture
+            .add("main", PERIOD)
+            .frame(start, start + length, ms > 16.0);
+        start += length.max(20_000_000);
+    }
+    fixture
 }
 
 fn has_warning(diff: &Diff, text: &str) -> bool {
     diff.warnings.iter().any(|it| it.contains(text))
 }
 
-fn section(fixture: &mut Fixture, name: &str, start: u64) {
+pub fn section(fixture: &mut Fixture, name: &str, start: u64) {
     let end = fixture.now();
     fixture.profile.timeline.sections.push(Section {
         name: name.into(),
@@ -81,7 +103,7 @@ pub fn game(is_lazy: bool) -> Fixture {
     fixture
 }
 
-fn series(make: impl Fn(u64) -> Fixture) -> Vec<Run> {
+pub fn series(make: impl Fn(u64) -> Fixture) -> Vec<Run> {
     (0..5).map(|run| run_of(&make(run))).collect()
 }
 
@@ -181,10 +203,9 @@ fn a_few_coarse_samples_prove_nothing() {
 fn what_one_side_lacks_is_not_a_change() {
     let mut plain = program(&[("connect", 50), ("decode", 80), ("libc!read", 20)]);
     spend(&mut plain, "draw", 240);
-    plain.profile.losses.samples = 100;
     let diff = compare(&game(false), &plain);
     assert!(!diff.has_changes() && function(&diff, "draw").children.is_none());
-    for cause in ["-g", "sections are not", "frames are not", "were lost"] {
+    for cause in ["-g", "sections are not", "frames are not"] {
         assert!(has_warning(&diff, cause), "{cause}");
     }
 }
@@ -354,37 +375,4 @@ fn a_selection_narrows_sections_and_frames_too() {
     assert_eq!(figures(diff.total), (100.0, 100.0, Finding::Noise));
     assert_eq!(diff.sections[0].time.before, 100.0);
     assert_eq!(diff.sides.each_ref().map(|it| it.frames), [0.0, 2.0]);
-}
-
-#[test]
-fn a_gate_fails_only_above_its_limit_and_beyond_noise() {
-    let before = program(&[("main;=a", 100), ("main;b", 1900), ("main;c", 10)]);
-    let after = program(&[("main;=a", 160), ("main;b", 1900), ("main;c", 12)]);
-    let outcome = |diff: &Diff, text: &str| match text.parse::<Gate>().unwrap().check(diff) {
-        Ok(Outcome::Passed(_)) => "passed",
-        Ok(Outcome::Doubtful(_)) => "doubtful",
-        Ok(Outcome::Failed(_)) => "failed",
-        Err(_) => "error",
-    };
-    let diff = compare(&before, &after);
-    assert!(!diff.total.is_real());
-    for (gate, expected) in [
-        ("2%", "failed"),
-        ("4", "passed"),
-        ("total=61ms", "failed"),
-        ("function:=a=50%", "failed"),
-        ("function:=a=70ms", "passed"),
-        ("function:c=10%", "doubtful"),
-        ("function:typo=1%", "error"),
-        ("section:startup=1%", "error"),
-        ("p99=1ms", "error"),
-    ] {
-        assert_eq!(outcome(&diff, gate), expected, "{gate}");
-    }
-    assert_eq!(outcome(&compare(&after, &before), "0"), "passed");
-    let renamed = program(&[("main;=a", 100), ("main;z", 1910), ("main;c", 10)]);
-    assert_eq!(outcome(&compare(&before, &renamed), "0"), "doubtful");
-    for bad in ["", "-1", "nan", "inf", "5s", "p42=1", "janky=2ms"] {
-        assert!(bad.parse::<Gate>().is_err(), "{bad}");
-    }
 }
