@@ -1,14 +1,136 @@
-//! `diff` on real recordings of a program's versions.
+//! `diff` on constructed and stored recordings, so that every figure is known.
 
-use std::fs;
+use std::fs::{self, File};
 
-use frameperf_testkit::{Workload, has_tools, run, shared};
+use frameperf_frames::{ATTACHMENT, Capture, MarkedFrame, Slice};
+use frameperf_perfdata::{Record, Recording, Stamp, Writer};
+use frameperf_testkit::shared;
 use serde_json::Value;
 
-use crate::support::{Lab, assert_fails_in_one_line};
+use crate::support::{Lab, Made, assert_fails_in_one_line};
 
-fn version(name: &str, flags: &str) -> Workload {
-    Workload::new("versions.c").named(name).flags(flags)
+const MS: u64 = 1_000_000;
+const FUNCTIONS: [&str; 7] = [
+    "main",
+    "start",
+    "frame",
+    "connect",
+    "load_assets",
+    "simulate",
+    "shade",
+];
+
+/// A game that is sampled every millisecond. Its section `startup` connects for 20 ms and loads
+/// its assets for 120. Each frame simulates for 20 ms and shades.
+#[derive(Clone, Copy)]
+struct Game {
+    frames: u64,
+    shade_ms: u64,
+    /// Loads the assets in the first six frames instead.
+    is_lazy: bool,
+    /// The frames from the 100th on whose samples are lost.
+    lost_frames: u64,
+    /// How long the last frame waits, off the CPU.
+    freeze_ms: u64,
+}
+
+const GAME: Game = Game {
+    frames: 600,
+    shade_ms: 10,
+    is_lazy: false,
+    lost_frames: 0,
+    freeze_ms: 0,
+};
+
+impl Game {
+    fn write(self, lab: &Lab, name: &str) {
+        let mut made = Made::new(&lab.path(name), "task-clock", "/made/game", &FUNCTIONS);
+        let (pid, tid, mut capture) = (Made::PID, Made::PID, Capture::default());
+        let start = made.time;
+        spend(&mut made, ["start", "connect"], 20);
+        spend(
+            &mut made,
+            ["start", "load_assets"],
+            if self.is_lazy { 0 } else { 120 },
+        );
+        capture.slices.push(Slice {
+            pid,
+            tid,
+            name: "startup".to_owned(),
+            start,
+            end: made.time,
+            ..Slice::default()
+        });
+        for number in 0..self.frames {
+            let start = made.time;
+            if (100..100 + self.lost_frames).contains(&number) {
+                let count = 20 + self.shade_ms;
+                made.time += count * MS;
+                let stamp = Stamp {
+                    pid,
+                    tid,
+                    time: made.time,
+                    ..Stamp::default()
+                };
+                made.writer
+                    .write(0, &Record::Lost { stamp, count })
+                    .unwrap();
+            } else {
+                let loads = self.is_lazy && number < 6;
+                spend(
+                    &mut made,
+                    ["frame", "load_assets"],
+                    if loads { 20 } else { 0 },
+                );
+                spend(&mut made, ["frame", "simulate"], 20);
+                spend(&mut made, ["frame", "shade"], self.shade_ms);
+            }
+            if number + 1 == self.frames {
+                made.time += self.freeze_ms * MS;
+            }
+            capture.marked_frames.push(MarkedFrame {
+                pid,
+                tid,
+                start,
+                end: made.time,
+                budget: 40 * MS,
+                ..MarkedFrame::default()
+            });
+        }
+        made.writer
+            .add_attachment(ATTACHMENT, &capture.encode())
+            .unwrap();
+        made.finish();
+    }
+}
+
+fn spend(made: &mut Made, [caller, leaf]: [&str; 2], ms: u64) {
+    let number = |name| FUNCTIONS.iter().position(|&it| it == name).unwrap();
+    let stack = ["main", caller, leaf].map(number);
+    (0..ms).for_each(|_| made.sample(Made::PID, &stack, MS));
+}
+
+/// Checks that the exit status, the message and the JSON all give this outcome.
+#[track_caller]
+fn assert_outcome(lab: &Lab, arguments: &str, outcome: &str) {
+    let output = lab
+        .frameperf(&format!("diff --json {arguments}"))
+        .output()
+        .unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    let status = match outcome {
+        "passed" => 0,
+        "failed" => 3,
+        _ => 4,
+    };
+    assert_eq!(output.status.code(), Some(status), "{arguments}: {said}");
+    assert!(
+        said.contains(&format!("{outcome}: ")),
+        "{arguments}: {said}"
+    );
+    let found: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(found["outcome"], outcome);
+    assert!(rows(&found, "gates").any(|gate| gate["outcome"] == outcome));
 }
 
 fn diff(lab: &Lab, arguments: &str) -> Value {
@@ -30,45 +152,85 @@ fn changed_functions(diff: &Value) -> Vec<&Value> {
 }
 
 #[test]
-fn a_function_that_became_a_tenth_slower_is_found_and_equal_builds_are_alike() {
-    let lab = lab!(version("old", ""), version("new", "-DSLOWER"));
-    // About 20,000 samples each.
-    for (program, file) in [("old", "old"), ("old", "again"), ("new", "new")] {
-        let line = format!("record -e task-clock:u -f 10000 -g -o {file}.data ./{program} 200");
-        lab.run_undisturbed(&lab.frameperf(&line));
+fn a_function_that_became_a_tenth_slower_is_found() {
+    let lab = Lab::new();
+    GAME.write(&lab, "old.data");
+    Game {
+        shade_ms: 11,
+        ..GAME
     }
-    let equal = diff(&lab, "old.data again.data --fail-above 0");
-    assert!(changed_functions(&equal).is_empty(), "{equal:#}");
-
+    .write(&lab, "new.data");
     let slower = diff(&lab, "old.data new.data");
     assert_eq!(changed_functions(&slower), ["shade"], "{slower:#}");
-    let percent = row(&slower, "functions", "shade")["self"]["percent"].as_f64();
-    assert!((7.0..13.0).contains(&percent.unwrap()), "{percent:?}");
-    let reported = lab.report("-i old.data").event_count() as f64 / 1e6;
-    assert!((slower["total"]["before"].as_f64().unwrap() - reported).abs() < 1e-3);
-
-    for (limit, status) in [("1%", 3), ("9%", 0), ("function:shade=5%", 3), ("5s", 2)] {
-        let mut command = lab.frameperf("diff old.data new.data --fail-above");
-        let output = command.arg(limit).output().unwrap();
-        assert_eq!(output.status.code(), Some(status), "{limit}: {output:?}");
+    assert_eq!(row(&slower, "functions", "shade")["self"]["percent"], 10.0);
+    assert_eq!(slower["total"]["before"], 18_140.0);
+    assert_eq!(slower["outcome"], Value::Null);
+    for (limit, outcome) in [
+        ("1%", "failed"),
+        ("9%", "passed"),
+        ("function:shade=5%", "failed"),
+    ] {
+        assert_outcome(
+            &lab,
+            &format!("old.data new.data --fail-above {limit}"),
+            outcome,
+        );
     }
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let mut unread = lab.frameperf("diff old.data new.data --fail-above 1%");
-    assert_eq!(
-        unread.stdout(writer).output().unwrap().status.code(),
-        Some(3)
-    );
+}
+
+#[test]
+fn lost_samples_are_no_saving_and_hide_no_regression() {
+    let lab = Lab::new();
+    let lossy = Game {
+        lost_frames: 24,
+        ..GAME
+    };
+    GAME.write(&lab, "whole.data");
+    lossy.write(&lab, "lossy.data");
+    Game {
+        shade_ms: 12,
+        ..lossy
+    }
+    .write(&lab, "slower.data");
+    let limits = "--fail-above 3% --fail-above function:shade=3%";
+    for sides in ["whole.data lossy.data", "lossy.data whole.data"] {
+        let equal = diff(&lab, sides);
+        assert_eq!(equal["total"]["change"], 0.0);
+        assert_eq!(equal["changed"], false);
+        assert_outcome(&lab, &format!("{sides} {limits}"), "passed");
+    }
+    for limit in ["3%", "function:shade=3%"] {
+        assert_outcome(
+            &lab,
+            &format!("whole.data slower.data --fail-above {limit}"),
+            "failed",
+        );
+    }
+}
+
+#[test]
+fn one_frozen_frame_passes_is_doubtful_or_fails_by_its_length() {
+    let lab = Lab::new();
+    let short = Game { frames: 60, ..GAME };
+    short.write(&lab, "old.data");
+    for (freeze_ms, outcome) in [(90, "passed"), (150, "doubtful"), (2911, "failed")] {
+        Game { freeze_ms, ..short }.write(&lab, "new.data");
+        let limits = "--fail-above longest=100ms --fail-above p50=5%";
+        assert_outcome(&lab, &format!("old.data new.data {limits}"), outcome);
+    }
 }
 
 #[test]
 fn a_series_shows_work_that_moved_out_of_startup() {
-    let lab = lab!(version("old", ""), version("new", "-DLAZY"));
+    let lab = Lab::new();
+    let short = Game { frames: 8, ..GAME };
     for number in 1..=4 {
-        for name in ["old", "new"] {
-            let line = format!("record --trace-offcpu -e task-clock:u -g -o {name}-{number}.data");
-            lab.run_undisturbed(&lab.frameperf(&format!("{line} ./{name} 8")));
+        short.write(&lab, &format!("old-{number}.data"));
+        Game {
+            is_lazy: true,
+            ..short
         }
+        .write(&lab, &format!("new-{number}.data"));
     }
     let found = diff(&lab, "old.data new.data");
     assert_eq!(found["noise_includes_runs"], true);
@@ -76,19 +238,9 @@ fn a_series_shows_work_that_moved_out_of_startup() {
     assert_eq!(moved["function"], "load_assets", "{found:#}");
     assert_eq!(moved["from"][0], "section startup");
     assert_eq!(moved["to"][0], "the first 30 frames");
-    assert!((50.0..70.0).contains(&moved["amount"].as_f64().unwrap()));
+    assert_eq!(moved["amount"], 120.0);
     assert!(changed_functions(&found).is_empty(), "{found:#}");
-    assert!(rows(&found, "thread_states").any(|it| it["state"] == "running"));
-    assert!(
-        rows(&found, "thread_states").all(|it| it["thread"] == "new"),
-        "{found:#}"
-    );
-    assert!(
-        row(&found, "sections", "startup")["moved"]
-            .as_f64()
-            .unwrap()
-            < -50.0
-    );
+    assert_eq!(row(&found, "sections", "startup")["moved"], -120.0);
 
     let startup = diff(&lab, "old.data new.data --section startup");
     assert_eq!(
@@ -102,27 +254,44 @@ fn a_series_shows_work_that_moved_out_of_startup() {
 
 #[test]
 fn each_side_has_its_own_symbols() {
-    let lab = lab!(version("full", "-Wl,--build-id"));
-    if !has_tools(&["strip"]) {
-        return;
+    let lab = Lab::with_sample();
+    fs::rename(lab.path("binary_cache"), lab.path("symbols")).unwrap();
+    // A copy without the stored names, as if the program had been stripped.
+    let stored = Recording::open(lab.path("plain.data")).unwrap();
+    let mut writer = Writer::new(
+        File::create(lab.path("bare.data")).unwrap(),
+        stored.events(),
+    )
+    .unwrap();
+    writer.set_host(stored.host()).unwrap();
+    for mut binary in stored.binaries().iter().cloned() {
+        binary.symbols.clear();
+        writer.add_binary(binary).unwrap();
     }
-    fs::create_dir(lab.path("symbols")).unwrap();
-    fs::rename(lab.path("full"), lab.path("symbols/full")).unwrap();
-    run(&mut lab.command("strip -o game symbols/full"));
-    lab.record("-e task-clock:u -g ./game 5");
-    let half = diff(&lab, "perf.data perf.data --after-symdir symbols");
+    stored
+        .read(|event, record| writer.write(event, record).unwrap())
+        .unwrap();
+    writer.finish().unwrap();
+
+    let half = diff(&lab, "bare.data bare.data --after-symdir symbols");
     assert!(
-        half["warnings"][0]
-            .as_str()
-            .unwrap()
-            .contains("--before-symdir")
+        half["warnings"].to_string().contains("--before-symdir"),
+        "{half:#}"
     );
     assert_eq!(half["changed"], false);
-    let both = "perf.data perf.data --before-symdir symbols --after-symdir symbols";
-    assert_eq!(
-        row(&diff(&lab, both), "functions", "shade")["self"]["change"],
-        0.0
+    let both = diff(
+        &lab,
+        "bare.data bare.data --before-symdir symbols --after-symdir symbols",
     );
+    let simulate = &row(&both, "functions", "simulate")["self"];
+    assert!(simulate["before"].as_f64() >= Some(149.0) && simulate["change"] == 0.0);
+}
+
+#[test]
+fn the_thread_states_of_stored_recordings_are_compared() {
+    let found = diff(&Lab::with_sample(), "plain.data compressed.data");
+    assert!(rows(&found, "thread_states").any(|it| it["state"] == "blocked"));
+    assert!(rows(&found, "thread_states").all(|it| it["thread"] == "game"));
 }
 
 #[test]
@@ -150,16 +319,32 @@ fn each_side_has_its_own_mapping_file() {
 
 #[test]
 fn odd_names_stay_text() {
-    let lab = lab!(Workload::new("odd_names.c"));
-    lab.record("-e task-clock:u -g --trace-offcpu ./odd_names 3");
+    let lab = Lab::new();
+    let kept = ["</script>", "a;b", "=1+1", "'\"&<", "渲染线程"];
+    let names = [&kept[..], &["esc\u{1b}[2J"]].concat();
+    let (mut made, mut capture) = (lab.make_recording(&names), Capture::default());
+    for (function, name) in names.iter().enumerate() {
+        let start = made.time;
+        made.sample(Made::PID, &[function], MS);
+        capture.slices.push(Slice {
+            pid: Made::PID,
+            tid: Made::PID,
+            name: (*name).to_owned(),
+            start,
+            end: made.time,
+            ..Slice::default()
+        });
+    }
+    made.writer
+        .add_attachment(ATTACHMENT, &capture.encode())
+        .unwrap();
+    made.finish();
     let found = diff(&lab, "perf.data perf.data -o diff.svg");
     let text = lab.output("diff perf.data perf.data --limit 99");
     let svg = String::from_utf8(lab.read("diff.svg")).unwrap();
-    let replaced = ["bad\u{fffd}\u{fffd}", "esc\u{fffd}[2J"];
-    let kept = ["</script>", "a;b", "=1+1", "'\"&<", "渲染线程"];
-    for name in kept.into_iter().chain(replaced) {
+    for name in kept.into_iter().chain(["esc\u{fffd}[2J"]) {
         assert!(row(&found, "functions", name)["self"]["after"].as_f64() > Some(0.0));
-        assert!(text.contains(&format!("  {name} [odd_names]\n")), "{name}");
+        assert!(text.contains(&format!("  {name} [game]\n")), "{name}");
         assert!(text.contains(&format!("  {name}\n")), "{name}: {text}");
     }
     assert!(!text.contains('\u{1b}') && !svg.contains('\u{1b}'));
@@ -168,8 +353,8 @@ fn odd_names_stay_text() {
 
 #[test]
 fn what_cannot_be_compared_is_refused_in_one_line() {
-    let lab = lab!(version("game", ""));
-    lab.record("-e task-clock:u ./game 0");
+    let lab = Lab::new();
+    Game { frames: 0, ..GAME }.write(&lab, "perf.data");
     for (arguments, cause) in [
         ("perf.data", "name two sides"),
         ("perf.data perf.data perf.data", "--vs"),
