@@ -1,45 +1,34 @@
 //! The tails of the normal, Student and binomial distributions.
 
-use std::f64::consts::SQRT_2;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::function::beta::checked_beta_reg;
 
-use special::{Beta, Error};
+/// With no degrees of freedom there is none: the variance is then known, and scores are normal.
+fn student(freedom: usize) -> Option<StudentsT> {
+    StudentsT::new(0.0, 1.0, freedom as f64).ok()
+}
 
-/// The chance of a score at least this far from zero. With no degrees of freedom, the variance is
-/// known and the distribution normal.
+/// The chance of a score at least this far from zero.
 pub fn two_sided(score: f64, freedom: usize) -> f64 {
-    if freedom == 0 {
-        return (score.abs() / SQRT_2).compl_error();
+    2.0 * match student(freedom) {
+        Some(student) => student.sf(score.abs()),
+        None => Normal::standard().sf(score.abs()),
     }
-    let freedom = freedom as f64;
-    beta(freedom / (freedom + score * score), freedom / 2.0, 0.5)
 }
 
 /// The score whose [`two_sided`] chance is `chance`.
 pub fn critical(chance: f64, freedom: usize) -> f64 {
-    let (mut low, mut high) = (0.01_f64, 1e12_f64);
-    for _ in 0..26 {
-        let middle = (low * high).sqrt();
-        if two_sided(middle, freedom) > chance {
-            low = middle;
-        } else {
-            high = middle;
-        }
+    -match student(freedom) {
+        Some(student) => student.inverse_cdf(chance / 2.0),
+        None => Normal::standard().inverse_cdf(chance / 2.0),
     }
-    high
 }
 
 /// The chance of `hits` or more among `hits + misses` tries. The counts need not be whole.
 pub fn binomial(hits: f64, misses: f64, chance_of_hit: f64) -> f64 {
-    beta(chance_of_hit, hits, misses + 1.0)
-}
-
-/// The regularised incomplete beta function, whose series would never end outside this domain.
-fn beta(x: f64, a: f64, b: f64) -> f64 {
-    let is_shape = |it: f64| it > 0.0 && it.is_finite();
-    if !(0.0..=1.0).contains(&x) || !is_shape(a) || !is_shape(b) {
-        return 1.0;
-    }
-    x.inc_beta(a, b, a.ln_beta(b))
+    let chance = checked_beta_reg(hits, misses + 1.0, chance_of_hit);
+    // `min` also turns the NaN of an amount without samples into "no evidence".
+    chance.unwrap_or(1.0).min(1.0)
 }
 
 #[cfg(test)]
@@ -62,5 +51,20 @@ mod tests {
         assert!((binomial(8.0, 2.0, 0.5) - 56.0 / 1024.0).abs() < 1e-9);
         assert!((binomial(3.0, 0.0, 0.1) - 0.001).abs() < 1e-9);
         assert_eq!(binomial(f64::NAN, 1.0, 0.5), 1.0);
+    }
+
+    #[test]
+    fn critical_scores_hold_for_the_small_chances_of_large_tables() {
+        for freedom in (0..40).chain([100, 1000]) {
+            for chance in (8..44).map(|step| 10_f64.powf(-f64::from(step) / 4.0)) {
+                let score = critical(chance, freedom);
+                // Beyond ten million standard errors, the exact figure tells nobody anything.
+                let is_right = (two_sided(score, freedom) / chance - 1.0).abs() < 0.01;
+                assert!(
+                    is_right || (freedom == 1 && score > 1e7),
+                    "{freedom} {chance}: {score}"
+                );
+            }
+        }
     }
 }
