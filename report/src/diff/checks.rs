@@ -1,6 +1,8 @@
 //! Whether two sides can be compared, and what makes the comparison doubtful.
 
-use super::{Per, Remarks, Run, Sides, all_runs, mean};
+use super::refusal::Refusal;
+use super::run::{Per, Run};
+use super::sides::{Remarks, Sides, all_runs, mean};
 use crate::profile::Event;
 
 /// Lengths, frame counts and rates within this ratio count as the same.
@@ -8,32 +10,6 @@ const ALIKE: f64 = 1.1;
 const CUT_SHARE: f64 = 0.02;
 /// With fewer runs on both sides together, Student's test finds next to nothing.
 const ENOUGH_RUNS: usize = 6;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("each side needs a recording")]
-    NoRuns,
-    #[error("nothing to compare in {name}: {reason}")]
-    Empty { name: String, reason: String },
-    #[error(
-        "{} has {} and {} has {}, which count different things; record both with the same -e, or pick a common event with --event",
-        files[0], events[0], files[1], events[1]
-    )]
-    Events {
-        files: [String; 2],
-        events: [String; 2],
-    },
-    #[error(
-        "{} and {} were recorded with --duration {} and {}; compare them with --per second or --per frame, or as they are with --per run",
-        files[0], files[1], seconds[0], seconds[1]
-    )]
-    Durations {
-        files: [String; 2],
-        seconds: [String; 2],
-    },
-    #[error("--per {per} needs a {per} to divide by, and {name} has none within the selection")]
-    NoDivisor { name: String, per: &'static str },
-}
 
 pub(super) fn refuse(sides: Sides, per: Option<Per>) -> Result<(), Refusal> {
     let [[first, ..], [_, ..]] = sides else {
@@ -60,7 +36,7 @@ pub(super) fn refuse(sides: Sides, per: Option<Per>) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The two clocks agree, but user time is not all time.
+/// `task-clock` and `cpu-clock` count the same, but an event and its `:u` or `:k` do not.
 fn counts_the_same(one: &Event, other: &Event) -> bool {
     let describe = |event: &Event| {
         let (name, modes) = match event.name.rsplit_once(':') {

@@ -1,15 +1,28 @@
 //! Each function's change, by itself and with its callees.
 
-use super::FunctionChange;
+use super::chances::{nested_weight, share_out};
+use super::change::Change;
+use super::judge::Judge;
 use super::matching::Matched;
-use super::noise::{Budget, Judge, Scope, nested_weight, share_out};
-use super::tree::Sum;
+use super::sampling::Scope;
+use super::sum::Sum;
 
+#[derive(Debug)]
+pub struct FunctionChange {
+    pub name: String,
+    /// File names, without versions and hashes.
+    pub libraries: Vec<String>,
+    pub own: Change,
+    /// With all that it calls. `None` unless both sides have call graphs.
+    pub children: Option<Change>,
+}
+
+/// `chances` are for all tests of own time, and for all with children.
 /// `shifts` is the part of each node's own change that is moved work.
 pub(super) fn compare(
     matched: &Matched,
     judge: &Judge,
-    budget: &Budget,
+    chances: [f64; 2],
     shifts: &[f64],
 ) -> Vec<FunctionChange> {
     let (tree, count, runs) = (&matched.tree, matched.functions.len(), judge.run_count());
@@ -38,8 +51,9 @@ pub(super) fn compare(
     let nested: Vec<f64> = (seen.iter())
         .map(|&it| nested_weight(judge.size(children[it]), whole))
         .collect();
-    let chances = share_out(budget.own, &sizes).into_iter();
-    let chances = chances.zip(share_out(budget.children, &nested));
+    let chances = share_out(chances[0], &sizes)
+        .into_iter()
+        .zip(share_out(chances[1], &nested));
 
     let mut changes: Vec<_> = (seen.into_iter().zip(chances))
         .map(|(index, (own_chance, children_chance))| FunctionChange {
@@ -48,7 +62,7 @@ pub(super) fn compare(
             own: judge.sampled(own[index], Scope::Own, own_chance),
             children: matched.has_stacks.then(|| {
                 (judge.sampled(children[index], Scope::WithCallees, children_chance))
-                    .less_shift(moved[index])
+                    .with_move(moved[index])
             }),
         })
         .collect();

@@ -2,7 +2,10 @@
 
 use std::str::FromStr;
 
-use super::{Change, Diff, Finding, FrameFigure, names};
+use super::change::{Change, Finding};
+use super::comparison::Diff;
+use super::frame_figures::FrameFigure;
+use super::names;
 
 /// Growth of this many times the limit is far past it.
 const FAR: f64 = 2.0;
@@ -120,21 +123,10 @@ impl Gate {
         let growth = change.difference();
         let [least, most] = change.bounds();
         let [open_before, open_after] = change.open_ends;
-        // Lost samples and cut stacks still count in the whole recording, which so shows whether
-        // they can have made up a change or hidden one.
-        let whole = &diff.recording;
         let is_sampled = matches!(self.subject, Subject::Total | Subject::Function(_));
-        let whole_at_most = whole.bounds()[1];
-        let is_made_up = is_sampled
-            && least.max(whole_at_most) <= allowed
-            && whole_at_most + whole.noise() / 2.0 < growth;
-        let chance_part = if whole.finding == Finding::More {
-            0.0
-        } else {
-            whole.difference()
-        };
-        let may_be_hidden =
-            most > allowed && (!is_sampled || whole_at_most - chance_part > allowed);
+        let whole = &diff.recording;
+        let is_made_up = is_sampled && least <= allowed && rules_out(whole, growth, allowed);
+        let may_be_hidden = most > allowed && (!is_sampled || room_to_hide(whole) > allowed);
 
         let (verdict, reason) = if growth <= allowed {
             match open_after {
@@ -226,8 +218,25 @@ impl Gate {
     }
 }
 
-/// A function's growth can be sure where the total's drowns in the noise of all the others. What
-/// was saved elsewhere is set against it, so that a renamed function is no cause.
+/// Lost samples and cut stacks still count in the `whole` recording. If that is within the limit
+/// and clearly lacks a part's `growth`, the part only looks larger because of what is missing.
+fn rules_out(whole: &Change, growth: f64, allowed: f64) -> bool {
+    let [_, most] = whole.bounds();
+    most <= allowed && most + whole.noise() / 2.0 < growth
+}
+
+/// How much growth missing data can hide: the `whole` recording's real growth, and what even that
+/// does not count.
+fn room_to_hide(whole: &Change) -> f64 {
+    let [_, most] = whole.bounds();
+    match whole.finding {
+        Finding::More => most,
+        _ => most - whole.difference(),
+    }
+}
+
+/// The function whose real growth explains most of the total's, which may itself be within noise.
+/// Real savings are subtracted first, so that a renamed function does not count.
 fn main_cause(diff: &Diff) -> Option<&str> {
     let fallen = diff
         .functions

@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::run::{Code, Numbering, Place, Run, Stage};
+use super::aliases::Aliases;
+use super::run::{Numbering, Per, Place, Run, Stage};
+use super::sides::{Remarks, Sides, all_runs};
 use super::stripped::named_on_one_side;
 use super::tree::Tree;
-use super::{Per, Remarks, Sides, all_runs, names};
 use crate::profile::Origin;
 
 pub(super) struct Function {
@@ -28,21 +29,13 @@ pub(super) struct Matched {
     pub aliases: Aliases,
 }
 
-pub(super) struct Aliases {
-    /// What a renamed program was called before, and after.
-    thread: Option<[String; 2]>,
-    library: Option<[String; 2]>,
-    /// For each family of threads, the name that all of them have, if there is one.
-    spellings: FxHashMap<String, Option<String>>,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key<'a> {
     Named {
         name: &'a str,
         is_kernel: bool,
     },
-    /// Offsets mean nothing in another build, so all that a library's symbols miss is one.
+    /// Offsets mean nothing in another build, so a library's unnamed code is one function.
     Unnamed(&'a str),
     WholeLibrary(&'a str),
 }
@@ -50,7 +43,7 @@ enum Key<'a> {
 impl Matched {
     pub fn new(sides: Sides, per: Per, remarks: &mut Remarks) -> Self {
         let aliases = Aliases::of(sides);
-        if let Some([old, new]) = aliases.library.as_ref().or(aliases.thread.as_ref()) {
+        if let Some([old, new]) = aliases.renamed_program() {
             (remarks.notes).push(format!("taking '{old}' and '{new}' for one program"));
         }
         let has_stacks = all_runs(sides).all(Run::has_stacks);
@@ -68,24 +61,31 @@ impl Matched {
             let mut functions = Vec::with_capacity(run.codes.len());
             for code in &run.codes {
                 let library = aliases.library(code);
-                let function = keys.number(match code.name.as_deref() {
-                    _ if whole.contains(library) => Key::WholeLibrary(library),
-                    Some(name) => Key::Named {
-                        name,
-                        is_kernel: code.origin == Origin::Kernel,
-                    },
-                    None => Key::Unnamed(library),
-                });
+                let function = keys
+                    .insert_full(match code.name.as_deref() {
+                        _ if whole.contains(library) => Key::WholeLibrary(library),
+                        Some(name) => Key::Named {
+                            name,
+                            is_kernel: code.origin == Origin::Kernel,
+                        },
+                        None => Key::Unnamed(library),
+                    })
+                    .0 as u32;
                 libraries.entry(function).or_default().insert(library);
                 functions.push(function);
             }
             let roots: Vec<u32> = (run.places.iter())
-                .map(|place| tree.node(None, places.number(common.place(place, &aliases))))
+                .map(|place| {
+                    tree.node(
+                        None,
+                        places.insert_full(common.place(place, &aliases)).0 as u32,
+                    )
+                })
                 .collect();
             add_run(&mut tree, run, &roots, &functions, has_stacks);
         }
         let functions: Vec<_> = (0..)
-            .zip(&keys.all)
+            .zip(&keys)
             .map(|(number, key)| Function {
                 name: match key {
                     Key::Named { name, .. } => (*name).to_owned(),
@@ -98,7 +98,7 @@ impl Matched {
         Self {
             outermost: tree.outermost(functions.len()),
             functions,
-            places: places.all,
+            places: places.into_iter().collect(),
             tree,
             has_stacks,
             aliases,
@@ -127,64 +127,6 @@ fn add_run(tree: &mut Tree, run: &Run, roots: &[u32], functions: &[u32], has_sta
         sums.push((node, cell.sum));
     }
     tree.sums.push(sums);
-}
-
-impl Aliases {
-    fn of(sides: Sides) -> Self {
-        let threads: [BTreeSet<&String>; 2] = sides.map(|runs| {
-            let places = runs.iter().flat_map(|run| &run.places);
-            places.map(|place| &place.thread).collect()
-        });
-        let thread = match sides.map(|runs| runs[0].main_thread.clone()) {
-            [Some(old), Some(new)] if !threads[1].contains(&old) && !threads[0].contains(&new) => {
-                Some([old, new]).filter(|[old, new]| old != new)
-            }
-            _ => None,
-        };
-        // A program's main thread is named after it, unless it chose otherwise.
-        let programs = sides.map(|runs| {
-            let main = runs[0].main_thread.as_ref()?;
-            let is_program = |it: &&Code| {
-                it.origin != Origin::Kernel && names::thread(&it.library).starts_with(main)
-            };
-            Some(runs[0].codes.iter().find(is_program)?.library.clone())
-        });
-        let has = |side: usize, name: &String| {
-            (sides[side].iter().flat_map(|run| &run.codes)).any(|it| it.library == *name)
-        };
-        let library = match programs {
-            [Some(old), Some(new)] if !has(1, &old) && !has(0, &new) => Some([old, new]),
-            _ => None,
-        };
-        let mut spellings = FxHashMap::default();
-        for name in all_runs(sides).flat_map(|run| &run.thread_names) {
-            let only = spellings.entry(names::thread(name));
-            only.or_insert_with(|| Some(name.clone()))
-                .take_if(|it| it != name);
-        }
-        Self {
-            thread,
-            library,
-            spellings,
-        }
-    }
-
-    pub fn thread<'a>(&'a self, name: &'a str) -> &'a str {
-        let family = renamed(&self.thread, name);
-        let only = self.spellings.get(family).and_then(Option::as_deref);
-        only.unwrap_or(family)
-    }
-
-    pub fn library<'a>(&'a self, code: &'a Code) -> &'a str {
-        renamed(&self.library, &code.library)
-    }
-}
-
-fn renamed<'a>(alias: &'a Option<[String; 2]>, name: &'a str) -> &'a str {
-    match alias {
-        Some([old, new]) if old == name => new,
-        _ => name,
-    }
 }
 
 /// What both sides can tell apart. A marker that one of them lacks must not look like a move.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use frameperf_frames::{Gap, Source};
 use rustc_hash::FxHashMap;
 
-use super::tree::Sum;
+use super::sum::Sum;
 use crate::Selected;
 use crate::profile::{Completeness, Event, Id, Profile};
 

@@ -6,10 +6,13 @@
 
 use std::collections::BTreeMap;
 
+use super::chances::share_out;
+use super::change::{Change, Finding};
+use super::judge::Judge;
 use super::matching::Matched;
-use super::noise::{Change, Finding, Judge, Scope, share_out};
 use super::run::{FIRST_FRAMES, Numbering, Place, Stage};
 use super::sameness::Sameness;
+use super::sampling::Scope;
 
 /// Each costs a pass over the tree.
 const MOST_MOVES: usize = 50;
@@ -122,24 +125,24 @@ fn candidates(
 ) -> Vec<Candidate> {
     let mut cells = Numbering::default();
     let cell_of: Vec<Option<usize>> = (matched.outermost.iter().enumerate())
-        .map(|(node, &function)| Some(cells.number((function?, site_of(node)?)) as usize))
+        .map(|(node, &function)| Some(cells.insert_full((function?, site_of(node)?)).0))
         .collect();
     let mut site_counts = vec![0; matched.functions.len()];
-    cells.all.iter().for_each(|it| site_counts[it.0] += 1);
-    let tested: Vec<usize> = (0..cells.all.len())
-        .filter(|&cell| site_counts[cells.all[cell].0] > 1)
+    cells.iter().for_each(|it| site_counts[it.0] += 1);
+    let tested: Vec<usize> = (0..cells.len())
+        .filter(|&cell| site_counts[cells[cell].0] > 1)
         .collect();
     if tested.is_empty() {
         return Vec::new();
     }
-    let sums = matched.tree.gather(cells.all.len(), |node| cell_of[node]);
+    let sums = matched.tree.gather(cells.len(), |node| cell_of[node]);
     let sums: Vec<_> = sums.chunks(judge.run_count()).collect();
     let sizes: Vec<f64> = tested.iter().map(|&it| judge.size(sums[it])).collect();
 
     let mut ends = BTreeMap::new();
     for (cell, chance) in tested.into_iter().zip(share_out(chance, &sizes)) {
         let (site, change) = (
-            cells.all[cell].1,
+            cells[cell].1,
             judge.sampled(sums[cell], Scope::WithCallees, chance),
         );
         if change.is_real() {
@@ -162,13 +165,13 @@ fn candidates(
     let mut by_function: BTreeMap<usize, [Vec<End>; 2]> = BTreeMap::new();
     for (cell, end) in ends {
         let has_risen = usize::from(end.change.finding == Finding::More);
-        by_function.entry(cells.all[cell].0).or_default()[has_risen].push(end);
+        by_function.entry(cells[cell].0).or_default()[has_risen].push(end);
     }
     let mut all: Vec<_> = (by_function.into_iter())
         .filter(|(_, ends)| ends.iter().all(|it| !it.is_empty()))
         .map(|(function, ends)| Candidate { function, ends })
         .collect();
-    // Of two that fit alike the caller is named, whose first node is the earlier.
+    // In a tie the caller comes first, since parents come before their children in the tree.
     let first_node = |it: &Candidate| it.ends[0].iter().map(|end| end.nodes[0]).min();
     all.sort_by(|a, b| (b.fit().total_cmp(&a.fit())).then(first_node(a).cmp(&first_node(b))));
     all

@@ -1,9 +1,12 @@
 //! The change along each call path, for a flame graph.
 
-use super::noise::{Change, FALSE_ALARMS, Scope, nested_weight, share_out};
+use super::chances::{FALSE_ALARMS, nested_weight, share_out};
+use super::change::{Change, Finding};
+use super::comparison::Diff;
 use super::run::Numbering;
-use super::tree::{Sum, Tree};
-use super::{Diff, Finding};
+use super::sampling::Scope;
+use super::sum::Sum;
+use super::tree::Tree;
 
 /// All samples, a thread, or a function as reached by one path; each with its callees.
 #[derive(Debug)]
@@ -60,8 +63,8 @@ impl Diff {
             let change = self
                 .judge
                 .sampled(sums[number], Scope::Path, chances[number]);
-            let mut change = change.less_shift(shifts.net[kept[number]]);
-            // Work that moved in time only stays on its path, whose total is then the same.
+            let mut change = change.with_move(shifts.net[kept[number]]);
+            // Work that only moved to another time keeps its path, so the path's total is unchanged.
             let moved = shifts.gross[kept[number]];
             if !change.is_real() && moved > (change.before + change.after) / 2.0 {
                 change.finding = Finding::Moved;
@@ -83,7 +86,11 @@ impl Diff {
         for node in &self.matched.tree.nodes {
             let label = match node.parent {
                 Some(_) => node.label,
-                None => threads.number(self.matched.places[node.label as usize].thread.as_str()),
+                None => {
+                    threads
+                        .insert_full(self.matched.places[node.label as usize].thread.as_str())
+                        .0 as u32
+                }
             };
             nodes.push(tree.node(node.parent.map(|it| nodes[it as usize]), label));
         }
@@ -98,7 +105,7 @@ impl Diff {
             }
             tree.with_callees(own)
         });
-        (tree, threads.all, Shifts { net, gross })
+        (tree, threads.into_iter().collect(), Shifts { net, gross })
     }
 }
 

@@ -1,21 +1,44 @@
 //! What a comparison needs of one recording, so that only one profile is in memory at a time.
 
-use std::hash::Hash;
 use std::ops::Range;
 
 use frameperf_frames::Section;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::missing::{Correction, KeptFrames, MissingSamples};
+use super::names;
+use super::refusal::Refusal;
+use super::sum::Sum;
 use super::timed::Timed;
-use super::tree::Sum;
-use super::{Per, Refusal, names};
 use crate::profile::{Event, Origin, Profile, Sample};
 use crate::views::of_leading_event;
 use crate::{Quality, Selected};
 
 /// How many frames count as the first ones.
 pub(super) const FIRST_FRAMES: usize = 30;
+
+/// Numbers distinct values from 0, in the order in which they were first inserted.
+pub(super) type Numbering<T> = IndexSet<T, FxBuildHasher>;
+
+/// What amounts are divided by.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum Per {
+    #[default]
+    Run,
+    Second,
+    Frame,
+}
+
+impl Per {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Second => "second",
+            Self::Frame => "frame",
+        }
+    }
+}
 
 pub struct Run {
     pub(super) name: String,
@@ -33,11 +56,11 @@ pub struct Run {
     /// Selecting by frame or section misses the samples of those that went unseen.
     pub(super) unselected: Correction,
     pub(super) main_thread: Option<String>,
-    /// With their numbers, which all other names of threads here have lost.
+    /// As recorded. Every other thread name here has its numbers replaced by `#`.
     pub(super) thread_names: Vec<String>,
-    /// By the profile's function.
+    /// One for each of the profile's functions.
     pub(super) codes: Vec<Code>,
-    /// By the profile's stack: its parent, and its place in `codes`.
+    /// For each of the profile's stacks, its parent and its leaf's index in `codes`.
     pub(super) stacks: Vec<(Option<u32>, u32)>,
     pub(super) places: Vec<Place>,
     pub(super) cells: Vec<Cell>,
@@ -214,7 +237,7 @@ fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
             .get(&profile.threads[sample.thread].tid)
             .and_then(|all| all.get(all.partition_point(|it| it.end <= sample.time)))
             .filter(|it| it.start <= sample.time);
-        // A section stays in one piece: `startup` ends only after the first frame.
+        // A section belongs to the stage in which it began, since `startup` outlasts the first frame.
         let time = section.map_or(sample.time, |it| it.start);
         let stage = match (first, later) {
             (_, Some(later)) if time >= later => Stage::LaterFrames,
@@ -222,7 +245,7 @@ fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
             _ => Stage::NoFrameYet,
         };
         let section = section.map(|it| names::section(&it.name));
-        let place = places.number((sample.thread, section, stage));
+        let place = places.insert_full((sample.thread, section, stage)).0 as u32;
         let mut sum = Sum::of(sample.weight as f64);
         if profile.thinning.weight_at(sample.time) > 1 {
             sum.squares *= kept.dispersion(leaf.index());
@@ -231,7 +254,7 @@ fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
             .entry((place, sample.stack.index() as u32))
             .or_default() += sum;
     }
-    let places = places.all.iter().map(|&(thread, section, stage)| Place {
+    let places = places.iter().map(|&(thread, section, stage)| Place {
         thread: names::thread(&profile.threads[thread].name),
         section: section.map(str::to_owned),
         stage,
@@ -252,28 +275,4 @@ fn outermost_sections(profile: &Profile) -> FxHashMap<u32, Vec<&Section>> {
         }
     }
     by_thread
-}
-
-/// Gives each distinct value a number, from 0.
-pub(super) struct Numbering<T> {
-    pub all: Vec<T>,
-    numbers: FxHashMap<T, u32>,
-}
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Self {
-            all: Vec::new(),
-            numbers: FxHashMap::default(),
-        }
-    }
-}
-
-impl<T: Hash + Eq + Clone> Numbering<T> {
-    pub fn number(&mut self, value: T) -> u32 {
-        *self.numbers.entry(value).or_insert_with_key(|value| {
-            self.all.push(value.clone());
-            self.all.len() as u32 - 1
-        })
-    }
 }

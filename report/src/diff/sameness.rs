@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::tree::Tree;
 
 /// A callee with less than this share of a change may be on one side by the chance of sampling.
-const TELLING_SHARE: f64 = 0.25;
+const SIGNIFICANT_SHARE: f64 = 0.25;
 
 /// Some nodes where work fell, and some where it rose.
 pub(super) type Ends = [Vec<usize>; 2];
@@ -33,13 +33,13 @@ impl<'a> Sameness<'a> {
             let sum = |side: usize| ends[side].iter().map(|&it| changes[it]).sum::<f64>();
             [(-sum(0)).max(0.0), sum(1).max(0.0)]
         };
-        let telling = sizes(&ends).map(|it| it * TELLING_SHARE);
+        let significant = sizes(&ends).map(|it| it * SIGNIFICANT_SHARE);
         let (mut shared, mut pending) = (0.0, vec![ends]);
         while let Some(ends) = pending.pop() {
             let mut rest = sizes(&ends);
             for callee in self.by_callee(&ends) {
                 let size = sizes(&callee);
-                if size[0] > telling[0] || size[1] > telling[1] {
+                if size[0] > significant[0] || size[1] > significant[1] {
                     rest = [rest[0] - size[0], rest[1] - size[1]];
                     pending.extend((!size.contains(&0.0)).then_some(callee));
                 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::matching::Aliases;
-use super::{Remarks, Run, SIDE_NAMES, Sides};
+use super::aliases::Aliases;
+use super::run::Run;
+use super::sides::{Remarks, SIDE_NAMES, Sides};
 
 /// The part of a library's samples that must have lost their names. It is low since a stripped
 /// library keeps the names that it exports.
@@ -51,8 +52,8 @@ pub(super) fn named_on_one_side<'a>(
 }
 
 impl Samples<'_> {
-    /// More unnamed samples may be a real change. They are not if the other side has names instead
-    /// that this one never saw.
+    /// More unnamed samples may be a real change. They mean missing symbols if the other side has
+    /// about as many samples in functions that this side never names.
     fn lacks_names_of(&self, other: &Self) -> bool {
         let surplus = self.unnamed / self.all - other.unnamed / other.all;
         let unseen = (other.by_name.iter()).filter(|it| !self.by_name.contains_key(it.0));

@@ -1,42 +1,11 @@
 //! One call tree for all runs of both sides.
 
-use std::iter;
 use std::ops::AddAssign;
 
 use rustc_hash::FxHashMap;
 
-use super::noise::Judge;
-
-/// Some pieces of an amount, such as the weights of samples.
-#[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Sum {
-    pub amount: f64,
-    pub squares: f64,
-}
-
-impl Sum {
-    pub fn of(piece: f64) -> Self {
-        Self {
-            amount: piece,
-            squares: piece * piece,
-        }
-    }
-}
-
-impl AddAssign for Sum {
-    fn add_assign(&mut self, other: Self) {
-        self.amount += other.amount;
-        self.squares += other.squares;
-    }
-}
-
-impl iter::Sum for Sum {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut all = Self::default();
-        parts.for_each(|part| all += part);
-        all
-    }
-}
+use super::judge::Judge;
+use super::sum::Sum;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Node {

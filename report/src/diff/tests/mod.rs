@@ -2,6 +2,7 @@ use frameperf_frames::Section;
 
 use super::*;
 use crate::profile::{self, Function, Id, Step};
+use crate::states::State;
 use crate::views::fixture::Fixture;
 use crate::{Selected, Selection};
 

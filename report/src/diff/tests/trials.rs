@@ -1,7 +1,7 @@
 //! Seeded trials: how often equal programs are told apart, and how often a slower function is found.
 
 use super::{compare, frames_of, run_of, verdict};
-use crate::diff::tree::Sum;
+use crate::diff::sum::Sum;
 use crate::diff::{Diff, Finding, Run, Verdict};
 use crate::views::fixture::Fixture;
 

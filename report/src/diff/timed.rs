@@ -1,32 +1,28 @@
 //! What was timed and not sampled: sections, thread states and frames.
 
-mod compare;
-mod frames;
-
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_frames::{Frame, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use self::compare::Comparable;
-pub use self::frames::FrameFigure;
+use super::frame_figures::FrameTime;
 use super::missing::{Correction, MissingFrames};
-use super::tree::Sum;
-use super::{MS, names};
+use super::names;
+use super::sum::{MS, Sum};
 use crate::Selected;
 use crate::states::{State, States};
 
-const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
+pub(super) const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
 /// A section with this many calls is taken to have had more among the lost markers.
 const RECURRING_CALLS: u64 = 10;
 
-/// One run's, within its selection. Times are milliseconds.
+/// One run's times within its selection, in milliseconds.
 pub(super) struct Timed {
-    /// With timed functions.
+    /// Includes timed functions.
     pub sections: BTreeMap<String, Calls>,
     /// By thread, in the order of [`STATES`].
-    states: Option<BTreeMap<String, [Sum; 3]>>,
+    pub states: Option<BTreeMap<String, [Sum; 3]>>,
     /// Whether the recording has any, selected or not.
     pub has_frames: bool,
     pub frames: Vec<FrameTime>,
@@ -34,30 +30,24 @@ pub(super) struct Timed {
     pub unseen_markers: Correction,
     /// The longest time that is not among `frames` and may have been one: a pause, the spare time
     /// of the gaps, or the selected part of a frame that reaches outside the selection.
-    longest_left_out: f64,
-    source: Source,
-    budget: u64,
+    pub longest_left_out: f64,
+    pub source: Source,
+    pub budget: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Calls {
-    count: u64,
+    pub count: u64,
     unfinished: u64,
-    time: Sum,
+    pub time: Sum,
     /// Timed functions count their own calls, so lost markers take nothing from them.
     is_counted: bool,
 }
 
 impl Calls {
-    fn is_mostly_unfinished(&self) -> bool {
+    pub fn is_mostly_unfinished(&self) -> bool {
         2 * self.unfinished >= self.count.max(1)
     }
-}
-
-pub(super) struct FrameTime {
-    ms: f64,
-    is_janky: bool,
-    is_unfinished: bool,
 }
 
 impl Timed {
@@ -110,7 +100,7 @@ impl Timed {
 
 /// The selected threads, and the selected time of each.
 struct Windows<'a> {
-    /// Each by its last name.
+    /// The last name of each thread, by tid.
     threads: FxHashMap<u32, &'a str>,
     time: Range<u64>,
     frames: Option<Vec<Range<u64>>>,
@@ -162,7 +152,7 @@ impl<'a> Windows<'a> {
     }
 }
 
-/// Adds a span to some that are in order and apart.
+/// Appends a span to a sorted list, joining it to the last one if they overlap.
 fn extend(spans: &mut Vec<Range<u64>>, span: Range<u64>) {
     match spans.last_mut() {
         Some(last) if span.start <= last.end => last.end = last.end.max(span.end),

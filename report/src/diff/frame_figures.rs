@@ -1,13 +1,17 @@
 //! A run's frame statistics, from exact frame times and not from Android's buckets.
 
-use super::FrameTime;
-use super::compare::reading;
-use crate::diff::noise::{RUN_TO_RUN, Reading};
-use crate::diff::tree::Sum;
+use super::reading::{RUN_TO_RUN, Reading};
+use super::sum::Sum;
 
 const LONGEST_BURST: usize = 5;
 /// As [`RUN_TO_RUN`], for the single worst frame, which varies more than a sum.
 const LONGEST_RUN_TO_RUN: f64 = 1.5;
+
+pub(super) struct FrameTime {
+    pub ms: f64,
+    pub is_janky: bool,
+    pub is_unfinished: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FrameFigure {
@@ -38,7 +42,7 @@ impl FrameFigure {
         }
     }
 
-    /// There must be a frame.
+    /// `frames` must not be empty.
     pub(super) fn read(self, frames: &[FrameTime]) -> Reading {
         let each = 1.0 / frames.len() as f64;
         match self {
@@ -58,7 +62,7 @@ impl FrameFigure {
                     ..Reading::default()
                 }
             }
-            Self::Mean => reading(frames.iter().map(|it| Sum::of(it.ms)).sum(), each),
+            Self::Mean => Reading::of_time(frames.iter().map(|it| Sum::of(it.ms * each)).sum()),
             Self::Percentile(percent) => percentile(frames, percent as usize),
             Self::Longest => {
                 let longest = frames.iter().max_by(|a, b| a.ms.total_cmp(&b.ms));
@@ -81,12 +85,12 @@ fn percentile(frames: &[FrameTime], percent: usize) -> Reading {
     let last = times.len() - 1;
     let rank = (times.len() * percent / 100).min(last);
     let beyond = (times.len() - rank) as f64;
-    // Its rank is binomial. Beside a gap between smooth and janky frames, it could be either.
+    // In another run, a frame up to three standard deviations of rank away could be the percentile.
     let reach = (3.0 * (beyond * rank as f64 / times.len() as f64).sqrt()).ceil() as usize;
     let spread = (times[(rank + reach).min(last)] - times[rank.saturating_sub(reach)]) / 6.0;
     let amount = times[rank];
     let squares = amount * amount / beyond;
-    let mut reading = reading(Sum { amount, squares }, 1.0);
+    let mut reading = Reading::of_time(Sum { amount, squares });
     reading.rank_variance = spread * spread;
     // The worst few frames are left out, or one slow start would excuse any change.
     reading.ceiling = times[rank + reach.min((times.len() - rank) * 2 / 3)] * RUN_TO_RUN;

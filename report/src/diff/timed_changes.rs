@@ -1,30 +1,37 @@
-//! Sets the runs' sections, thread states and frames against each other.
+//! Compares the runs' sections, thread states and frames.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Calls, FrameFigure, STATES, Timed};
-use crate::diff::matching::Aliases;
-use crate::diff::noise::{Change, Judge, RUN_TO_RUN, Reading, share_out};
-use crate::diff::tree::Sum;
-use crate::diff::{MS, Remarks, SectionChange, Sides, StateChange, all_runs, mean};
+use super::aliases::Aliases;
+use super::chances::share_out;
+use super::change::Change;
+use super::frame_figures::FrameFigure;
+use super::judge::Judge;
+use super::reading::{RUN_TO_RUN, Reading};
+use super::sides::{Remarks, Sides, all_runs, mean};
+use super::sum::{MS, Sum};
+use super::timed::{Calls, STATES, Timed};
+use crate::states::State;
 
-/// No time is trusted to better than this part, however well a few runs happen to agree.
-const PRECISION: f64 = 0.01;
-
-pub(super) fn reading(sum: Sum, scale: f64) -> Reading {
-    let value = sum.amount * scale;
-    let variance = (PRECISION * value).powi(2);
-    Reading {
-        value,
-        variance,
-        lone_variance: variance + sum.squares * scale * scale,
-        ceiling: value * RUN_TO_RUN,
-        ..Reading::default()
-    }
+#[derive(Debug, Clone)]
+pub struct SectionChange {
+    pub name: String,
+    /// A run's, before and after.
+    pub calls: [f64; 2],
+    /// The milliseconds of sampled work that moved in; negative if they moved out.
+    pub moved: f64,
+    pub time: Change,
 }
 
-/// What all runs have. What only some have was not measured in the others, and so is no change.
-pub(in crate::diff) struct Comparable<'a> {
+#[derive(Debug)]
+pub struct StateChange {
+    pub thread: String,
+    pub state: State,
+    pub time: Change,
+}
+
+/// Which kinds of times all runs have. A kind that a run lacks was not measured, and is no change.
+pub(super) struct Comparable<'a> {
     sides: Sides<'a>,
     pub has_sections: bool,
     pub has_sections_after: bool,
@@ -98,7 +105,7 @@ impl<'a> Comparable<'a> {
         let names: BTreeSet<&String> = runs.flat_map(|it| it.sections.keys()).collect();
         let none = Calls::default();
         let times = (names.iter()).map(|name| self.runs().map(|run| section(run, name)).collect());
-        let times = family(judge, chance, times.collect());
+        let times = judge_all(judge, chance, times.collect());
         let mut changes: Vec<_> = (names.into_iter().zip(times))
             .map(|(name, time)| SectionChange {
                 name: name.clone(),
@@ -108,7 +115,7 @@ impl<'a> Comparable<'a> {
                     })
                 }),
                 moved: shift_of(name),
-                time: time.less_shift(shift_of(name)),
+                time: time.with_move(shift_of(name)),
             })
             .collect();
         changes.sort_by(|a, b| a.time.rank(&b.time));
@@ -125,10 +132,10 @@ impl<'a> Comparable<'a> {
                 }
             }
         }
-        let read = |sums: Vec<Sum>| sums.into_iter().map(|sum| reading(sum, 1.0)).collect();
+        let read = |sums: Vec<Sum>| sums.into_iter().map(Reading::of_time).collect();
         let (keys, times): (Vec<_>, Vec<_>) =
             all.into_iter().map(|(key, sums)| (key, read(sums))).unzip();
-        let mut changes: Vec<_> = (keys.into_iter().zip(family(judge, chance, times)))
+        let mut changes: Vec<_> = (keys.into_iter().zip(judge_all(judge, chance, times)))
             .map(|((thread, state), time)| StateChange {
                 thread: thread.to_owned(),
                 state: STATES[state],
@@ -182,12 +189,12 @@ fn section(run: &Timed, name: &str) -> Reading {
     let time = calls.map(|it| it.time).unwrap_or_default();
     Reading {
         open_end,
-        ..reading(time, 1.0).times(run.unseen_calls(name))
+        ..Reading::of_time(time).times(run.unseen_calls(name))
     }
 }
 
-/// Tests some times, each of which has a reading for each run.
-fn family(judge: &Judge, chance: f64, times: Vec<Vec<Reading>>) -> Vec<Change> {
+/// Tests a table of times, which share `chance`. Each has a reading for each run.
+fn judge_all(judge: &Judge, chance: f64, times: Vec<Vec<Reading>>) -> Vec<Change> {
     let divide = |runs: Vec<Reading>| -> Vec<Reading> {
         let runs = runs.into_iter().zip(&judge.per_run);
         runs.map(|(reading, &per_run)| reading.times(per_run))

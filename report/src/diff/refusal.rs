@@ -1,0 +1,27 @@
+//! Why two sides cannot be compared.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("each side needs a recording")]
+    NoRuns,
+    #[error("nothing to compare in {name}: {reason}")]
+    Empty { name: String, reason: String },
+    #[error(
+        "{} has {} and {} has {}, which count different things; record both with the same -e, or pick a common event with --event",
+        files[0], events[0], files[1], events[1]
+    )]
+    Events {
+        files: [String; 2],
+        events: [String; 2],
+    },
+    #[error(
+        "{} and {} were recorded with --duration {} and {}; compare them with --per second or --per frame, or as they are with --per run",
+        files[0], files[1], seconds[0], seconds[1]
+    )]
+    Durations {
+        files: [String; 2],
+        seconds: [String; 2],
+    },
+    #[error("--per {per} needs a {per} to divide by, and {name} has none within the selection")]
+    NoDivisor { name: String, per: &'static str },
+}
