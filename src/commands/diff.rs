@@ -178,7 +178,7 @@ impl Args {
         }
         output::write(None, inputs, |out| match self.json {
             true => json::write(diff, outcomes, out),
-            false => text::write(diff, self.limit, out),
+            false => text::write(diff, Verdict::worst(outcomes), self.limit, out),
         })
     }
 }

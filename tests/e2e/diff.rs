@@ -110,7 +110,7 @@ fn spend(made: &mut Made, [caller, leaf]: [&str; 2], ms: u64) {
     (0..ms).for_each(|_| made.sample(Made::PID, &stack, MS));
 }
 
-/// Checks that the exit status, the message and the JSON all give this outcome.
+/// Checks that the exit status, the message, the tables and the JSON all give this outcome.
 #[track_caller]
 fn assert_outcome(lab: &Lab, arguments: &str, outcome: &str) {
     let output = lab
@@ -127,6 +127,20 @@ fn assert_outcome(lab: &Lab, arguments: &str, outcome: &str) {
     assert!(
         said.contains(&format!("{outcome}: ")),
         "{arguments}: {said}"
+    );
+    let text = lab
+        .frameperf(&format!("diff {arguments}"))
+        .output()
+        .unwrap()
+        .stdout;
+    let text = String::from_utf8(text).unwrap();
+    assert!(
+        text.contains(&format!("\nLimits of --fail-above: {outcome}\n")),
+        "{text}"
+    );
+    assert!(
+        outcome == "passed" || !text.contains("Nothing changed"),
+        "{text}"
     );
     let found: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(found["outcome"], outcome);

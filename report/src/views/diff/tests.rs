@@ -13,7 +13,7 @@ fn written(view: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
 fn the_tables_put_real_changes_first_and_count_the_rest() {
     let before = program(&[("main;big", 2000), ("main;old", 20), ("main;same", 5)]);
     let after = program(&[("main;big", 2050), ("main;fresh", 30), ("main;same", 5)]);
-    let page = written(|out| text::write(&compare(&before, &after), 3, out));
+    let page = written(|out| text::write(&compare(&before, &after), None, 3, out));
     let rows = page
         .lines()
         .skip_while(|it| !it.starts_with("Functions, self"));
@@ -50,7 +50,7 @@ fn a_thread_name_sends_no_control_code() {
     assert!(svg.contains("&lt;b&gt;"));
     let document: serde_json::Value = serde_json::from_str(&json).unwrap();
     assert_eq!(document["moves"][0]["to"][0], "thread \u{1b}[J\u{9b}<b>");
-    for output in [written(|out| text::write(&diff, 9, out)), json, svg] {
+    for output in [written(|out| text::write(&diff, None, 9, out)), json, svg] {
         assert!(!output.contains(['\u{1b}', '\u{9b}']));
     }
 }

@@ -5,12 +5,17 @@ use std::io::{self, Write};
 use frameperf_symbols::printable;
 
 use super::{decimals, finding_name, in_words, sampled_unit, state_name};
-use crate::diff::{Change, Diff, FrameFigure, FunctionChange, SectionChange, Side};
+use crate::diff::{Change, Diff, FrameFigure, FunctionChange, SectionChange, Side, Verdict};
 
 const MOST_FILES_LISTED: usize = 3;
 
-/// Each table has at most `limit` rows.
-pub fn write(diff: &Diff, limit: usize, out: &mut dyn Write) -> io::Result<()> {
+/// Each table has at most `limit` rows. `verdict` is the worst outcome of `--fail-above`.
+pub fn write(
+    diff: &Diff,
+    verdict: Option<Verdict>,
+    limit: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut page = Page { out, limit };
     page.line(&format!("Before: {}", side(&diff.sides[0])))?;
     page.line(&format!("After:  {}", side(&diff.sides[1])))?;
@@ -23,7 +28,10 @@ pub fn write(diff: &Diff, limit: usize, out: &mut dyn Write) -> io::Result<()> {
     let unit = sampled_unit(diff);
     page.line("")?;
     page.line(&format!("Total ({unit}): {}", in_words(&diff.total)))?;
-    if !diff.has_changes() {
+    if let Some(verdict) = verdict {
+        page.line(&format!("Limits of --fail-above: {}", verdict.name()))?;
+    }
+    if !diff.has_changes() && verdict <= Some(Verdict::Passed) {
         page.line("Nothing changed by more than its noise.")?;
     }
 
