@@ -130,6 +130,8 @@ fn keep_within(capture: &mut Capture, span: &RangeInclusive<u64>) {
     capture
         .rows
         .retain(|it| overlaps(it.intended_vsync, it.completed));
+    // A row that could not be read has no time to go by.
+    (capture.left_out).retain(|it| it.start == 0 || span.contains(&it.start));
     for layer in &mut capture.layers {
         // A frame runs from one present to the next.
         let presents = &mut layer.presents;

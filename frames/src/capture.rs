@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use miniz_oxide::{deflate, inflate};
 use prost::Message;
 
-use crate::Error;
+use crate::{Error, LeftOut};
 
 /// The kind of a recording's attachments that each hold an encoded [`Capture`].
 pub const ATTACHMENT: &str = "frames";
@@ -54,6 +54,14 @@ pub struct Capture {
     pub thread_names: BTreeMap<u32, String>,
     #[prost(message, repeated, tag = "12")]
     pub timed_functions: Vec<TimedFunction>,
+    #[prost(message, repeated, tag = "30")]
+    pub left_out: Vec<LeftOut>,
+    /// The part of `lost_frames` that each process's framestats ring lost, by pid.
+    #[prost(btree_map = "uint32, uint64", tag = "31")]
+    pub lost_rows: BTreeMap<u32, u64>,
+    /// What the device said in place of a dump.
+    #[prost(string, repeated, tag = "32")]
+    pub failures: Vec<String>,
 }
 
 /// One row of `dumpsys gfxinfo PKG framestats`. A value that the row lacks is 0.
@@ -103,6 +111,12 @@ pub struct FrameStats {
     /// The Android release whose rules apply, as far as the dump shows: 6, 7, 9 or 12.
     #[prost(uint32, tag = "21")]
     pub release: u32,
+    /// The app, or nothing for rows that came without a heading.
+    #[prost(string, tag = "30")]
+    pub package: String,
+    /// The row had no usable completion time, so `completed` is the end of the swap.
+    #[prost(bool, tag = "31")]
+    pub lacks_gpu_time: bool,
 }
 
 /// When a surface's buffers reached the display.

@@ -3,11 +3,13 @@
 //! A [`Capture`] holds what was observed and is what recordings store. A [`Timeline`] is a capture
 //! judged by [`Rules`]. Instants are CLOCK_MONOTONIC nanoseconds. Nothing here does I/O.
 
+mod apps;
 mod cadence;
 mod capture;
 mod history;
 mod judge;
 mod layers;
+mod left_out;
 mod merge;
 mod parse;
 mod role;
@@ -21,6 +23,7 @@ pub use capture::{
 };
 pub use history::History;
 pub use layers::layers_of;
+pub use left_out::{LeftOut, Reason};
 pub use statistics::{Histogram, PERCENTILES, Statistics};
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Timeline, Who, Work};
 pub use totals::Total;
@@ -31,10 +34,12 @@ const MS: u64 = 1_000_000;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "not frame data: give the output of `dumpsys gfxinfo PKG framestats`, `dumpsys \
+        "not frame data: {0}; give the output of `dumpsys gfxinfo PKG framestats`, `dumpsys \
          graphicsstats`, `dumpsys SurfaceFlinger --latency LAYER` or `atrace`"
     )]
-    Unrecognised,
+    Unrecognised(&'static str),
+    #[error("{0}")]
+    DumpFailed(String),
     #[error("the compressed trace {0}: capture it again, with `adb exec-out` or without -z")]
     Compressed(&'static str),
     #[error("the stored frame data is damaged ({0}): record again")]

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::{Capture, Closed, FrameStats, Gap, Layer, Slice, Summary, TimedFunction};
+use crate::{Capture, Closed, FrameStats, Gap, Layer, LeftOut, Slice, Summary, TimedFunction};
 
 /// The rows that framestats keeps for a window, less the slot being written.
 const FULL_RING: usize = 119;
@@ -22,7 +22,14 @@ impl Capture {
             self.refresh_period = other.refresh_period;
         }
         other.warnings.into_iter().for_each(|it| self.warn(it));
-        join(&mut self.rows, other.rows, row_key);
+        join(&mut self.failures, other.failures, String::clone);
+        join_by(
+            &mut self.rows,
+            other.rows,
+            |a, b| row_key(a).cmp(&row_key(b)),
+            |new, old| old.lacks_gpu_time || !new.lacks_gpu_time,
+        );
+        join(&mut self.left_out, other.left_out, LeftOut::key);
         join(&mut self.marked_frames, other.marked_frames, |it| {
             (it.start, it.game_loop())
         });
@@ -56,6 +63,9 @@ impl Capture {
         // The same dump again has no new losses either.
         if offered == 0 || self.observations() > known {
             self.lost_frames = self.lost_frames.saturating_add(other.lost_frames);
+            for (pid, lost) in other.lost_rows {
+                self.note_lost_rows(pid, lost);
+            }
             self.overflowed_markers =
                 (self.overflowed_markers).saturating_add(other.overflowed_markers);
             self.unbalanced_sections =
@@ -112,8 +122,14 @@ impl Capture {
             if lost != Some(0) {
                 join(&mut self.gaps, gaps, |&gap| gap);
                 self.lost_frames = self.lost_frames.saturating_add(lost.unwrap_or(0));
+                self.note_lost_rows(pid, lost.unwrap_or(0));
             }
         }
+    }
+
+    fn note_lost_rows(&mut self, pid: u32, lost: u64) {
+        let known = self.lost_rows.entry(pid).or_default();
+        *known = known.saturating_add(lost);
     }
 }
 
@@ -153,7 +169,7 @@ impl Layer {
     }
 }
 
-fn row_key(row: &FrameStats) -> (u64, u64, u32, u32) {
+pub(crate) fn row_key(row: &FrameStats) -> (u64, u64, u32, u32) {
     (row.intended_vsync, row.sync_queued, row.pid, row.window)
 }
 

@@ -24,6 +24,8 @@ pub struct Timeline {
     pub gaps: usize,
     /// Frames known to have been drawn in them.
     pub lost_frames: u64,
+    /// Rows of dumps that could not be read or timed.
+    pub left_out: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! `frameperf frames`: jank statistics of a recording, or of dumps alone.
 
+mod apps;
 mod culprits;
 mod json;
 mod sections;
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use frameperf_frames::{ATTACHMENT, Capture, Frame, History, Timeline};
 use frameperf_report::{Profile, Selected};
 
+use self::apps::App;
 use self::culprits::Culprits;
 use self::sections::Sections;
 use self::verdicts::FrameVerdicts;
@@ -53,7 +55,10 @@ pub struct Args {
 /// What the command prints.
 struct Findings<'a> {
     timeline: &'a Timeline,
+    warnings: &'a [String],
     worst: Vec<&'a Frame>,
+    /// The apps that have framestats in the dumps. `timeline` is that of the first.
+    apps: &'a [App],
     packages: Vec<History>,
     sections: Sections<'a>,
     /// Dumps alone have no samples to blame.
@@ -77,18 +82,36 @@ impl Args {
         for part in progress::during("reading", || read_dumps(&self.dumps))? {
             capture.merge(part);
         }
-        let timeline = Timeline::new(&capture, &self.input.frames.rules());
+        let rules = self.input.frames.rules();
+        let timeline = Timeline::new(&capture, &rules);
+        let packages = capture.histories();
+        let has_counts = packages.iter().any(|it| it.statistics.total > 0);
+        ensure!(
+            !timeline.frames.is_empty() || has_counts || !capture.totals().is_empty(),
+            "no frames to count: {}",
+            capture.why_no_frames(&timeline)
+        );
         timeline.warnings.iter().for_each(messages::warning);
         if timeline.frames.is_empty() {
-            messages::note(if capture.summaries.is_empty() {
-                "no frames here: dump `gfxinfo PACKAGE framestats` (Android 6 and later) while the \
-                 app draws, or a game's layer with `SurfaceFlinger --latency`"
-            } else {
-                "these are the device's own counts, which --fps cannot change; add `framestats` to \
-                 `dumpsys gfxinfo PACKAGE` for single frames"
+            messages::note(match (has_counts, timeline.left_out) {
+                (false, _) => {
+                    "the trace has sections but no frames; atrace needs `gfx view` for those"
+                }
+                (true, 0) => {
+                    "these are the device's own counts, which --fps cannot change; add \
+                     `framestats` to `dumpsys gfxinfo PACKAGE` for single frames"
+                }
+                (true, _) => "these are the device's own counts, which --fps cannot change",
             });
         }
-        self.print(&self.findings(&timeline, &capture, capture.histories()))
+        let apps = App::all(&capture, &timeline, &rules, self.worst);
+        let shown = apps.first().map_or(&timeline, |app| &app.timeline);
+        let packages = if has_counts { packages } else { Vec::new() };
+        self.print(&Findings {
+            apps: &apps,
+            warnings: &timeline.warnings,
+            ..self.findings(shown, &capture, packages)
+        })
     }
 
     fn show_recording(&self) -> Result<()> {
@@ -147,12 +170,11 @@ impl Args {
         capture: &'a Capture,
         packages: Vec<History>,
     ) -> Findings<'a> {
-        let mut worst: Vec<&Frame> = timeline.frames.iter().filter(|it| it.is_janky).collect();
-        worst.sort_by_key(|it| Reverse(it.duration()));
-        worst.truncate(self.worst);
         Findings {
             timeline,
-            worst,
+            warnings: &timeline.warnings,
+            worst: worst_frames(timeline, self.worst),
+            apps: &[],
             packages,
             sections: Sections::of(capture, self.sections),
             culprits: None,
@@ -182,6 +204,13 @@ pub(super) fn has_anything_to_show(profile: &Profile) -> bool {
     !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty()
 }
 
+fn worst_frames(timeline: &Timeline, most: usize) -> Vec<&Frame> {
+    let mut worst: Vec<&Frame> = timeline.frames.iter().filter(|it| it.is_janky).collect();
+    worst.sort_by_key(|it| Reverse(it.duration()));
+    worst.truncate(most);
+    worst
+}
+
 fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
     let read = |path: &Path| -> Result<Capture> {
         let bytes = match path == Path::new("-") {
@@ -196,7 +225,12 @@ fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
     };
     let mut parts = Vec::new();
     for path in paths {
-        parts.push(read(path).with_context(|| format!("cannot read {}", path.display()))?);
+        let mut part = read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // Among others that have frames, it would go unnoticed.
+        if paths.len() > 1 && part.is_empty() && part.summaries.is_empty() {
+            (part.warnings).push(format!("{} has no frames", path.display()));
+        }
+        parts.push(part);
     }
     // Gaps show only between dumps in the order that they were taken.
     parts.sort_by_key(|it| {

@@ -53,7 +53,7 @@ impl Catalog {
         let text = decode_text(&list);
         Catalog {
             root: root.to_owned(),
-            listed: text.split(['\n', '\r']).filter_map(parse).collect(),
+            listed: text.lines().filter_map(parse).collect(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use frameperf_testkit::{run, shared};
 use serde_json::Value;
 
-use crate::support::{Lab, assert_fails_in_one_line};
+use crate::support::{Lab, Made, assert_fails_in_one_line};
 
 fn json(lab: &Lab, arguments: &str) -> Value {
     serde_json::from_str(&lab.output(&format!("frames --json {arguments}"))).unwrap()
@@ -24,13 +24,17 @@ fn text_and_json_agree_on_every_real_dump() {
             continue;
         }
         fs::copy(entry.path(), lab.path(&name)).unwrap();
-        let (text, parsed) = (lab.output(&format!("frames {name}")), json(&lab, &name));
-        let frames = parsed["frames"].as_array().unwrap().len();
-        let counts = match &parsed["packages"][0] {
-            package if frames == 0 && package.is_object() => package,
-            _ => &parsed,
+        let why_no_frames = match &*name {
+            "gfxinfo-android5-summary.txt" => Some("Android 6 and later"),
+            "atrace-sched-no-tgid.txt" => Some("the trace has no sections"),
+            _ => None,
         };
-        let (total, janky) = (&counts["total"], &counts["janky"]);
+        if let Some(cause) = why_no_frames {
+            assert_fails_in_one_line(lab.frameperf("frames").arg(&name), cause);
+            continue;
+        }
+        let (text, parsed) = (lab.output(&format!("frames {name}")), json(&lab, &name));
+        let (total, janky) = (&parsed["total"], &parsed["janky"]);
         if total != 0 {
             with_frames += 1;
             let lines = format!("Total frames rendered: {total}\nJanky frames: {janky} (");
@@ -128,5 +132,84 @@ fn mistakes_are_told_in_one_line_and_spoil_nothing() {
     ] {
         assert_fails_in_one_line(&mut lab.frameperf(&format!("frames {arguments}")), cause);
         assert!(lab.read("perf.data") == recording, "{arguments}");
+    }
+}
+
+/// Frames of Android 6 that last `ms` each, during the first samples of a [`Made`] recording.
+fn framestats(pid: u32, package: &str, frames: u64, ms: u64) -> String {
+    let row = |number| {
+        let start = 1_000_000_000 + number * 16_666_667;
+        let stages = format!("{start},").repeat(8);
+        format!(
+            "0,{start},{start},0,0,{stages}{},\n",
+            start + ms * 1_000_000
+        )
+    };
+    let rows = String::from_iter((0..frames).map(row));
+    format!("** Graphics info for pid {pid} [{package}] **\n{rows}")
+}
+
+#[test]
+fn apps_are_reported_apart_and_a_recording_takes_its_own() {
+    let lab = Lab::new();
+    let other = framestats(200, "com.other", 5, 40);
+    let both = framestats(Made::PID, "com.game", 4, 6) + &other;
+    fs::write(lab.path("both.txt"), both).unwrap();
+    fs::write(lab.path("other.txt"), other).unwrap();
+    let counts = |it: &Value| format!("{} {} of {}", it["package"], it["janky"], it["total"]);
+    let apart = json(&lab, "both.txt");
+    assert_eq!(counts(&apart), r#""com.other" 5 of 5"#);
+    assert_eq!(counts(&apart["apps"][0]), counts(&apart));
+    assert_eq!(counts(&apart["apps"][1]), r#""com.game" 0 of 4"#);
+    let text = lab.output("frames both.txt");
+    let (other, game) = text.split_once("Package: com.game\n").unwrap();
+    assert!(other.contains("Janky frames: 5 (100") && other.contains("Worst frames"));
+    assert!(game.contains("Total frames rendered: 4\nJanky frames: 0 "));
+
+    let mut made = Made::new(&lab.path("perf.data"), "task-clock", "game", &["main"]);
+    (0..100).for_each(|_| made.sample(Made::PID, &[0], 1_000_000));
+    made.finish();
+    let mut foreign = lab.frameperf("frames --frame-data other.txt");
+    assert_fails_in_one_line(&mut foreign, "com.other (pid 200)");
+    for arguments in ["--frame-data both.txt --save", ""] {
+        let own = json(&lab, arguments);
+        assert_eq!((&own["total"], &own["janky"]), (&4.into(), &0.into()));
+    }
+}
+
+#[test]
+fn rows_that_are_left_out_are_counted_in_text_and_json() {
+    let lab = Lab::new();
+    let dump = framestats(1, "a", 3, 6).replace(",1006000000,", ",288230376151711744,");
+    fs::write(lab.path("dump.txt"), dump).unwrap();
+    assert!(lab.output("frames dump.txt").contains("Rows left out: 1\n"));
+    let parsed = json(&lab, "dump.txt");
+    assert_eq!(
+        ["total", "janky", "left_out"].map(|it| &parsed[it]),
+        [2, 0, 1]
+    );
+}
+
+#[test]
+fn a_text_without_frames_is_an_error_that_says_what_it_is() {
+    let lab = Lab::new();
+    for (text, cause) in [
+        ("16667000\n16667000\n", "list of frame times"),
+        ("16.667\n16.667\n", "numbers without a line"),
+        ("fps,frametime\n60,16.667\n", "MangoHud"),
+        ("Application,MsBetweenPresents\ngame,16.6\n", "PresentMon"),
+        ("1\x006\0\n\0", "UTF-16 without a byte order mark"),
+        ("---PROFILEDATA---\n", "while the app draws"),
+        ("Total frames rendered: 0\nJanky frames: 0 (0%)\n", "draws"),
+        ("No process found for: a.b\n", "a.b was not running"),
+        ("adb: no devices/emulators found\n", "no devices"),
+        (
+            "** Graphics info for pid 1 [a.b] **\nFailure while dumping the app: x\n",
+            "could not dump a.b",
+        ),
+        (&framestats(1, "a", 2, 0), "2 rows are left out"),
+    ] {
+        fs::write(lab.path("dump.txt"), text).unwrap();
+        assert_fails_in_one_line(&mut lab.frameperf("frames dump.txt"), cause);
     }
 }

@@ -35,7 +35,11 @@ struct Tracker {
 
 impl Tracker {
     fn judge(&mut self, row: &FrameStats, interval: u64, is_forced: bool) -> Frame {
-        let waited = row.sync_start.saturating_sub(row.sync_queued);
+        // A wait that began before its frame did would forgive the whole frame.
+        let waited = match row.sync_queued >= row.intended_vsync {
+            true => row.sync_start.saturating_sub(row.sync_queued),
+            false => 0,
+        };
         let mut frame = Frame {
             pid: row.pid,
             start: row.intended_vsync,
@@ -83,7 +87,7 @@ impl Tracker {
                     frame.budget = row.deadline.saturating_sub(row.intended_vsync);
                 }
                 frame.is_janky = done.saturating_sub(row.intended_vsync) >= frame.budget;
-                let swap = row.swap_completed.saturating_sub(row.intended_vsync);
+                let swap = swap_end(row).saturating_sub(row.intended_vsync);
                 frame.is_janky_legacy = Some(swap.saturating_sub(waited) > interval);
                 if is_stuffed {
                     self.unstuffed = self.unstuffed.saturating_add(interval);
@@ -133,12 +137,15 @@ fn counts(span: u64, threshold: u64) -> bool {
     (threshold..LONGEST_CAUSE).contains(&span)
 }
 
-fn work(row: &FrameStats) -> Vec<Work> {
-    let swapped = if row.swap_completed > row.swap_start {
+fn swap_end(row: &FrameStats) -> u64 {
+    if row.swap_completed >= row.swap_start.max(1) {
         row.swap_completed
     } else {
         row.completed
-    };
+    }
+}
+
+fn work(row: &FrameStats) -> Vec<Work> {
     let phases = [
         (Who::Main, "late start", row.intended_vsync, row.input_start),
         (Who::Main, "input", row.input_start, row.animation_start),
@@ -152,7 +159,7 @@ fn work(row: &FrameStats) -> Vec<Work> {
         (Who::Main, "record", row.draw_start, row.sync_queued),
         (Who::RenderThread, "sync", row.sync_start, row.issue_start),
         (Who::RenderThread, "draw", row.issue_start, row.swap_start),
-        (Who::RenderThread, "swap", row.swap_start, swapped),
+        (Who::RenderThread, "swap", row.swap_start, swap_end(row)),
     ];
     let has_main = row.flags & RENDER_THREAD_ANIMATION == 0;
     let phases = phases.map(|(thread, phase, start, end)| Work {

@@ -58,6 +58,7 @@ impl Timeline {
         } else {
             timeline.add_trace(capture, forced);
         }
+        timeline.note_left_out(capture);
         timeline.frames.sort_by_key(|it| it.start);
         for (frame, number) in timeline.frames.iter_mut().zip(1..) {
             frame.number = number;

@@ -16,7 +16,7 @@ pub fn unwrap(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Error> {
         let (bytes, is_cut) = inflated?;
         return Ok((String::from_utf8_lossy(&bytes).into_owned().into(), is_cut));
     }
-    let mut text = decode(bytes);
+    let (mut text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains("\\n\\") {
         // The oldest systrace pages hold the trace in a script's string.
         text = text.replace("\\n\\", "").into();
@@ -24,29 +24,10 @@ pub fn unwrap(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Error> {
     if text.contains("</script>") {
         text = text.replace("</script>", "\n").into();
     }
-    if !text.contains('\n') {
-        text = text.replace('\r', "\n").into();
-    }
     if text.contains("TRACE:") && inflate_start(text.as_bytes()).is_some() {
         return Err(Error::Compressed("was saved as text, which destroys it"));
     }
     Ok((text, false))
-}
-
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
-        char::decode_utf16(units)
-            .map(|it| it.unwrap_or('\u{fffd}'))
-            .collect()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [1..=255, 0, 1..=255, 0, ..] => wide(bytes, u16::from_le_bytes),
-        [0, 1..=255, 0, 1..=255, ..] => wide(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
-    }
 }
 
 /// Where the zlib stream starts, and how many CRs a terminal put before each LF.

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::cells::{cells, only_cell, whole_number};
 use super::framestats::{Columns, Row};
+use super::unusable::failure_in;
 use crate::statistics::JANKY_LEGACY;
-use crate::{Capture, Cause, MS, Summary};
+use crate::{Capture, Cause, MS, Reason, Summary};
 
 const BLOCK: &str = "---PROFILEDATA---";
+/// How long Android waits for each process's part of a dump, whose `Uptime` it prints first.
+const DUMP_TIMEOUT: u64 = 5000 * MS;
 
 #[derive(Default)]
 pub struct Reader {
@@ -20,34 +24,71 @@ pub struct Reader {
     is_in_window: bool,
     window: u32,
     columns: Columns,
-    unreadable: u64,
+    /// The latest time at which the process being read can have been dumped.
+    dumped_by: Option<u64>,
+    failures: Vec<String>,
     suspended: Option<i64>,
     is_recognised: bool,
 }
 
 impl Reader {
     pub fn read(&mut self, line: &str) {
+        let (cells, line) = (cells(line), only_cell(line));
+        if let Some(columns) = Columns::from_header(&cells) {
+            let missing = columns.missing().join(", ");
+            if !missing.is_empty() {
+                self.part.warn(format!(
+                    "the framestats lack the columns {missing}, so the counts can differ from \
+                     the device's; give the table with all its columns"
+                ));
+            }
+            self.columns = columns;
+            self.is_recognised = true;
+        } else if let Some(row) = self.columns.read(&cells, self.dumped_by) {
+            self.add(row);
+        } else {
+            // Text that was copied from a web page has no-break spaces.
+            self.read_text(&line.replace('\u{a0}', " "));
+        }
+    }
+
+    fn add(&mut self, row: Row) {
+        // An app's further processes are called `PACKAGE:NAME`.
+        let package = self.summary.package.split(':').next().unwrap_or_default();
+        let owner = (self.summary.pid, self.window, package.to_owned());
+        match row {
+            Row::Drawn(mut row) => {
+                (row.pid, row.window, row.package) = owner;
+                row.release = row.release.max(self.release());
+                self.part.rows.push(row);
+                self.is_recognised = true;
+            }
+            Row::LeftOut(mut row) => {
+                self.is_recognised |= row.reason() != Reason::Unreadable;
+                (row.pid, row.window, row.package) = owner;
+                self.part.left_out.push(row);
+            }
+            Row::Skipped => {}
+        }
+    }
+
+    fn read_text(&mut self, line: &str) {
         if line == BLOCK {
             self.is_recognised = true;
-        } else if line.starts_with("Flags,") {
-            self.columns = Columns::named(line);
-            self.is_recognised = true;
-        } else if let Some(row) = self.columns.read(line) {
-            match row {
-                Row::Drawn(mut row) => {
-                    (row.pid, row.window) = (self.summary.pid, self.window);
-                    row.release = row.release.max(self.release());
-                    self.part.rows.push(row);
-                    self.is_recognised = true;
-                }
-                Row::NotDrawn => {}
-                Row::Unreadable => self.unreadable += 1,
-            }
-        } else if let Some(rest) = line.strip_prefix("** Graphics info for pid ") {
+        } else if let Some(said) = failure_in(line) {
+            self.failures.push(match &*self.summary.package {
+                "" => format!("the dump failed with \"{said}\"; put that right and dump again"),
+                package => format!(
+                    "the device could not dump {package} and said \"{said}\"; dump again while \
+                     the app is on the screen and responds"
+                ),
+            });
+        } else if let Some((_, rest)) = line.split_once("** Graphics info for pid ") {
             self.end_part();
+            self.dumped_by = self.dumped_by.map(|it| it.saturating_add(DUMP_TIMEOUT));
             let (pid, name) = rest.split_once(" [").unwrap_or_default();
             self.summary.pid = pid.parse().unwrap_or(0);
-            self.summary.package = name.trim_end_matches("] **").into();
+            self.summary.package = name.split("] **").next().unwrap_or(name).into();
             self.is_recognised = true;
         } else if let Some((_, rest)) = line.split_once("ViewRootImpl@") {
             let hash = rest.split(' ').next().unwrap_or("");
@@ -60,11 +101,21 @@ impl Reader {
 
     /// Reads a last line without an end, if it shows that it is whole.
     pub fn read_last(&mut self, line: &str) -> bool {
-        let is_whole = line.ends_with(',') && self.columns.fit(line) || line.ends_with("%)");
+        let cells = cells(line);
+        let is_whole_row = self.columns.fit(&cells)
+            && (line.ends_with([',', ';', '"']) || self.columns.ends_whole(&cells));
+        let is_whole = is_whole_row
+            || only_cell(line).ends_with("%)")
+            || !line.contains(|it: char| it.is_ascii_digit())
+            || failure_in(line).is_some();
         if is_whole {
             self.read(line);
         }
         is_whole
+    }
+
+    pub fn first_failure(&self) -> Option<String> {
+        self.failures.first().cloned()
     }
 
     /// How far CLOCK_BOOTTIME, which traces use from Android 8, ran ahead.
@@ -88,17 +139,22 @@ impl Reader {
 
     fn read_field(&mut self, name: &str, value: &str) -> Option<()> {
         let first = value.split(' ').next()?;
-        let number = |unit| first.strip_suffix(unit)?.parse::<u64>().ok();
+        let number = |unit| {
+            let digits = value.split('(').next()?.trim().strip_suffix(unit)?;
+            u64::try_from(whole_number(digits.trim()).ok()?).ok()
+        };
         match name {
             "Uptime" => {
+                self.dumped_by = first.parse().ok().map(|it| MS.saturating_mul(it));
                 let realtime: i64 = value.rsplit(' ').next()?.parse().ok()?;
                 self.suspended = realtime
                     .checked_sub(first.parse().ok()?)?
                     .checked_mul(MS as i64);
             }
             "No process found for" => {
-                self.part
-                    .warn(format!("{value} was not running when it was dumped"));
+                self.failures.push(format!(
+                    "{value} was not running when it was dumped; start it, or check its name"
+                ));
                 self.is_recognised = true;
             }
             "UID" => {
@@ -147,7 +203,7 @@ impl Reader {
         let mut part = std::mem::take(&mut self.part);
         if self.has_total && self.has_janky {
             part.summaries.push(summary);
-        } else if self.has_total {
+        } else if self.has_total || self.has_janky {
             part.warn(format!(
                 "the summary of {} is incomplete and left out",
                 summary.package
@@ -165,12 +221,10 @@ impl Reader {
 
     pub fn finish(mut self) -> Option<Capture> {
         self.end_part();
-        if self.unreadable > 0 {
-            let rows = self.unreadable;
-            self.merged.warn(format!(
-                "{rows} framestats rows do not fit their header and are left out"
-            ));
-        }
+        self.merged.merge(Capture {
+            failures: self.failures,
+            ..Capture::default()
+        });
         self.is_recognised.then_some(self.merged)
     }
 }

@@ -1,5 +1,7 @@
 //! Reading dumps and traces. The kind is told by content, line by line, so one file may hold several.
 
+mod cells;
+mod completion;
 mod container;
 mod framestats;
 mod gfxinfo;
@@ -7,11 +9,14 @@ mod latency;
 mod sched;
 mod trace;
 mod trace_line;
+mod unusable;
 
 use crate::{Capture, Error};
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 impl Capture {
-    /// Reads any dump or trace, in any encoding. A trace is aligned by its own sync marker.
+    /// Reads any dump or trace, in UTF-8 or as its byte order mark says. A trace is aligned by its own sync marker.
     pub fn parse(bytes: &[u8]) -> Result<Capture, Error> {
         Self::parse_trace(bytes, None)
     }
@@ -25,27 +30,39 @@ impl Capture {
         let mut dumps = gfxinfo::Reader::default();
         let mut latency = latency::Reader::default();
         let mut trace = trace::Reader::default();
-        let (whole, rest) = text.rsplit_once('\n').unwrap_or(("", &text));
-        for line in whole.lines().map(str::trim).filter(|it| !it.is_empty()) {
+        let (whole, rest) = text.rsplit_once(LINE_ENDS).unwrap_or(("", &text));
+        for line in whole.split(LINE_ENDS).map(trim).filter(|it| !it.is_empty()) {
             if !trace.read(line) && !latency.read(line) {
                 dumps.read(line);
             }
         }
         // A last line without its end may have lost digits. It counts only if it shows that it has not.
-        let rest = rest.trim();
-        let is_whole = !rest.contains(|it: char| it.is_ascii_digit())
+        let rest = trim(rest);
+        let is_whole = rest.is_empty()
             || (rest.ends_with(": E") || rest.contains(": E|")) && trace.read(rest)
-            || latency.read_row(rest)
+            || latency.read_last(rest)
             || dumps.read_last(rest);
+        let failure = dumps.first_failure();
         let offset = trace_minus_monotonic_ns.or(dumps.suspended());
         let parts = [dumps.finish(), latency.finish(), trace.finish(offset)];
         let mut capture = Capture::default();
         let mut parts = parts.into_iter().flatten().peekable();
-        parts.peek().ok_or(Error::Unrecognised)?;
+        if parts.peek().is_none() {
+            let unrecognised = || Error::Unrecognised(unusable::describe(&text));
+            return Err(failure.map_or_else(unrecognised, Error::DumpFailed));
+        }
         parts.for_each(|part| capture.merge(part));
+        if capture.failures.is_empty() {
+            capture.failures.extend(failure);
+        }
         if is_cut || !is_whole {
             capture.warn("the data ends in mid-line; that line is left out".into());
         }
         Ok(capture)
     }
+}
+
+/// Files that were joined end to end have their byte order marks in the middle.
+fn trim(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
 }

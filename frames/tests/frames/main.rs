@@ -2,6 +2,7 @@
 
 mod real_dumps;
 mod rules;
+mod saved_dumps;
 mod synthetic;
 
 use frameperf_frames::{Capture, Rules, Timeline};

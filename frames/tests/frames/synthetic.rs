@@ -45,7 +45,8 @@ fn polls_drop_repeats_and_count_what_was_lost() {
 fn a_row_whose_start_is_damaged_is_counted() {
     let capture = parse(&framestats(0..3).replace("\n0,1,9008", "\n$ 0,1,9008"));
     assert_eq!(capture.rows.len(), 2);
-    assert!(capture.warnings[0].starts_with("1 framestats rows do not fit"));
+    let warnings = judge(&capture).warnings.join("\n");
+    assert!(warnings.contains("1 rows are left out: they do not fit"));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Frames and sections: those that a recording holds, and dumps that were captured apart.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use frameperf_frames::{ATTACHMENT, Capture, NOTES, Rules, Timeline};
+use frameperf_frames::{ATTACHMENT, Capture, FrameStats, NOTES, Rules, Source, Timeline};
 use frameperf_perfdata::{AttrFlag, Recording};
 use frameperf_symbols::read_file;
 
@@ -47,7 +48,11 @@ impl Profile {
         if self.capture.is_empty() {
             return Ok(());
         }
+        let mut capture = std::mem::take(&mut self.capture);
+        let other_apps = self.keep_one_app(&mut capture);
+        self.capture = capture;
         self.timeline = Timeline::new(&self.capture, rules);
+        self.timeline.warnings.extend(other_apps);
         self.warnings.extend(self.timeline.warnings.iter().cloned());
         self.mark_damaged_frames();
         if let Some(distance) = span_of(&self.timeline).and_then(|span| self.distance_to(span)) {
@@ -91,13 +96,63 @@ impl Profile {
         };
         let bytes = read_file(path).map_err(|cause| refuse(cause.to_string()))?;
         let capture = Capture::parse(&bytes).map_err(|cause| refuse(cause.to_string()))?;
-        let span = span_of(&Timeline::new(&capture, rules)).ok_or_else(|| {
-            refuse("it has no frame times; use `dumpsys gfxinfo PACKAGE framestats`, `dumpsys SurfaceFlinger --latency LAYER` or atrace".to_owned())
+        let mut own = capture.clone();
+        self.keep_one_app(&mut own);
+        let timeline = Timeline::new(&own, rules);
+        let span = span_of(&timeline).ok_or_else(|| {
+            refuse(format!(
+                "it has no frame times: {}",
+                own.why_no_frames(&timeline)
+            ))
         })?;
+        let is_foreign = |row: &FrameStats| row.pid != 0 && !self.has_process(row.pid);
+        if timeline.source == Source::Framestats
+            && !self.threads.is_empty()
+            && own.rows.iter().all(is_foreign)
+        {
+            return Err(refuse(format!(
+                "its frames are of {} (pid {}), which the recording does not hold; dump the \
+                 recorded app in the same run",
+                own.rows[0].package.escape_debug(),
+                own.rows[0].pid
+            )));
+        }
         match self.distance_to(span) {
             Some(distance) => Err(refuse(format!("its frames {distance}"))),
             None => Ok(capture),
         }
+    }
+
+    /// Keeps the framestats of the recorded app; of several, that which drew most meanwhile.
+    /// Returns a warning if another could have been meant.
+    fn keep_one_app(&self, capture: &mut Capture) -> Option<String> {
+        let sampled = self.sampled_span();
+        let rank = |rows: &[&FrameStats]| {
+            let pids: BTreeSet<u32> = rows.iter().map(|row| row.pid).collect();
+            let meanwhile = rows.iter().filter(|row| sampled.contains(&row.completed));
+            let is_recorded = pids.into_iter().any(|pid| self.has_process(pid));
+            (is_recorded, meanwhile.count(), rows.len())
+        };
+        let apps = capture.apps().into_iter().filter(|app| !app.0.is_empty());
+        let apps: Vec<_> = apps.map(|(package, rows)| (rank(&rows), package)).collect();
+        let &((is_recorded, ..), chosen) = apps.iter().max()?;
+        let rivals = apps
+            .iter()
+            .filter(|(rank, _)| rank.0 == is_recorded)
+            .count();
+        let chosen = chosen.to_owned();
+        // Rows without a heading are taken to be the recorded app's.
+        capture.keep_apps(|package| package.is_empty() || package == chosen);
+        (rivals > 1).then(|| {
+            format!(
+                "the framestats are of {rivals} apps, and the frames are those of the busiest, \
+                 {chosen}; for another, dump that app alone"
+            )
+        })
+    }
+
+    fn has_process(&self, pid: u32) -> bool {
+        self.threads.iter().any(|(_, thread)| thread.pid == pid)
     }
 
     /// How far `frames` lie from the samples and what to do about it, unless the two overlap.

@@ -2,24 +2,33 @@
 
 use std::io::{Result, Write};
 
-use frameperf_frames::{Cause, Frame, History, Statistics};
+use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
 use frameperf_report::views::escape::inert_json;
 use serde_json::{Map, Value, json};
 
-use super::{Findings, milliseconds};
+use super::{App, Findings, milliseconds};
 
 pub fn write(out: &mut dyn Write, findings: &Findings) -> Result<()> {
-    let timeline = findings.timeline;
-    let mut root = statistics(&timeline.statistics());
-    root["source"] = timeline.source.name().into();
-    root["gaps"] = timeline.gaps.into();
-    root["lost_frames"] = timeline.lost_frames.into();
-    root["warnings"] = (timeline.warnings.iter().cloned())
+    let mut root = timeline(findings.timeline, &findings.worst);
+    root["package"] = findings.apps.first().and_then(name).into();
+    root["apps"] = match findings.apps {
+        [_] => json!([]),
+        apps => apps.iter().map(app).collect(),
+    };
+    // Without frames, a count of 0 would pass for a smooth run.
+    if findings.timeline.frames.is_empty() {
+        let counts = match findings.packages.first() {
+            Some(history) => package(history),
+            None => json!({ "janky": null, "janky_percent": null }),
+        };
+        for (key, value) in counts.as_object().into_iter().flatten() {
+            root[key] = value.clone();
+        }
+    }
+    root["warnings"] = (findings.warnings.iter().cloned())
         .chain(findings.sections.warning())
         .collect();
     root["sections"] = findings.sections.to_json();
-    root["worst_frames"] = findings.worst.iter().map(|it| frame(it)).collect();
-    root["frames"] = timeline.frames.iter().map(frame).collect();
     root["packages"] = findings.packages.iter().map(package).collect();
     for (name, value) in findings.culprits.iter().flat_map(|it| it.json_fields()) {
         root[name] = value;
@@ -28,6 +37,27 @@ pub fn write(out: &mut dyn Write, findings: &Findings) -> Result<()> {
         root[name] = value;
     }
     writeln!(out, "{}", inert_json(&format!("{root:#}")))
+}
+
+fn timeline(timeline: &Timeline, worst: &[&Frame]) -> Value {
+    let mut value = statistics(&timeline.statistics());
+    value["source"] = timeline.source.name().into();
+    value["gaps"] = timeline.gaps.into();
+    value["lost_frames"] = timeline.lost_frames.into();
+    value["left_out"] = timeline.left_out.into();
+    value["worst_frames"] = worst.iter().map(|it| frame(it)).collect();
+    value["frames"] = timeline.frames.iter().map(frame).collect();
+    value
+}
+
+fn app(app: &App) -> Value {
+    let mut value = timeline(&app.timeline, &app.worst());
+    value["package"] = name(app).into();
+    value
+}
+
+fn name(app: &App) -> Option<&str> {
+    Some(&*app.package).filter(|package| !package.is_empty())
 }
 
 fn package(history: &History) -> Value {

@@ -2,9 +2,9 @@
 
 use std::io::{Result, Write};
 
-use frameperf_frames::{Cause, History, Statistics};
+use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
 
-use super::{Findings, milliseconds};
+use super::{App, Findings, milliseconds};
 
 pub fn write(out: &mut dyn Write, findings: &Findings) -> Result<()> {
     if findings.sections.is_empty() {
@@ -19,7 +19,11 @@ pub fn write(out: &mut dyn Write, findings: &Findings) -> Result<()> {
 
 fn write_frames(out: &mut dyn Write, findings: &Findings) -> Result<()> {
     if !findings.timeline.frames.is_empty() || findings.packages.is_empty() {
-        write_timeline(out, findings)?;
+        if findings.apps.len() > 1 {
+            write_apps(out, findings.apps)?;
+        } else {
+            write_timeline(out, findings.timeline, &findings.worst)?;
+        }
         if let Some(culprits) = &findings.culprits {
             culprits.write_text(out)?;
         }
@@ -44,11 +48,27 @@ fn write_frames(out: &mut dyn Write, findings: &Findings) -> Result<()> {
         writeln!(out, "Runs merged: {}", history.runs)?;
         write_statistics(out, &history.statistics)?;
     }
+    if findings.timeline.left_out > 0 {
+        writeln!(out, "\nRows left out: {}", findings.timeline.left_out)?;
+    }
     Ok(())
 }
 
-fn write_timeline(out: &mut dyn Write, findings: &Findings) -> Result<()> {
-    let timeline = findings.timeline;
+fn write_apps(out: &mut dyn Write, apps: &[App]) -> Result<()> {
+    for (index, app) in apps.iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        match &*app.package {
+            "" => writeln!(out, "Package: (not named in the dump)")?,
+            package => writeln!(out, "Package: {}", package.escape_debug())?,
+        }
+        write_timeline(out, &app.timeline, &app.worst())?;
+    }
+    Ok(())
+}
+
+fn write_timeline(out: &mut dyn Write, timeline: &Timeline, worst: &[&Frame]) -> Result<()> {
     let statistics = timeline.statistics();
     writeln!(out, "Source: {}", timeline.source.name())?;
     if statistics.budget != 0 {
@@ -62,13 +82,16 @@ fn write_timeline(out: &mut dyn Write, findings: &Findings) -> Result<()> {
     writeln!(out, "Exempt frames: {}", statistics.exempt)?;
     writeln!(out, "Gaps in the data: {}", timeline.gaps)?;
     writeln!(out, "Frames known lost: {}", timeline.lost_frames)?;
-    if !findings.worst.is_empty() {
+    if timeline.left_out > 0 {
+        writeln!(out, "Rows left out: {}", timeline.left_out)?;
+    }
+    if !worst.is_empty() {
         writeln!(
             out,
             "\nWorst frames:\n  Frame       Time     Budget  Causes"
         )?;
     }
-    for frame in &findings.worst {
+    for frame in worst {
         let causes = frame.causes.iter().map(Cause::name);
         let causes: Vec<_> = causes
             .chain(frame.is_unfinished.then_some("unfinished"))

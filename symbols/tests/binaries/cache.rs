@@ -67,7 +67,8 @@ fn reads_a_list_that_was_saved_on_windows() {
         ..Wanted::default()
     };
     let wide = list.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [wide, list.into_bytes()] {
+    let wide = cfg!(feature = "utf16").then_some(wide);
+    for bytes in wide.into_iter().chain([list.into_bytes()]) {
         shop.write("deep/cache/build_id_list", bytes);
         assert!(
             Finder::new(options(&shop, &[]))

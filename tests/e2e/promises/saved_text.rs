@@ -19,7 +19,6 @@ fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("CR CR LF", text.replace('\n', "\r\r\n").into()),
         ("UTF-16 LE", wide(&marked, u16::to_le_bytes)),
         ("UTF-16 BE", wide(&marked, u16::to_be_bytes)),
-        ("UTF-16 without a mark", wide(&crlf, u16::to_le_bytes)),
         ("a mark and CRLF", marked.into()),
         (
             "blank lines",
