@@ -110,7 +110,13 @@ mod with_sqlite {
                     let mut bytes = Vec::new();
                     io::Read::read_to_end(&mut io::stdin(), &mut bytes)
                         .context("cannot read the query from standard input")?;
-                    Ok(frameperf_symbols::decode_text(&bytes).into_owned())
+                    let text = frameperf_symbols::decode_text(&bytes);
+                    // SQLite would stop there, and run only what comes before.
+                    ensure!(
+                        !text.contains('\0'),
+                        "the query holds a NUL character; save it as plain UTF-8 text"
+                    );
+                    Ok(text.into_owned())
                 }
                 text => Ok(text.to_owned()),
             }

@@ -57,6 +57,11 @@ impl Catalog {
         }
     }
 
+    /// The path of its list, if it has one of which no line could be read.
+    pub fn useless_list(&self) -> Option<PathBuf> {
+        Some(self.root.join(LIST)).filter(|list| self.listed.is_empty() && list.is_file())
+    }
+
     pub fn with_build_id(&self, id: &BuildId) -> Vec<PathBuf> {
         let id = folder_of(id);
         let mut paths = sorted_entries(&self.root.join(&id));

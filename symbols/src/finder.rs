@@ -96,6 +96,12 @@ impl Finder {
             if let Some(symfs) = self.options.symfs.as_ref().filter(|dir| !dir.is_dir()) {
                 warnings.push(format!("--symfs {} is not a folder", show(symfs)));
             }
+            // That of --symfs comes last. A cache may rightly list nothing.
+            let given = self.options.symfs.as_ref().and(self.catalogs.last());
+            if let Some(list) = given.and_then(Catalog::useless_list) {
+                let list = show(&list);
+                warnings.push(format!("not using {list}: no line of it reads ID=PATH"));
+            }
             index
         })
     }

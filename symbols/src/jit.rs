@@ -128,7 +128,7 @@ impl JitReader {
             JitFunction::parse(bounded, 0)
         };
         let functions: Vec<_> = text.lines().filter_map(parse).collect();
-        if functions.is_empty() && !text.trim().is_empty() {
+        if functions.is_empty() {
             return Err(io::Error::other("no line of it reads ADDRESS SIZE NAME"));
         }
         Ok(functions)

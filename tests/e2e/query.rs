@@ -163,6 +163,9 @@ fn a_mistake_gets_one_line_and_spares_the_earlier_result() {
     assert_fails_in_one_line(&mut query(&lab, "-i -", "-"), "both the query and");
 
     lab.record("-e task-clock:u ./shares 10");
+    fs::write(lab.path("cut"), "SELECT count(*)\0 FROM samples").unwrap();
+    let cut = fs::File::open(lab.path("cut")).unwrap();
+    assert_fails_in_one_line(query(&lab, "", "-").stdin(cut), "NUL");
     // As PowerShell saves it.
     let saved = "\u{feff}-- a comment\r\nSELECT 1 AS one;".encode_utf16();
     let saved: Vec<u8> = saved.flat_map(u16::to_le_bytes).collect();

@@ -98,9 +98,11 @@ fn perf_maps() {
     let file = ("perf-1.map", "400000 100 outer é.js:1\n400100 100 inner\n");
     let names = ["outer é.js:1;inner 1"];
     check_forms(&lab, file, "export --format folded --symdir", "", &names);
-    fs::rename(lab.path("other"), lab.path(file.0)).unwrap();
-    let told = lab.messages("report --symdir .");
-    assert!(told.contains("ADDRESS SIZE NAME"), "{told}");
+    for useless in ["some other text\n", ""] {
+        fs::write(lab.path(file.0), useless).unwrap();
+        let told = lab.messages("report --symdir .");
+        assert!(told.contains("ADDRESS SIZE NAME"), "{told}");
+    }
 }
 
 #[test]
@@ -141,6 +143,10 @@ fn build_id_lists_for_reports_and_for_the_recorder() {
         "",
         &[";work "],
     );
+
+    fs::write(lab.path(file.0), "").unwrap();
+    let told = lab.messages("report --symfs .");
+    assert!(told.contains("no line of it reads ID=PATH"), "{told}");
 
     let (_, utf16) = forms(file.1).swap_remove(3);
     fs::write(lab.path(FOLDER).join(file.0), utf16).unwrap();
