@@ -91,6 +91,24 @@ mod tests {
     }
 
     #[test]
+    fn every_flag_of_the_recorder_is_told_from_the_program() {
+        let root = Cli::command();
+        let recorders = ["record", "run"].map(|name| root.find_subcommand(name).unwrap());
+        for argument in recorders.iter().flat_map(|it| it.get_arguments()) {
+            let long = argument.get_long().map(|it| format!("--{it}"));
+            let short = argument.get_short().map(|it| format!("-{it}"));
+            for flag in long.iter().chain(&short) {
+                let mut words = vec!["frameperf", "record", flag];
+                words.extend(argument.get_action().takes_values().then_some("1"));
+                let own = words.len();
+                words.extend(["./game", "secret"]);
+                let found = frameperf_report::recorders_words(&words);
+                assert_eq!(found, own, "list {flag} in report/src/command_line.rs");
+            }
+        }
+    }
+
+    #[test]
     fn no_pager_goes_before_or_after_the_command() {
         for line in ["--no-pager cache -lib x", "cache -lib x --no-pager"] {
             let words = ["frameperf"].into_iter().chain(line.split(' '));

@@ -1,13 +1,15 @@
 //! The arguments that every command which reads a recording shares.
 
+mod named_files;
 mod selection;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use frameperf_report::{DebuginfodOptions, LoadOptions, OffCpuMode, Profile, Selected};
-use frameperf_symbols::{SearchOptions, is_archive_path};
+use frameperf_symbols::{SearchOptions, cache, inputs, is_archive_path};
 
+pub use self::named_files::note_named_files;
 pub use self::selection::{FrameArgs, SelectionArgs};
 use crate::progress::{self, Gauge, Stage};
 
@@ -15,6 +17,8 @@ use crate::progress::{self, Gauge, Stage};
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Needs {
     pub source_lines: bool,
+    /// What tells whether a source file is the one that was compiled.
+    pub source_evidence: bool,
     /// Frames and weights as `simpleperf report` has them, unless a flag says otherwise.
     pub as_recorded: bool,
     pub added_counters: bool,
@@ -40,6 +44,15 @@ pub struct InputArgs {
     selection: SelectionArgs,
     #[command(flatten)]
     pub frames: FrameArgs,
+    #[command(flatten)]
+    privacy: PrivacyArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct PrivacyArgs {
+    /// Show the profiled program's arguments in the command line; they may hold secrets
+    #[arg(long, help_heading = "Privacy")]
+    pub show_arguments: bool,
 }
 
 impl InputArgs {
@@ -61,9 +74,18 @@ impl InputArgs {
         #[cfg(target_os = "linux")]
         crate::memory::huge_pages::enable();
         options.added_counters |= !self.selection.event.is_empty();
-        let mut profiles = Vec::new();
+        options.shows_arguments = self.privacy.show_arguments;
+        options.identifies_samples = self.paths.len() > 1;
+        let mut profiles: Vec<Profile> = Vec::new();
         for path in &self.paths {
             let mut profile = load(path, &options)?;
+            for (earlier_path, earlier) in self.paths.iter().zip(&profiles) {
+                ensure!(
+                    !earlier.sample_set.overlaps(&profile.sample_set),
+                    "{path:?} repeats samples of {earlier_path:?}, which would count twice; \
+                     give each recording once"
+                );
+            }
             if self.paths.len() > 1 {
                 for warning in &mut profile.warnings {
                     *warning = format!("{path:?}: {warning}");
@@ -89,7 +111,19 @@ impl InputArgs {
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile> {
     let gauge = Gauge::passes(&options.progress, 1);
     let _stage = Stage::begin(format_args!("reading {}", path.display()), gauge);
-    Ok(frameperf_report::load(path, options)?)
+    let profile = frameperf_report::load(path, options)?;
+    // These were not all opened, but another view of the recording will need them.
+    inputs::note_all_under(&cache::beside(path));
+    let libraries = profile.libraries.iter().map(|(_, library)| &library.path);
+    let sources = profile.source_files.iter().map(|(_, file)| file);
+    let local = libraries.chain(sources).filter(|it| !is_network_path(it));
+    local.for_each(|file| inputs::note(Path::new(file)));
+    Ok(profile)
+}
+
+/// Whether this system would call another machine to open a path that a recording names.
+pub fn is_network_path(path: &str) -> bool {
+    cfg!(windows) && matches!(path.as_bytes(), [b'/' | b'\\', b'/' | b'\\', ..])
 }
 
 #[derive(Debug, Clone, clap::Args)]
@@ -175,6 +209,7 @@ impl SymbolArgs {
             debuginfod: DebuginfodOptions::from_env(),
             expand_inlines: self.inline,
             source_lines: needs.source_lines,
+            source_evidence: needs.source_evidence,
             listings_of: None,
             keep_mangled: self.no_demangle,
             hide_addresses: self.no_show_ip,
@@ -192,7 +227,7 @@ impl SymbolArgs {
             },
             added_counters: needs.added_counters,
             requires_off_cpu: self.trace_offcpu.is_some(),
-            progress: Default::default(),
+            ..LoadOptions::default()
         })
     }
 }

@@ -9,12 +9,13 @@ mod memory;
 mod messages;
 mod output;
 mod progress;
+mod sources;
 mod tui;
 mod view_args;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use crate::cli::Cli;
 
@@ -25,7 +26,11 @@ fn main() -> ExitCode {
         anstream::ColorChoice::Never.write_global();
     }
     let arguments = commands::respell(std::env::args_os().collect());
-    match Cli::parse_from(arguments).run() {
+    let matches = Cli::command().get_matches_from(arguments);
+    input::note_named_files(&matches);
+    let cli = Cli::from_arg_matches(&matches);
+    let cli = cli.unwrap_or_else(|error| error.format(&mut Cli::command()).exit());
+    match cli.run() {
         Ok(status) => ExitCode::from(status),
         Err(error) => {
             messages::error(format_args!("{error:#}"));

@@ -7,14 +7,20 @@ mod watched;
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
+use frameperf_symbols::inputs;
 
 use self::terminal::Terminal;
 use self::watched::{Ending, Watched};
 use crate::messages;
+
+#[cfg(unix)]
+const OWNER_ONLY: u32 = 0o600;
 
 static MAY_PAGE: AtomicBool = AtomicBool::new(true);
 
@@ -45,34 +51,74 @@ fn is_terminal_device(path: &Path) -> bool {
 /// A closed pipe is no failure: the command goes on in silence, and so keeps its exit status.
 pub fn write(
     path: Option<&Path>,
-    inputs: &[PathBuf],
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    write_for(Readers::Anyone, path, produce)
+}
+
+/// The same for what only its owner may read, also in a file that the shell has opened.
+pub fn write_private(
+    path: Option<&Path>,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    write_for(Readers::Owner, path, produce)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Readers {
+    /// As the umask, or the file that is replaced, allows.
+    Anyone,
+    Owner,
+}
+
+fn write_for(
+    readers: Readers,
+    path: Option<&Path>,
     produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let Some(path) = file_path(path) else {
+        restrict(Path::new("/dev/stdout"), readers);
         return write_stdout(produce).context("cannot write to standard output");
     };
-    spare_inputs(Some(path), inputs)?;
-    write_file(path, produce).with_context(|| format!("cannot write {}", path.display()))
+    spare_inputs(Some(path))?;
+    write_file(path, readers, produce).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Refuses a result that would replace a recording, or a file that it is made from.
-pub fn spare_inputs(path: Option<&Path>, inputs: &[PathBuf]) -> Result<()> {
+/// Sets the mode of a regular file that was opened for us.
+fn restrict(path: &Path, readers: Readers) {
+    if readers == Readers::Owner && path.is_file() {
+        #[cfg(unix)]
+        if let Err(error) = fs::set_permissions(path, PermissionsExt::from_mode(OWNER_ONLY)) {
+            messages::warning(format_args!(
+                "cannot hide the result from other users: {error}; name a file with -o"
+            ));
+        }
+    }
+}
+
+/// Refuses a result that would replace an input, a recording or a binary. [`write`] asks this
+/// too; a command asks before long work, to fail early.
+pub fn spare_inputs(path: Option<&Path>) -> Result<()> {
     let Some(path) = file_path(path) else {
         return Ok(());
     };
-    refuse_input(path, inputs)?;
+    refuse_input(path)?;
+    let shown = path.display();
     ensure!(
         !frameperf_perfdata::is_recording(path),
-        "{} is a recording, which this would destroy; give -o another name",
-        path.display()
+        "{shown} is a recording, which this would destroy; give -o another name"
+    );
+    ensure!(
+        !inputs::is_binary(path),
+        "{shown} is a binary, which this would destroy; give -o another name"
     );
     Ok(())
 }
 
-pub fn refuse_input(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+pub fn refuse_input(path: &Path) -> Result<()> {
     ensure!(
-        !inputs.iter().any(|input| is_same_file(path, input)),
-        "{} is the recording being read; give -o another name",
+        !inputs::contains(path),
+        "{} is among the files being read; give -o another name",
         path.display()
     );
     Ok(())
@@ -87,13 +133,6 @@ pub fn is_stream(path: &Path) -> bool {
 
 fn file_path(path: Option<&Path>) -> Option<&Path> {
     path.filter(|path| path.as_os_str() != "-")
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    match (one.canonicalize(), other.canonicalize()) {
-        (Ok(one), Ok(other)) => one == other,
-        _ => false,
-    }
 }
 
 fn write_stdout(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -126,19 +165,27 @@ fn write_stream(
 
 fn write_file(
     path: &Path,
+    readers: Readers,
     produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     if is_stream(path) {
+        restrict(path, readers);
         return write_stream(File::options().append(true).open(path)?, produce);
     }
     // A link keeps pointing at the result.
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = target.parent().unwrap_or(Path::new(""));
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    if readers == Readers::Owner {
+        options.mode(OWNER_ONLY);
+    }
     let draft = tempfile::Builder::new()
         .prefix(".frameperf-")
-        .make_in(folder, |path| File::create_new(path))?;
-    if let Some(existing) = existing {
+        .make_in(folder, |path| options.open(path))?;
+    if let Some(existing) = existing.filter(|_| readers == Readers::Anyone) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
     Watched::file(draft.as_file(), path.display()).fill(produce)?;
@@ -153,16 +200,16 @@ mod tests {
     #[test]
     fn replaces_a_file_only_on_success() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, input) = (folder.path().join("out"), &["perf.data".into()]);
-        write(Some(&path), input, |out| out.write_all(b"first")).unwrap();
-        let failed = write(Some(&path), input, |out| {
+        let path = folder.path().join("out");
+        write(Some(&path), |out| out.write_all(b"first")).unwrap();
+        let failed = write(Some(&path), |out| {
             out.write_all(b"second")?;
             Err(io::Error::other("stopped"))
         });
         assert!(failed.is_err());
         assert_eq!(fs::read(&path).unwrap(), b"first");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-        write(Some(&path), input, |out| out.write_all(b"third")).unwrap();
+        write(Some(&path), |out| out.write_all(b"third")).unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"third");
     }
 
@@ -171,12 +218,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let input = folder.path().join("perf.data");
         fs::write(&input, "samples").unwrap();
+        inputs::note(&input);
         let alias = folder.path().join(".").join("perf.data");
-        assert!(
-            write(Some(&alias), &["other".into(), input.clone()], |out| out
-                .write_all(b"text"))
-            .is_err()
-        );
+        assert!(write(Some(&alias), |out| out.write_all(b"text")).is_err());
         assert_eq!(fs::read(&input).unwrap(), b"samples");
     }
 }

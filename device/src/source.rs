@@ -88,7 +88,11 @@ impl Link {
         let Some(root) = self.session.root()? else {
             return Ok(None);
         };
-        let folder = tempfile::tempdir()?;
+        // adb makes its files readable by all.
+        let mut private = tempfile::Builder::new();
+        #[cfg(unix)]
+        private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = private.tempdir()?;
         let read = |session: &Session, path: &str| -> Result<Option<Vec<u8>>> {
             let (print, local) = (
                 root.wrap(&Script::new(["cat", path])),

@@ -18,6 +18,7 @@ mod merge;
 mod progress;
 mod reader;
 mod record;
+mod sample_set;
 pub mod succession;
 mod writer;
 
@@ -40,4 +41,5 @@ pub use record::{
     Comm, Counters, CpuMode, FileId, Mmap, Record, Sample, StackStatus, Stamp, Switch, Task,
     context,
 };
+pub use sample_set::SampleSet;
 pub use writer::{Writer, WriterOptions};

@@ -9,6 +9,7 @@ mod checks;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 
 use self::binaries::Binaries;
 use self::checks::Survey;
@@ -24,6 +25,8 @@ pub enum MergeError {
     Write(#[from] io::Error),
     #[error("cannot merge {0}; to see them together, give `frameperf report` an -i for each")]
     Incompatible(String),
+    #[error("{1:?} repeats samples of {0:?}, which would count twice; give each recording once")]
+    Repeated(PathBuf, PathBuf),
 }
 
 /// Writes into `file`, which must be empty. Returns warnings.

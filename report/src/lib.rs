@@ -1,5 +1,6 @@
 //! The profile of a recording, selections of it, and its views.
 
+mod command_line;
 pub mod diff;
 mod error;
 pub mod jank;
@@ -11,9 +12,12 @@ pub mod states;
 pub mod verdict;
 pub mod views;
 
+pub use command_line::{command_line, recorders_words};
 pub use error::Error;
 pub use jank::{Culprit, Jank, ThreadChoice};
-pub use load::{DebuginfodOptions, LoadOptions, NeededFile, OffCpuMode, load, needed_files};
+pub use load::{
+    DebuginfodOptions, KernelWindows, LoadOptions, NeededFile, OffCpuMode, load, needed_files,
+};
 pub use profile::Profile;
 pub use quality::Quality;
 pub use select::{Filter, FrameChoice, NamePattern, Selected, Selection, TimeRange};

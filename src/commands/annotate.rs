@@ -1,7 +1,5 @@
 //! `frameperf annotate`: one function's source lines and instructions, with their shares.
 
-pub mod sources;
-
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,8 +8,8 @@ use frameperf_report::views::annotate::{
     Annotation, Candidate, NoChoice, Options, Sources, choose,
 };
 
-use self::sources::{SourceFinder, Wanted};
 use crate::input::InputArgs;
+use crate::sources::{SourceArgs, SourceFinder, Wanted};
 use crate::view_args::one_event;
 use crate::{messages, output, progress};
 
@@ -32,6 +30,8 @@ pub struct Args {
     /// Search DIR and its subfolders for source files (may be repeated)
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: SourceArgs,
     /// Leave out the table of source lines
     #[arg(long, conflicts_with = "no_disassembly")]
     no_source: bool,
@@ -53,6 +53,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self) -> Result<u8> {
+        output::spare_inputs(self.output.as_deref())?;
         for folder in &self.source_dir {
             let shown = folder.display();
             ensure!(
@@ -81,7 +82,7 @@ impl Args {
             progress::during(progress::ANALYSING, || Annotation::new(&selected, function));
         let mut warnings = annotation.warnings(options);
         let sources = self.read_sources(&annotation, &mut warnings);
-        output::write(self.output.as_deref(), &self.input.paths, |out| {
+        output::write(self.output.as_deref(), |out| {
             annotation.write(&sources, options, out)
         })?;
         warnings.iter().for_each(messages::warning);
@@ -90,17 +91,18 @@ impl Args {
     }
 
     fn read_sources(&self, annotation: &Annotation, warnings: &mut Vec<String>) -> Sources {
-        let finder = SourceFinder::new(&self.source_dir);
+        let finder = SourceFinder::new(&self.source_dir, self.sources);
         let mut sources = Sources::new();
         for (path, last_line) in annotation.source_files() {
             let wanted = Wanted {
                 path,
                 last_line,
-                checksum: annotation.listing.checksums.get(path).copied(),
-                built_by: annotation.listing.built_by,
+                compiled: annotation.listing.compiled_sources.of(path),
             };
-            let text = finder.find(&wanted, warnings);
-            sources.extend(text.map(|text| (path.to_owned(), text)));
+            match finder.find(&wanted) {
+                Ok(text) => _ = sources.insert(path.to_owned(), text),
+                Err(warning) => warnings.push(warning),
+            }
         }
         sources
     }

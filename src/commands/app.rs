@@ -31,7 +31,9 @@ impl Args {
             );
         }
         // Fails now, not after the recording. The file itself is made later, lest it be left behind.
-        Draft::beside(&self.output)?;
+        for replaced in [&self.output, &Draft::beside(&self.output)?.old_path()] {
+            output::refuse_input(replaced)?;
+        }
         let outputs = match self.repeat {
             Some(count) => series::name_files(&self.output, count)?,
             None => vec![self.output.clone()],

@@ -20,7 +20,7 @@ impl Args {
         // clap_complete panics if it cannot write.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut definition, "frameperf", &mut script);
-        output::write(None, &[], |out| out.write_all(&script))?;
+        output::write(None, |out| out.write_all(&script))?;
         Ok(0)
     }
 }

@@ -1,16 +1,18 @@
 //! `frameperf diff`: what changed between two builds.
 
 mod files;
+mod repeats;
 mod side_args;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use frameperf_report::Quality;
 use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
 use frameperf_report::views::diff::{flamegraph, json, text};
 use frameperf_report::views::of_leading_event;
+use frameperf_report::{KernelWindows, Quality};
 
+use self::repeats::Repeats;
 use self::side_args::{SideArgs, SideSymbols};
 use crate::input::{self, FrameArgs, Needs, SelectionArgs, SymbolArgs};
 use crate::view_args::parse_percentage;
@@ -95,15 +97,16 @@ impl Args {
             return Ok(2);
         }
         let files = [files::of_side(files[0])?, files::of_side(files[1])?];
-        let inputs = files.concat();
-        output::spare_inputs(self.output.as_deref(), &inputs)?;
+        output::spare_inputs(self.output.as_deref())?;
         ensure!(
             self.frames.frame_data.is_empty(),
             "a dump belongs to one run; use --before-frame-data and --after-frame-data"
         );
         let [before, after] = self.sides.split();
-        let before = self.load(&files[0], &before)?;
-        let after = self.load(&files[1], &after)?;
+        let mut repeats = Repeats::new(&files, !self.fail_above.is_empty());
+        let windows = KernelWindows::default();
+        let before = self.load(&files[0], &before, &mut repeats, &windows)?;
+        let after = self.load(&files[1], &after, &mut repeats, &windows)?;
         let per = self.per.map(|per| match per {
             PerArg::Run => Per::Run,
             PerArg::Second => Per::Second,
@@ -116,11 +119,17 @@ impl Args {
         let outcomes: Result<Vec<_>, _> = outcomes.collect();
         let outcomes = outcomes.map_err(|reason| anyhow!("--fail-above: {reason}"))?;
 
-        self.print(&diff, &outcomes, &inputs)?;
+        self.print(&diff, &outcomes)?;
         Ok(report_gates(&outcomes))
     }
 
-    fn load(&self, files: &[PathBuf], side: &SideSymbols) -> Result<Vec<Run>> {
+    fn load(
+        &self,
+        files: &[PathBuf],
+        side: &SideSymbols,
+        repeats: &mut Repeats,
+        kernel_windows: &KernelWindows,
+    ) -> Result<Vec<Run>> {
         ensure!(
             side.frame_data.is_empty() || files.len() == 1,
             "a dump belongs to one run; store each in its recording with `frameperf frames --save`"
@@ -132,6 +141,8 @@ impl Args {
         let selection = self.selection.to_selection(&self.frames);
         let mut options = side.apply(&self.symbols).to_options(needs)?;
         options.added_counters |= !selection.events.is_empty();
+        options.identifies_samples = true;
+        options.kernel_windows = kernel_windows.clone();
         let load = |path: &PathBuf| {
             let name = path.display().to_string();
             let mut profile = input::load(path, &options)?;
@@ -140,6 +151,7 @@ impl Args {
                 self.fail_above.is_empty() || !profile.lacks_records,
                 "{name} is incomplete, so --fail-above cannot judge it; record or copy it again"
             );
+            repeats.check(path, std::mem::take(&mut profile.sample_set))?;
             profile.join_frames(side.frame_data, &self.frames.rules())?;
             let all = profile.select(&selection).with_context(|| name.clone())?;
             let selected = of_leading_event(&all);
@@ -163,9 +175,9 @@ impl Args {
         files.iter().map(load).collect()
     }
 
-    fn print(&self, diff: &Diff, outcomes: &[Outcome], inputs: &[PathBuf]) -> Result<()> {
+    fn print(&self, diff: &Diff, outcomes: &[Outcome]) -> Result<()> {
         if let Some(path) = &self.output {
-            output::write(Some(path), inputs, |out| {
+            output::write(Some(path), |out| {
                 flamegraph::write(diff, self.min_share, out)
             })?;
             if path.as_os_str() == "-" {
@@ -176,7 +188,7 @@ impl Args {
                 path.display()
             ));
         }
-        output::write(None, inputs, |out| match self.json {
+        output::write(None, |out| match self.json {
             true => json::write(diff, outcomes, out),
             false => text::write(diff, Verdict::worst(outcomes), self.limit, out),
         })

@@ -56,7 +56,7 @@ fn local_recording() -> Vec<Finding> {
 
 fn print(heading: &str, findings: &[Finding]) -> Result<()> {
     let width = findings.iter().map(|it| it.topic.len()).max().unwrap_or(0);
-    output::write(None, &[], |out| {
+    output::write(None, |out| {
         writeln!(out, "{heading}")?;
         findings.iter().try_for_each(|Finding { topic, text }| {
             let line = format!("{topic:width$}  {text}");

@@ -7,8 +7,10 @@ use anyhow::Result;
 use frameperf_perfdata::{
     FileId, Record, Recording, Sample, Span, StoredRecord, Task, context, feature_name, record_name,
 };
+use frameperf_report::command_line;
 use frameperf_symbols::printable;
 
+use crate::input::PrivacyArgs;
 use crate::{messages, output, progress};
 
 #[derive(Debug, clap::Args)]
@@ -28,6 +30,8 @@ pub struct Args {
     /// Stop before the records
     #[arg(long)]
     no_records: bool,
+    #[command(flatten)]
+    privacy: PrivacyArgs,
 }
 
 impl Args {
@@ -35,9 +39,10 @@ impl Args {
         let path = self.file.as_ref().unwrap_or(&self.input);
         let recording = progress::during("reading", || Recording::open(path))?;
         let mut warnings = Vec::new();
-        output::write(self.output.as_deref(), std::slice::from_ref(path), |out| {
+        // A dump has the kernel's real addresses, and the program's registers.
+        output::write_private(self.output.as_deref(), |out| {
             write_header(out, &recording)?;
-            write_contents(out, &recording)?;
+            write_contents(out, &recording, self.privacy.show_arguments)?;
             write_binaries(out, &recording)?;
             warnings = recording.inspect(|stored| match self.no_records {
                 true => Ok(()),
@@ -100,14 +105,18 @@ fn write_header(out: &mut dyn Write, recording: &Recording) -> io::Result<()> {
     Ok(())
 }
 
-fn write_contents(out: &mut dyn Write, recording: &Recording) -> io::Result<()> {
+fn write_contents(
+    out: &mut dyn Write,
+    recording: &Recording,
+    shows_arguments: bool,
+) -> io::Result<()> {
     let host = recording.host();
     writeln!(out, "arch: {}", text(&host.arch))?;
     writeln!(out, "os release: {}", text(&host.os_release))?;
     if host.cpus != 0 {
         writeln!(out, "cpus: {}", host.cpus)?;
     }
-    writeln!(out, "cmdline: {}", text(&host.cmdline.join(" ")))?;
+    writeln!(out, "cmdline: {}", command_line(recording, shows_arguments))?;
     for (key, value) in recording.meta() {
         for line in value.lines() {
             writeln!(out, "meta {}: {}", text(key), text(line))?;

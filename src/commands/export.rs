@@ -100,7 +100,7 @@ impl Args {
         if matches!(self.format, Format::Folded | Format::Firefox) {
             selected = one_event(&selected);
         }
-        output::write(path, &self.input.paths, |out| self.write(&selected, out))?;
+        output::write(path, |out| self.write(&selected, out))?;
         messages::print_quality(&selected);
         let file = path.filter(|path| path.as_os_str() != "-");
         if let (Some(file), Some(next_step)) = (file, self.format.next_step()) {
@@ -131,7 +131,7 @@ impl Args {
                 "this format is binary, and would garble the terminal; write it to a file: -o {name}"
             );
         }
-        output::spare_inputs(path, &self.input.paths)
+        output::spare_inputs(path)
     }
 
     fn write(&self, selected: &Selected, out: &mut dyn Write) -> io::Result<()> {

@@ -55,7 +55,7 @@ impl Args {
         // The process is about to end, which frees it faster.
         let profile = ManuallyDrop::new(profile);
         let selected = one_event(&self.input.select(&profile)?);
-        output::write(Some(&self.output), &self.input.paths, |out| {
+        output::write(Some(&self.output), |out| {
             flamegraph::write(&selected, &options, out)
         })?;
         messages::hint_at_verdicts(&selected);

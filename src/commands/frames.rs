@@ -68,7 +68,7 @@ struct Findings<'a> {
 
 impl Args {
     pub fn run(&self) -> Result<u8> {
-        output::spare_inputs(self.output.as_deref(), &self.inputs())?;
+        output::spare_inputs(self.output.as_deref())?;
         if self.dumps.is_empty() {
             self.show_recording()?;
         } else {
@@ -115,6 +115,7 @@ impl Args {
     }
 
     fn show_recording(&self) -> Result<()> {
+        let saved_in = self.save.then(|| self.only_recording()).transpose()?;
         let profile = self.input.load(Needs {
             on_cpu: true,
             ..Needs::default()
@@ -125,8 +126,8 @@ impl Args {
             "the recording has no frames or sections; record with `frameperf run`, which says what \
              it tried, or with `frameperf app`, or join a dump with --frame-data"
         );
-        if self.save {
-            self.save_dumps()?;
+        if let Some(path) = saved_in {
+            self.save_dumps(path)?;
         }
         self.show(&selected)
     }
@@ -151,11 +152,14 @@ impl Args {
         self.print(&findings)
     }
 
-    fn save_dumps(&self) -> Result<()> {
-        let path = match &self.input.paths[..] {
-            [path] if path.is_file() => path,
+    fn only_recording(&self) -> Result<&Path> {
+        match &self.input.paths[..] {
+            [path] if !output::is_stream(path) => Ok(path),
             _ => bail!("--save writes to one recording; name its file with a single -i"),
-        };
+        }
+    }
+
+    fn save_dumps(&self, path: &Path) -> Result<()> {
         // One by one, so that a dump that was stored before is seen to be a repeat.
         for capture in read_dumps(&self.input.frames.frame_data)? {
             frameperf_perfdata::add_attachment(path, ATTACHMENT, &capture.encode())?;
@@ -182,21 +186,10 @@ impl Args {
         }
     }
 
-    fn inputs(&self) -> Vec<PathBuf> {
-        [
-            &self.dumps[..],
-            &self.input.paths,
-            &self.input.frames.frame_data,
-        ]
-        .concat()
-    }
-
     fn print(&self, findings: &Findings) -> Result<()> {
         findings.sections.warn();
         let write = if self.json { json::write } else { text::write };
-        output::write(self.output.as_deref(), &self.inputs(), |out| {
-            write(out, findings)
-        })
+        output::write(self.output.as_deref(), |out| write(out, findings))
     }
 }
 

@@ -15,7 +15,7 @@ pub fn print(selected: &Selected) -> Result<()> {
         min_share: HOT_SHARE,
         ..report::Options::default()
     };
-    output::write(None, &[], |out| report::write(selected, &table, out))?;
+    output::write(None, |out| report::write(selected, &table, out))?;
     messages::print_quality(selected);
     Ok(())
 }

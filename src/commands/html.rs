@@ -11,6 +11,7 @@ use frameperf_report::views::html::{self, Options};
 
 use self::sources::SourceSearch;
 use crate::input::{InputArgs, Needs};
+use crate::sources::{SourceArgs, SourceFinder};
 use crate::view_args::{ThreadsArg, parse_percentage};
 use crate::{messages, output};
 
@@ -45,6 +46,8 @@ pub struct Args {
     /// Look for source files in DIR too; implies --add-source-code (may be repeated)
     #[arg(long, alias = "source_dirs", value_name = "DIR", num_args = 1..)]
     source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: SourceArgs,
     /// Embed source only for binaries whose path contains TEXT (may be repeated)
     #[arg(long, alias = "binary_filter", value_name = "TEXT", num_args = 1..)]
     binary_filter: Vec<String>,
@@ -75,7 +78,7 @@ struct IdleArgs {
 
 impl Args {
     pub fn run(&self) -> Result<u8> {
-        output::spare_inputs(Some(&self.output), &self.input.paths)?;
+        output::spare_inputs(Some(&self.output))?;
         for folder in &self.source_dir {
             let shown = folder.display();
             ensure!(
@@ -88,6 +91,7 @@ impl Args {
         }
         let profile = self.input.load(Needs {
             source_lines: true,
+            source_evidence: self.adds_source(),
             ..Needs::default()
         })?;
         let selected = self.input.select(&profile)?;
@@ -101,10 +105,15 @@ impl Args {
     }
 
     pub(super) fn write(&self, selected: &Selected) -> Result<()> {
-        let search = SourceSearch::new(&self.source_dir, &self.binary_filter);
+        let finder = SourceFinder::new(&self.source_dir, self.sources);
+        let search = SourceSearch::new(
+            finder,
+            &selected.profile.compiled_sources,
+            &self.binary_filter,
+        );
         let find_source =
             |library: &Library, path: &str, last_line| search.find(library, path, last_line);
-        let adds_source = self.add_source_code || !self.source_dir.is_empty();
+        let adds_source = self.adds_source();
         let options = Options {
             title: self.title.clone().unwrap_or_else(|| self.file_names()),
             threads: self.threads.into(),
@@ -112,13 +121,17 @@ impl Args {
             min_branch_share: self.min_callchain_percent,
             sources: adds_source.then(|| Box::new(find_source) as _),
         };
-        output::write(Some(&self.output), &self.input.paths, |out| {
+        output::write(Some(&self.output), |out| {
             html::write(selected, &options, out)
         })?;
         if adds_source {
             search.report();
         }
         Ok(())
+    }
+
+    fn adds_source(&self) -> bool {
+        self.add_source_code || !self.source_dir.is_empty()
     }
 
     fn file_names(&self) -> String {

@@ -33,7 +33,7 @@ impl Args {
                 .source(concat!("frameperf ", env!("CARGO_PKG_VERSION")))
                 .manual("frameperf manual");
             let path = self.folder.join(page.get_filename());
-            output::write(Some(&path), &[], |out| {
+            output::write(Some(&path), |out| {
                 page.render(out)?;
                 write_closing_sections(command, out)
             })?;

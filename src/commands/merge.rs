@@ -50,14 +50,12 @@ impl Args {
             let draft = NamedTempFile::new().context("cannot make a temporary file")?;
             let warnings = merge(&inputs, draft.path())?;
             drop(stage);
-            output::write(path, &self.input, |out| {
-                io::copy(&mut draft.reopen()?, out).map(drop)
-            })?;
+            output::write_private(path, |out| io::copy(&mut draft.reopen()?, out).map(drop))?;
             warnings
         } else {
             let draft = Draft::beside(&self.output)?;
             for replaced in [&self.output, &draft.old_path()] {
-                output::refuse_input(replaced, &self.input)?;
+                output::refuse_input(replaced)?;
             }
             let warnings = merge(&inputs, draft.path())?;
             draft.keep()?;

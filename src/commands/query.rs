@@ -62,14 +62,14 @@ mod with_sqlite {
 
     impl Args {
         pub fn run(&self) -> Result<u8> {
-            let (path, inputs) = (self.output.as_deref(), &self.input.paths);
+            let path = self.output.as_deref();
             if self.schema {
-                output::write(path, inputs, |out| out.write_all(sql::SCHEMA.as_bytes()))?;
+                output::write(path, |out| out.write_all(sql::SCHEMA.as_bytes()))?;
                 return Ok(0);
             }
             let statements = self.statements()?;
             Database::check(&statements)?;
-            output::spare_inputs(path, inputs)?;
+            output::spare_inputs(path)?;
             let profile = self.input.load(Needs {
                 source_lines: self.lines,
                 on_cpu: true,
@@ -80,7 +80,7 @@ mod with_sqlite {
 
             // A failed statement must spare an earlier result, yet not read as a failure to write.
             let mut failure = None;
-            let written = output::write(path, inputs, |out| {
+            let written = output::write(path, |out| {
                 match database.query(&statements, self.layout(), out) {
                     Ok(()) => Ok(()),
                     Err(sql::Error::Output(error)) => Err(error),

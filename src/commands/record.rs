@@ -42,7 +42,7 @@ mod here {
     pub fn list(args: &ListArgs) -> Result<u8> {
         let mut text = Vec::new();
         let status = frameperf_record::write_list(args, &mut text)?;
-        output::write(None, &[], |out| out.write_all(&text))?;
+        output::write(None, |out| out.write_all(&text))?;
         Ok(status)
     }
 

@@ -145,9 +145,7 @@ impl Args {
             messages::print_quality(&selected);
             return Ok(0);
         }
-        output::write(path, &self.input.paths, |out| {
-            report::write(&selected, &options, out)
-        })?;
+        output::write(path, |out| report::write(&selected, &options, out))?;
 
         if options.call_graph.is_some() && options.printed_trees().is_none() {
             messages::warning("call trees need `symbol` among the --sort keys, and no --csv");

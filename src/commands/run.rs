@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<u8> {
         !output::is_stream(recording) && recording.file_name() != Some(PAGE.as_ref()),
         "`run` reads its recording back and writes {PAGE}; give -o another file"
     );
-    output::spare_inputs(Some(page), &[])?;
+    output::spare_inputs(Some(page))?;
     let status = record::follow(&plan)?;
 
     let mut flags = vec![("--input=", recording.as_os_str())];

@@ -125,6 +125,7 @@ pub(crate) fn has_extension(path: &[u8], extensions: &[&str]) -> bool {
 
 pub(crate) fn map_file(path: &Path) -> Result<Bytes, Error> {
     let file = open_regular(path)?;
+    crate::inputs::note(path);
     // Also the files of /proc, which cannot be mapped.
     if file.metadata()?.len() == 0 {
         return Ok(Bytes::default());

@@ -40,6 +40,8 @@ impl Binary {
             Some(image) => Binary::from_bytes(image)?,
             None => Binary::from_file(open_regular(path)?)?,
         };
+        // Only now: a search tries every file, also an earlier result that is to be replaced.
+        crate::inputs::note(path);
         binary.path = Some(path.to_owned());
         Ok(binary)
     }

@@ -9,8 +9,9 @@ use gimli::DwarfSections;
 
 use crate::dwarf_sections::{Reader, read_section, reader};
 use crate::paths::{path_from, show};
+use crate::source_evidence::{EvidenceReader, SourceEvidence};
 use crate::split_dwarf::SplitUnits;
-use crate::{Binary, BuildId, Bytes, printable, source_checksum};
+use crate::{Binary, BuildId, Bytes, printable};
 
 /// The addresses that a thread takes at a time: many, since two threads may each parse the unit
 /// at their border.
@@ -35,6 +36,7 @@ pub struct DebugInfo {
     shared_sections: Option<DwarfSections<Bytes>>,
     idle: Mutex<Vec<Context>>,
     split: SplitUnits,
+    evidence: EvidenceReader,
     missing_shared_file: Option<PathBuf>,
     shift: u64,
 }
@@ -71,6 +73,7 @@ impl DebugInfo {
             shared_sections,
             idle: Mutex::default(),
             split: SplitUnits::new(binary, folders),
+            evidence: EvidenceReader::default(),
             missing_shared_file,
             shift: 0,
         };
@@ -109,11 +112,12 @@ impl DebugInfo {
         all.map(|path| show(path)).collect()
     }
 
-    /// The MD5 of a file in the frames at `address`, if the compiler recorded it.
-    pub fn source_checksum(&self, address: u64, file: &str) -> Option<[u8; 16]> {
+    /// What is known of the text of a file in the frames at `address`.
+    pub fn source_evidence(&self, address: u64, file: &str) -> Option<SourceEvidence> {
         let address = address.wrapping_add(self.shift);
         self.with_context(|context| {
-            source_checksum::find(self.finish(context.find_dwarf_and_unit(address))?, file)
+            self.evidence
+                .read(self.finish(context.find_dwarf_and_unit(address))?, file)
         })?
     }
 

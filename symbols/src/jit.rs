@@ -80,6 +80,7 @@ impl JitReader {
 
     /// Refuses all but regular files.
     pub fn open(path: &Path, is_dump: bool) -> Result<JitReader, Error> {
+        crate::inputs::note(path);
         Ok(JitReader::new(open_regular(path)?, is_dump))
     }
 

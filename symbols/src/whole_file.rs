@@ -9,6 +9,7 @@ const LARGEST: u64 = 2 << 30;
 /// Refuses more than 2 GB, unread if the size is known.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
+    crate::inputs::note(path);
     let size = file.metadata()?.len();
     check(size)?;
     read_into(Vec::with_capacity(size as usize), file)

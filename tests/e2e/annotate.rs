@@ -102,9 +102,9 @@ fn shares_fall_on_the_lines_and_instructions_that_ran() {
 }
 
 #[test]
-fn a_moved_tree_is_found_and_an_edited_file_is_doubted() {
+fn a_moved_tree_is_found_and_an_edited_file_is_not_shown() {
     for (compiler, doubt) in [
-        ("gcc -gdwarf-4", "is newer than the binary"),
+        ("gcc -gdwarf-4", "its lines are not where"),
         ("clang -gdwarf-5", "its MD5 differs"),
     ] {
         let Some(lab) = record(compiler, 100) else {
@@ -124,7 +124,9 @@ fn a_moved_tree_is_found_and_an_edited_file_is_doubted() {
         fs::write(&path, [b"\n", &lab.read("new/src/hot_line.c")[..]].concat()).unwrap();
         let file = fs::File::options().write(true).open(path).unwrap();
         (file.set_modified(SystemTime::now() + Duration::from_secs(5))).unwrap();
-        Annotated::new(&lab, "mixed --source-dir new", 0).assert_says(doubt);
+        let edited = Annotated::new(&lab, "mixed --source-dir new", 0);
+        edited.assert_says(doubt);
+        assert!(!edited.text.contains("// fifty"), "{}", edited.text);
     }
 }
 

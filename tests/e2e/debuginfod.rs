@@ -61,6 +61,7 @@ fn a_stripped_program_gets_names_only_from_its_own_build() {
     }
 
     let (url, requests) = serve(Some(unstripped));
+    let url = url.replace("//", "//me:password@");
     assert!(report(&url, "cache").0);
     let asked: Vec<_> = requests.try_iter().collect();
     assert!(asked[0].starts_with("GET /buildid/") && asked[0].contains("/debuginfo "));

@@ -389,8 +389,8 @@ fn a_cut_recording_passes_no_limit() {
     let whole = lab.read("plain.data");
     std::fs::write(lab.path("cut.data"), &whole[..whole.len() / 2]).unwrap();
     lab.output("diff plain.data cut.data");
-    lab.output("diff plain.data plain.data --fail-above 1%");
-    lab.output("merge -i cut.data,plain.data -o merged.data");
+    lab.output("diff plain.data compressed.data --fail-above 1000%");
+    lab.output("merge -i cut.data,compressed.data -o merged.data");
     for name in ["cut.data", "merged.data", "/dev/stdin"] {
         let mut gated = lab.frameperf(&format!("diff {name} plain.data --fail-above 1000%"));
         let mut cat = lab.command("cat cut.data");

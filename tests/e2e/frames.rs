@@ -124,7 +124,7 @@ fn mistakes_are_told_in_one_line_and_spoil_nothing() {
         ("perf.data", "give it with -i"),
         ("--frame-data later.txt --save", "do not overlap"),
         (
-            "--frame-data trace.txt --save -i perf.data -i perf.data",
+            "--frame-data trace.txt --save -i perf.data -i other.data",
             "one recording",
         ),
         ("--frame-data trace.txt --save -o perf.data", "perf.data"),

@@ -79,10 +79,14 @@ fn the_migration_guides_commands_run() {
     let spans = guide.split('`').skip(1).step_by(2);
     let lines = Vec::from_iter(spans.filter_map(|it| it.strip_prefix("frameperf ")));
     assert!(lines.len() > 20, "{lines:?}");
-    let sample = lab.read("perf.data");
+    let samples = [
+        ("perf.data", "plain.data"),
+        ("a.data", "plain.data"),
+        ("b.data", "compressed.data"),
+    ];
     for line in lines {
-        for name in ["perf.data", "a.data", "b.data"] {
-            fs::write(lab.path(name), &sample).unwrap();
+        for (name, sample) in samples {
+            fs::write(lab.path(name), lab.read(sample)).unwrap();
         }
         let output = lab.frameperf(line).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);

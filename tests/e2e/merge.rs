@@ -20,7 +20,7 @@ fn merged_and_jointly_read_recordings_add_up() {
         fs::copy(folder.join(format!("{from}.data")), lab.path(to)).unwrap();
     }
     let samples = |inputs: &str| {
-        lab.report(&format!("{inputs} --sort symbol"))
+        lab.report(&format!("{inputs} --sort symbol --no-show-ip"))
             .samples_by("Symbol")
     };
     let mut sum = samples("-i a");
@@ -31,6 +31,9 @@ fn merged_and_jointly_read_recordings_add_up() {
     lab.output("merge -i a,b -o all");
     assert_eq!(samples("-i all"), sum);
     assert_eq!(samples("-i a -i b"), sum);
+    // The made-up addresses of this kernel must join the same samples as its real ones.
+    let rows = |inputs: &str| lab.report(&format!("{inputs} --sort symbol")).rows.len();
+    assert_eq!(rows("-i a -i b"), rows("-i all"));
 
     let input = File::open(lab.path("all")).unwrap();
     let piped = run(lab.frameperf("report --csv -n -i -").stdin(input));

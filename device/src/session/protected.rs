@@ -37,7 +37,10 @@ impl Session {
     /// Goes through a file, since an old device's shell rewrites line ends.
     pub(crate) fn pull_output(&self, script: &Script, local: &Path, label: &str) -> Result<bool> {
         let staged = Script::new([STAGED]);
-        let copy = Script::around("rm -f {}; ({}) > {}", &[&staged, script, &staged]);
+        let copy = Script::around(
+            "umask 077; rm -f {}; ({}) > {}",
+            &[&staged, script, &staged],
+        );
         let reply = self.device.slow_shell(&copy)?;
         let pulled = match reply.status {
             0 => self.device.pull(STAGED, local, label),

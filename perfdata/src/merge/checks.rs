@@ -8,6 +8,7 @@ use super::MergeError;
 use crate::sample_type as field;
 use crate::{
     AttrFlag, BinaryKind, CpuMode, EmbeddedSymbol, Error, Event, FileId, Record, Recording,
+    SampleSet,
 };
 
 pub const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
@@ -23,6 +24,7 @@ pub struct Survey<'a> {
     /// Each (pid, tid), and each process's main thread.
     pub threads: BTreeSet<(u32, u32)>,
     pub lacks_records: bool,
+    samples: SampleSet,
     kernel_start: Option<u64>,
     kernel_build: Option<Vec<u8>>,
     has_kernel_samples: bool,
@@ -39,6 +41,7 @@ impl<'a> Survey<'a> {
             first_time: 0,
             threads: BTreeSet::new(),
             lacks_records: false,
+            samples: SampleSet::default(),
             kernel_start: None,
             kernel_build: listed.map(|it| it.build_id.clone()),
             has_kernel_samples: false,
@@ -51,6 +54,7 @@ impl<'a> Survey<'a> {
     }
 
     fn note(&mut self, record: &Record) {
+        self.samples.add(record);
         let time = record.time();
         if time != 0 && (self.first_time == 0 || time < self.first_time) {
             self.first_time = time;
@@ -157,6 +161,10 @@ pub fn common_events(
                 return Err(MergeError::Incompatible(format!(
                     "{earlier:?} and {path:?}: {why}"
                 )));
+            }
+            if earlier.samples.overlaps(&survey.samples) {
+                let earlier = earlier.recording.path();
+                return Err(MergeError::Repeated(earlier.into(), path.into()));
             }
         }
         let mut dropped = 0;

@@ -36,6 +36,7 @@ fn input(path: &Path, build_id: &[u8], symbol: u64, arch: &str) -> Recording {
             0,
             &Record::Sample(Sample {
                 stamp,
+                ip: symbol,
                 ..Sample::default()
             }),
         )

@@ -3,8 +3,9 @@
 //! The system's `curl` does the transfer, and brings its TLS, certificates and proxy settings.
 
 use std::cell::RefCell;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io};
@@ -104,7 +105,7 @@ impl<'a> Debuginfod<'a> {
                 return open(&cached);
             }
             let _ = fs::remove_file(&partial);
-            let shown = without_password(server);
+            let shown = without_credentials(server);
             match outcome {
                 Ok(false) => {}
                 Ok(true) => warn(format!(
@@ -153,8 +154,8 @@ impl<'a> Debuginfod<'a> {
         ] {
             curl.arg(flag).arg(limit.to_string());
         }
-        curl.args(["--write-out", "%{http_code}", "--url", url, "--output"]);
-        let output = curl.arg(to).stdin(Stdio::null()).output();
+        curl.args(["--write-out", "%{http_code}", "--config", "-", "--output"]);
+        let output = run_with_url(curl.arg(to), url);
         let output = output.map_err(|it| io::Error::other(format!("cannot run curl: {it}")))?;
         const NO_SUCH_FILE: i32 = 37;
         if output.stdout == b"404" || output.status.code() == Some(NO_SUCH_FILE) {
@@ -171,6 +172,40 @@ fn is_recent_miss(cached: &Path) -> bool {
     age.is_some_and(|age| age < MISS_LIFETIME)
 }
 
-fn without_password(url: &str) -> &str {
-    url.rsplit('@').next().unwrap_or(url)
+/// The URL goes through a pipe: it may hold a password, and every user can read a command line.
+fn run_with_url(curl: &mut Command, url: &str) -> io::Result<Output> {
+    let piped = curl.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = piped.stderr(Stdio::piped()).spawn()?;
+    let quoted = url.replace('\\', r"\\").replace('"', r#"\""#);
+    if let Some(mut settings) = child.stdin.take() {
+        // A curl that has already given up says why itself.
+        _ = writeln!(settings, "url = \"{quoted}\"");
+    }
+    child.wait_with_output()
+}
+
+/// Only the host of a server, since warnings reach the page and a path may hold a token too.
+fn without_credentials(url: &str) -> &str {
+    if url.starts_with("file:") {
+        return url;
+    }
+    let address = url.split_once("://").map_or(url, |(_, address)| address);
+    let address = address.rsplit('@').next().unwrap_or_default();
+    address.split(['/', '?', '#']).next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_is_named_by_its_host_alone() {
+        for url in [
+            "https://me:p@ss/@host:8",
+            "http://host:8/token",
+            "host:8?key=x",
+        ] {
+            assert_eq!(without_credentials(url), "host:8");
+        }
+    }
 }

@@ -24,6 +24,7 @@ use self::listed_ids::ListedIds;
 use super::LoadOptions;
 use super::debuginfod::{Artifact, Debuginfod};
 use super::kernel::{Anchor, KERNEL_PATH};
+use super::kernel_offsets::KernelOffsets;
 use super::{namesakes, origin};
 use crate::profile::{Id, Origin, Table};
 
@@ -163,6 +164,13 @@ impl<'a> Images<'a> {
     pub fn kernel(&mut self) -> ImageId {
         let path = KERNEL_PATH.as_bytes();
         self.intern(path, &FileId::Unknown, Some(Origin::Kernel))
+    }
+
+    /// What to show in place of the kernel's addresses.
+    pub fn kernel_offsets(&self) -> KernelOffsets {
+        let start = self.kernel_anchor.as_ref().map(|it| it.address);
+        let is_64_bit = Arch::from_uname(&self.recording.host().arch).is_none_or(Arch::is_64_bit);
+        KernelOffsets::new(start, is_64_bit, self.options.kernel_windows.clone())
     }
 
     pub fn anonymous(&mut self) -> ImageId {

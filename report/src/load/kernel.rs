@@ -16,7 +16,7 @@ pub const KERNEL_PATH: &str = "[kernel.kallsyms]";
 #[derive(Clone)]
 pub struct Anchor {
     symbol: Vec<u8>,
-    address: u64,
+    pub address: u64,
 }
 
 impl Anchor {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use frameperf_symbols::{Binary, DebugInfo, SourceFrame, demangle, disassemble, printable};
 
 use super::images::{Image, ImageId, Images};
+use super::kernel_offsets::KernelOffsets;
 use crate::profile::{FileLine, Function, Id, Instruction, Listing, Location, Place, Profile};
 use crate::views::annotate::Likeness;
 
@@ -16,6 +17,7 @@ pub fn read(
     profile: &Profile,
     images: &Images,
     sampled: impl Iterator<Item = (ImageId, Id<Location>)>,
+    kernel_offsets: &KernelOffsets,
 ) -> Vec<Listing> {
     let is_wanted = profile.functions.map(|it| Likeness::of(name, it).is_some());
     let mut hits: BTreeMap<Id<Function>, (ImageId, Vec<Location>)> = BTreeMap::new();
@@ -37,7 +39,7 @@ pub fn read(
             listing: Listing::owned_by(profile, function),
         };
         reader.read(&locations);
-        reader.listing
+        (reader.listing).with_addresses(|address| kernel_offsets.shown(image.origin, address))
     };
     hits.into_iter().map(read_one).collect()
 }
@@ -84,7 +86,6 @@ impl Reader<'_, '_> {
             let reason = self.images.why_no_lines(self.image);
             (self.listing.source_gaps).push(format!("no source lines: {reason}"));
         }
-        self.listing.built_by = self.images.built_by(self.image);
     }
 
     fn lack_disassembly(&mut self, reason: &str) {
@@ -159,9 +160,9 @@ impl Reader<'_, '_> {
 
     fn line(&mut self, address: u64, frame: &SourceFrame) -> Option<FileLine> {
         let (file, number) = (frame.file.clone()?, frame.line?);
-        if !self.listing.checksums.contains_key(&file) {
-            let checksum = self.debug_info?.source_checksum(address, &file);
-            (self.listing.checksums).extend(checksum.map(|it| (file.clone(), it)));
+        if self.listing.compiled_sources.of(&file).is_empty() {
+            let compiled = self.images.compiled_source(self.image, address, &file);
+            self.listing.compiled_sources.add(&file, compiled);
         }
         Some(FileLine { file, number })
     }

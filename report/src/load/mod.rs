@@ -11,6 +11,7 @@ mod java;
 mod jit;
 mod jit_sources;
 mod kernel;
+mod kernel_offsets;
 mod lines;
 mod listings;
 mod namesakes;
@@ -30,7 +31,7 @@ mod threads;
 use std::path::{Path, PathBuf};
 
 use frameperf_perfdata::{
-    self as perfdata, Record, RecordStats, Recording, event_names, sample_type,
+    self as perfdata, Record, RecordStats, Recording, SampleSet, event_names, sample_type,
 };
 use frameperf_symbols::{Arch, SearchOptions, cache, printable};
 
@@ -40,6 +41,7 @@ use self::images::Images;
 use self::jit::Jit;
 use self::jit_sources::JitSources;
 use self::kernel::Kallsyms;
+pub use self::kernel_offsets::KernelWindows;
 pub use self::needed::{NeededFile, needed_files};
 use self::off_cpu::OffCpu;
 pub use self::off_cpu::OffCpuMode;
@@ -47,8 +49,8 @@ use self::replay::Replay;
 use self::resolve::Resolver;
 use self::schedule::Scheduler;
 use self::symbol_maps::SymbolMaps;
-use crate::Error;
 use crate::profile::{Event, Losses, Profile, Table, Thinning};
+use crate::{Error, command_line};
 
 /// Where names come from, and how much detail they have.
 #[derive(Default)]
@@ -62,6 +64,8 @@ pub struct LoadOptions {
     /// Gives each inlined call a location of its own.
     pub expand_inlines: bool,
     pub source_lines: bool,
+    /// With `source_lines`, fills [`Profile::compiled_sources`].
+    pub source_evidence: bool,
     /// Reads the instructions and lines of the functions that this name may mean.
     pub listings_of: Option<String>,
     pub keep_mangled: bool,
@@ -79,6 +83,11 @@ pub struct LoadOptions {
     pub requires_off_cpu: bool,
     /// Makes an event of each counter from simpleperf's `--add-counter`.
     pub added_counters: bool,
+    /// Keeps the profiled program's arguments in the command line.
+    pub shows_arguments: bool,
+    /// Fills [`Profile::sample_set`].
+    pub identifies_samples: bool,
+    pub kernel_windows: KernelWindows,
     /// Each load is one pass.
     pub progress: perfdata::Progress,
 }
@@ -120,9 +129,13 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     symbol_maps.all().for_each(|it| replay.follow(&it));
     let mut counters = Counters::default();
     let mut losses = Vec::new();
+    let mut sample_set = SampleSet::default();
     let reading = recording.read(|event, record| {
         if let Record::Lost { stamp, .. } = record {
             losses.push(*stamp);
+        }
+        if options.identifies_samples {
+            sample_set.add(record);
         }
         if let Some(scheduler) = &mut scheduler {
             scheduler.follow(event, record, &mut replay);
@@ -149,6 +162,7 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
 
     let mut profile = replay.finish();
     let mut warnings = reading.warnings;
+    profile.sample_set = sample_set;
     profile.lacks_records = reading.lacks_records;
     let lacks = |field| {
         let mut shown = recording.events().iter().zip(&rows);
@@ -169,7 +183,7 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile, Error> {
     let host = recording.host();
     let arch = Arch::from_uname(&host.arch).map_or(host.arch.as_str(), |arch| arch.name());
     profile.arch = printable(arch.as_bytes()).into_owned();
-    profile.cmdline = printable(host.cmdline.join(" ").as_bytes()).into_owned();
+    profile.cmdline = command_line(&recording, options.shows_arguments);
     profile.events = events;
     java::tidy(&mut profile, &recording, mapping.as_ref(), options);
     if let Some(scheduler) = scheduler {

@@ -9,11 +9,12 @@ use std::io::Write;
 use std::ops::Range;
 
 use frameperf_symbols::{DebugInfo, SourceFrame, Symbol, printable};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::grower::Grown;
 use super::images::{Image, ImageId, Images};
 use super::kernel::{KERNEL_PATH, Kallsyms};
+use super::kernel_offsets::{KernelOffsets, LARGEST_MODULE};
 use super::regions::{Key, Regions};
 use super::stacks::StackTree;
 use super::{LoadOptions, listings};
@@ -22,7 +23,6 @@ use crate::profile::{
 };
 use frameperf_speed::PairMap;
 
-const LARGEST_MODULE: u64 = 1 << 30;
 const UNKNOWN: &str = "unknown";
 
 /// The consecutive locations of one address: its function, then the calls inlined there.
@@ -61,7 +61,8 @@ impl<'a> Resolver<'a> {
     /// A profile with its libraries, functions, locations and stacks; and the stack of each sample.
     pub fn resolve(self, mut grown: Grown, regions: &Regions) -> (Profile, Vec<Id<Stack>>) {
         let groups = self.groups(&grown.keys, regions);
-        let mut names = Names::new(self.options);
+        let kernel_offsets = self.images.kernel_offsets();
+        let mut names = Names::new(self.options, &kernel_offsets);
         let mut by_key = vec![0..0; grown.keys.len()];
         let mut is_one_to_one = true;
         for group in &groups {
@@ -73,6 +74,7 @@ impl<'a> Resolver<'a> {
             let debug_info = image.and_then(|image| self.debug_info(image));
             let addresses = group.distinct().map(|keys| keys[0].0);
             let mut sources = debug_info.map(|info| info.frames_of_all(addresses));
+            let first_location = names.profile.locations.len();
             for keys in group.distinct() {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;
@@ -84,6 +86,9 @@ impl<'a> Resolver<'a> {
                     by_key[key as usize] = frames.clone();
                 }
             }
+            if let Some(image) = image.filter(|_| self.options.source_evidence) {
+                self.add_compiled_sources(image, first_location, &mut names.profile);
+            }
             names.profile.libraries[library].has_binary |= image.is_some_and(Image::has_binary);
         }
 
@@ -91,7 +96,19 @@ impl<'a> Resolver<'a> {
         if let Some(name) = &self.options.listings_of {
             let sampled = sampled(&groups, &by_key);
             let keep_mangled = self.options.keep_mangled;
-            profile.listings = listings::read(name, keep_mangled, &profile, &self.images, sampled);
+            profile.listings = listings::read(
+                name,
+                keep_mangled,
+                &profile,
+                &self.images,
+                sampled,
+                &kernel_offsets,
+            );
+        }
+        for id in (0..profile.locations.len()).map(Id::<Location>::new) {
+            let origin = profile.libraries[profile.function_at(id).library].origin;
+            let address = &mut profile.locations[id].address;
+            *address = kernel_offsets.shown(origin, *address);
         }
         profile.warnings = self.images.warnings();
         if is_one_to_one {
@@ -106,6 +123,19 @@ impl<'a> Resolver<'a> {
             profile.stacks = rewritten(&grown.stacks, &by_key, &mut grown.by_sample);
         }
         (profile, grown.by_sample)
+    }
+
+    /// For the files of the locations from `first` on, which lie in `image`.
+    fn add_compiled_sources(&self, image: &Image, first: usize, profile: &mut Profile) {
+        let mut seen = FxHashSet::default();
+        for id in (first..profile.locations.len()).map(Id::<Location>::new) {
+            let Location { address, line, .. } = profile.locations[id];
+            if let Some(line) = line.filter(|line| seen.insert(line.file)) {
+                let path = &profile.source_files[line.file];
+                let compiled = self.images.compiled_source(image, address, path);
+                profile.compiled_sources.add(path, compiled);
+            }
+        }
     }
 
     fn groups(&self, keys: &[Key], regions: &Regions) -> Vec<Group> {
@@ -188,6 +218,7 @@ fn rewritten(
 /// Fills the profile's tables, with one row for each distinct value.
 struct Names<'a> {
     options: &'a LoadOptions,
+    kernel_offsets: &'a KernelOffsets,
     profile: Profile,
     libraries: FxHashMap<(String, Option<BuildId>), Id<Library>>,
     /// By library and the name's hash; if another name has that, by the next number that is free.
@@ -196,8 +227,9 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    fn new(options: &'a LoadOptions) -> Self {
+    fn new(options: &'a LoadOptions, kernel_offsets: &'a KernelOffsets) -> Self {
         Self {
+            kernel_offsets,
             options,
             profile: Profile::default(),
             libraries: FxHashMap::default(),
@@ -264,6 +296,7 @@ impl<'a> Names<'a> {
                 } else {
                     library.file_name()
                 };
+                let address = self.kernel_offsets.shown(library.origin, address);
                 // No real file name is longer, and each address gets a copy.
                 let mut text = Vec::with_capacity(file.len().min(255) + 20);
                 _ = write!(text, "{file:.255}[+{address:x}]");
@@ -321,7 +354,8 @@ mod tests {
         });
         let [first, second] = &alike.unwrap();
         let options = LoadOptions::default();
-        let mut names = Names::new(&options);
+        let kernel_offsets = KernelOffsets::new(None, true, Default::default());
+        let mut names = Names::new(&options, &kernel_offsets);
         let library = names.library("lib.so", None, Origin::App);
         let ids = [first, second, second, first].map(|it| names.function(library, Some(it), 0));
         assert_eq!(ids.map(Id::index), [0, 1, 1, 0]);

@@ -1,9 +1,8 @@
 //! A function's instructions and source lines, as far as its binaries tell.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
-use super::{BuildId, Function, Id, Profile};
+use super::{BuildId, CompiledSources, Function, Id, Profile};
 
 /// Addresses are counted as in [`Location`](super::Location). All text is safe to print.
 #[derive(Debug, Default, Clone)]
@@ -15,10 +14,7 @@ pub struct Listing {
     pub instructions: BTreeMap<u64, Instruction>,
     /// For each instruction and each sampled address.
     pub places: BTreeMap<u64, Place>,
-    /// The MD5 of each source file that has one in the DWARF.
-    pub checksums: BTreeMap<String, [u8; 16]>,
-    /// The binary existed by then.
-    pub built_by: Option<SystemTime>,
+    pub compiled_sources: CompiledSources,
     /// What is missing, each with its remedy.
     pub source_gaps: Vec<String>,
     pub disassembly_gaps: Vec<String>,
@@ -76,12 +72,27 @@ impl Listing {
         all
     }
 
+    /// Replaces each address with what `shown` makes of it.
+    pub(crate) fn with_addresses(self, shown: impl Fn(u64) -> u64) -> Self {
+        fn moved<T>(map: BTreeMap<u64, T>, shown: impl Fn(u64) -> u64) -> BTreeMap<u64, T> {
+            let entries = map.into_iter();
+            entries
+                .map(|(address, value)| (shown(address), value))
+                .collect()
+        }
+        Self {
+            symbols: moved(self.symbols, &shown),
+            instructions: moved(self.instructions, &shown),
+            places: moved(self.places, &shown),
+            ..self
+        }
+    }
+
     fn absorb(&mut self, other: Self) {
         self.symbols.extend(other.symbols);
         self.instructions.extend(other.instructions);
         self.places.extend(other.places);
-        self.checksums.extend(other.checksums);
-        self.built_by = self.built_by.into_iter().chain(other.built_by).min();
+        self.compiled_sources.absorb(other.compiled_sources);
         self.source_gaps.extend(other.source_gaps);
         self.disassembly_gaps.extend(other.disassembly_gaps);
     }

@@ -106,6 +106,7 @@ impl Profile {
         self.lacks_times |= other.lacks_times;
         self.warnings.append(&mut other.warnings);
         self.listings.append(&mut other.listings);
+        self.compiled_sources.absorb(other.compiled_sources);
         self.notes.append(&mut other.notes);
         let (ours, theirs) = (&mut self.losses, other.losses);
         for (total, more) in [

@@ -1,5 +1,6 @@
 //! What every view reads: a recording with each address resolved and each stack interned once.
 
+mod compiled_sources;
 mod listing;
 mod merge;
 mod samples;
@@ -10,7 +11,9 @@ mod thinning;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+pub use compiled_sources::{CompiledSource, CompiledSources};
 use frameperf_frames::{Capture, Timeline};
+use frameperf_perfdata::SampleSet;
 pub use frameperf_symbols::BuildId;
 pub use listing::{FileLine, Instruction, Listing, Place};
 pub use samples::{Completeness, Sample, Samples};
@@ -26,6 +29,7 @@ const NAMES_AT_A_TIME: usize = 256;
 /// One recording, resolved. Times are nanoseconds on the samples' clock.
 #[derive(Debug, Default)]
 pub struct Profile {
+    /// Without the profiled program's arguments, unless they were asked for.
     pub cmdline: String,
     /// The architecture, spelled as simpleperf prints it.
     pub arch: String,
@@ -34,12 +38,15 @@ pub struct Profile {
     pub libraries: Table<Library>,
     pub functions: Table<Function>,
     pub source_files: Table<String>,
+    pub compiled_sources: CompiledSources,
     pub locations: Table<Location>,
     /// Only of the functions that [`LoadOptions::listings_of`](crate::LoadOptions) names.
     pub listings: Vec<Listing>,
     /// A prefix tree: a stack's parent always has a lower id.
     pub stacks: Table<Stack>,
     pub samples: Samples,
+    /// Tells whether another recording has the same samples. Empty unless asked for.
+    pub sample_set: SampleSet,
     pub schedule: Schedule,
     /// Frames and sections as they were observed, and as they were judged.
     pub capture: Capture,
@@ -181,7 +188,8 @@ impl Function {
 #[derive(Debug, Clone, Copy)]
 pub struct Location {
     pub function: Id<Function>,
-    /// The address as the library's own symbols count it.
+    /// The address as the library's own symbols count it. In the kernel it is an offset, which does
+    /// not reveal where the kernel was loaded.
     pub address: u64,
     pub line: Option<SourceLine>,
     pub is_inlined: bool,

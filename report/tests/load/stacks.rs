@@ -63,7 +63,7 @@ fn an_unmapped_caller_ends_a_stack_except_in_the_kernel() {
     let expected = [
         "game: unknown[+9000] main",
         "game: mix",
-        "game: copy unknown[+ffffffff81008000] syscall draw main",
+        "game: copy unknown[+48000000] syscall draw main",
     ];
     let profile = script.load();
     assert_eq!(stacks(&profile), expected);

@@ -25,6 +25,7 @@ impl Gestures {
             !path.is_file() || std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o111 != 0,
             "it is not executable; run `chmod +x` on it, or put its interpreter before it"
         );
+        frameperf_symbols::inputs::note(path);
         Ok(Gestures(text.to_owned()))
     }
 

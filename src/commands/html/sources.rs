@@ -1,27 +1,32 @@
 //! Finds the page's source files as `annotate` does, and says how that went.
 
 use std::cell::{Cell, RefCell};
-use std::path::PathBuf;
 
-use frameperf_report::profile::Library;
+use frameperf_report::profile::{CompiledSources, Library};
 use frameperf_report::views::html::Source;
 
-use crate::commands::annotate::sources::{SourceFinder, Wanted};
 use crate::messages;
+use crate::sources::{SourceFinder, Wanted};
 
 const WARNINGS_LISTED: usize = 5;
 
 pub struct SourceSearch<'a> {
     finder: SourceFinder<'a>,
+    compiled: &'a CompiledSources,
     binary_filter: &'a [String],
     found: Cell<usize>,
     warnings: RefCell<Vec<String>>,
 }
 
 impl<'a> SourceSearch<'a> {
-    pub fn new(folders: &'a [PathBuf], binary_filter: &'a [String]) -> Self {
+    pub fn new(
+        finder: SourceFinder<'a>,
+        compiled: &'a CompiledSources,
+        binary_filter: &'a [String],
+    ) -> Self {
         Self {
-            finder: SourceFinder::new(folders),
+            finder,
+            compiled,
             binary_filter,
             found: Cell::new(0),
             warnings: RefCell::default(),
@@ -36,15 +41,20 @@ impl<'a> SourceSearch<'a> {
         let wanted = Wanted {
             path,
             last_line,
-            checksum: None,
-            built_by: None,
+            compiled: self.compiled.of(path),
         };
-        let mut doubts = Vec::new();
-        let text = self.finder.find(&wanted, &mut doubts);
-        self.warnings.borrow_mut().extend_from_slice(&doubts);
-        let lines = text?.lines;
-        self.found.set(self.found.get() + 1);
-        Some(Source { lines, doubts })
+        let mut source = Source::default();
+        match self.finder.find(&wanted) {
+            Ok(text) => {
+                self.found.set(self.found.get() + 1);
+                source.lines = text.lines;
+            }
+            Err(warning) => {
+                self.warnings.borrow_mut().push(warning.clone());
+                source.doubts.push(warning);
+            }
+        }
+        Some(source)
     }
 
     pub fn report(&self) {

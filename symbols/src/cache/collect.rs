@@ -8,7 +8,7 @@ use super::{KALLSYMS, KALLSYMS_ID, folder_of, kallsyms_of};
 use crate::apk::{map_file, split_apk_path};
 use crate::finder::android::{file_of, has_all, methods_in};
 use crate::finder::choose;
-use crate::paths::path_from;
+use crate::paths::{path_from, show};
 use crate::{
     Binary, BuildId, Bytes, Finder, Found, KnownSymbol, SearchOptions, SymbolTable, Wanted,
     printable,
@@ -104,6 +104,13 @@ pub fn collect(
         store: Store::open(root)?,
         warnings: Vec::new(),
     };
+    if let Err(error) = run.store.hide_kallsyms() {
+        run.warnings.push(format!(
+            "other users can read the kernel's addresses in {}: {error}; have its owner run \
+             `chmod 600` on it",
+            show(&root.join(KALLSYMS))
+        ));
+    }
     let mut outcomes = Vec::new();
     for needed in needed {
         outcomes.push(match run.add(needed, sources) {

@@ -1,7 +1,9 @@
 //! Writes into a cache: one run at a time, each file whole or not at all, and never outside it.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{KALLSYMS, KALLSYMS_ID, LIST, folder_of, sorted_entries};
@@ -11,6 +13,9 @@ use crate::paths::{show, under};
 
 const LOCK: &str = ".lock";
 const SCRATCH: &str = ".incoming";
+/// For kallsyms, whose addresses the kernel hides from other users.
+#[cfg(unix)]
+const OWNER_ONLY: u32 = 0o600;
 
 pub struct Store {
     root: PathBuf,
@@ -36,6 +41,19 @@ impl Store {
         _ = fs::remove_dir_all(store.scratch());
         fs::create_dir(store.scratch())?;
         Ok(store)
+    }
+
+    /// Hides a listing that simpleperf or an earlier release left for all to read.
+    pub fn hide_kallsyms(&self) -> io::Result<()> {
+        #[cfg(unix)]
+        {
+            let path = self.root.join(KALLSYMS);
+            let file = path.symlink_metadata().ok().filter(|it| it.is_file());
+            if file.is_some_and(|it| it.permissions().mode() & 0o077 != 0) {
+                fs::set_permissions(path, fs::Permissions::from_mode(OWNER_ONLY))?;
+            }
+        }
+        Ok(())
     }
 
     /// A folder that lasts as long as this run.
@@ -71,7 +89,13 @@ impl Store {
             }
         }
         let partial = self.scratch().join(".partial");
-        fs::write(&partial, bytes)?;
+        _ = fs::remove_file(&partial);
+        let mut options = File::options();
+        #[cfg(unix)]
+        if relative == Path::new(KALLSYMS) {
+            options.mode(OWNER_ONLY);
+        }
+        (options.write(true).create_new(true).open(&partial)?).write_all(bytes)?;
         fs::rename(partial, target)?;
         Ok(true)
     }

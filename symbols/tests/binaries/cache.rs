@@ -117,3 +117,39 @@ fn no_recorded_path_leads_out_of_the_cache() {
         "./deep/cache/one/a.so\n./deep/cache/two/a.so\n./lib/a.so\n"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn kallsyms_is_its_owners_alone_also_in_an_earlier_cache() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    use frameperf_symbols::BuildId;
+    use frameperf_symbols::cache::{Fetched, Needed, Source, collect};
+
+    struct Kernel;
+    impl Source for Kernel {
+        fn fetch(&mut self, _: &Needed, _: bool, _: &std::path::Path) -> Fetched {
+            Fetched::default()
+        }
+
+        fn kallsyms(&mut self, kernel: &BuildId) -> Option<Vec<u8>> {
+            Some(format!("ffffffff91000000 T _text\nffffffff91000010 T k{kernel}\n").into())
+        }
+    }
+
+    let root = tempfile::tempdir().unwrap();
+    let path = root.path().join("kallsyms");
+    for (kernel, outcome) in [
+        (Some(1), Some(Outcome::Copied)),
+        (Some(1), Some(Outcome::UpToDate)),
+        (Some(2), Some(Outcome::Copied)),
+        (None, None),
+    ] {
+        let kernel = kernel.and_then(|byte| BuildId::new(&[byte; 20]));
+        let collected = collect(root.path(), &[], kernel.as_ref(), &mut [&mut Kernel]).unwrap();
+        assert_eq!(collected.kallsyms, outcome);
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o644)).unwrap();
+    }
+}

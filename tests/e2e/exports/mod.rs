@@ -261,7 +261,7 @@ fn binary_formats_go_to_pipes_and_never_to_a_terminal() {
     for (arguments, cause) in [
         ("--format pprof --kernel", "only with --format folded"),
         ("--format firefox --lines", "--lines goes only with"),
-        ("--format studio -o perf.data", "the recording being read"),
+        ("--format studio -o perf.data", "being read"),
     ] {
         assert_fails_in_one_line(&mut lab.frameperf(&format!("export {arguments}")), cause);
     }

@@ -17,7 +17,7 @@ fn lab_with_recording() -> Lab {
 }
 
 /// `frameperf` after a line of shell.
-fn after(lab: &Lab, line: &str, arguments: &str) -> Command {
+pub fn after(lab: &Lab, line: &str, arguments: &str) -> Command {
     let mut command = lab.command("sh -c");
     command.args([&format!(r#"{line}; exec "$0" "$@""#), FRAMEPERF]);
     command.args(arguments.split(' '));
@@ -84,8 +84,8 @@ fn merge_keeps_an_earlier_recording_unless_that_would_replace_an_input() {
     let lab = lab_with_recording();
     let earlier = lab.read("perf.data");
     fs::write(lab.path("all"), &earlier).unwrap();
-    lab.output("merge -i perf.data,perf.data -o all");
-    assert_eq!(lab.report("-i all").samples(), 400);
+    lab.output("merge -i perf.data -o all");
+    assert_eq!(lab.report("-i all").samples(), 200);
     assert!(lab.read("all.old") == earlier);
     assert_fails_in_one_line(&mut lab.frameperf("merge -i all.old -o all"), "being read");
     assert!(lab.read("all.old") == earlier);

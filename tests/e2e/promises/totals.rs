@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use crate::exports::readers::{self, Totals, number, rows, text};
-use crate::support::Lab;
+use crate::support::{Lab, Made};
 
 /// Some read as two frames, or as a frame and a weight, to a careless writer.
 const FUNCTIONS: [&str; 6] = [
@@ -59,7 +59,12 @@ fn by_function(hits: &[Hit]) -> Totals {
 }
 
 fn record(lab: &Lab, hits: &[Hit]) {
-    let mut made = lab.make_recording(&FUNCTIONS);
+    record_into(lab, "perf.data", 0, hits);
+}
+
+fn record_into(lab: &Lab, name: &str, delay: u64, hits: &[Hit]) {
+    let mut made = Made::new(&lab.path(name), "task-clock", "/made/game", &FUNCTIONS);
+    made.time += delay;
     for (name, tid) in THREADS.into_iter().zip(1..) {
         made.name_thread(tid, name);
     }
@@ -162,8 +167,9 @@ proptest! {
         record(&lab, &hits);
         check_report(&lab, &hits, "");
         let twice = [&hits[..], &hits].concat();
-        check_report(&lab, &twice, "-i perf.data -i perf.data");
-        lab.output("merge -i perf.data,perf.data -o twice.data");
+        record_into(&lab, "later.data", 1_000_000_000, &hits);
+        check_report(&lab, &twice, "-i perf.data -i later.data");
+        lab.output("merge -i perf.data,later.data -o twice.data");
         check_report(&lab, &twice, "-i twice.data");
     }
 

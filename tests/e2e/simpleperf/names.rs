@@ -1,4 +1,4 @@
-//! The two ways in which our C++ names differ from simpleperf's.
+//! The ways in which our names differ from simpleperf's.
 
 use std::collections::BTreeSet;
 
@@ -22,12 +22,23 @@ const SPELLED_OTHERWISE: [&str; 12] = [
 /// A name of ours, as it is compared.
 pub fn ours(name: &str) -> String {
     assert!(!name.starts_with("_Z"), "{name} is still mangled");
+    if let Some(library) = hidden_kernel_address(name) {
+        return format!("{library}[kernel address]");
+    }
     if !SPELLED_OTHERWISE.iter().any(|word| name.contains(word)) {
         return name.to_owned();
     }
     let words = name.split(|it: char| !it.is_alphanumeric() && it != '_');
     let words: BTreeSet<_> = words.filter(|word| !["", "const"].contains(word)).collect();
     Vec::from_iter(words).join(" ")
+}
+
+/// The library, if simpleperf shows a kernel address in `name`, or we an offset in its place.
+fn hidden_kernel_address(name: &str) -> Option<&str> {
+    let (library, address) = name.strip_suffix(']')?.rsplit_once("[+")?;
+    let address = u64::from_str_radix(address, 16).ok()?;
+    let is_hidden = address >= 1 << 63 || (0x4000_0000..0x6000_0000).contains(&address);
+    (library == "[kernel.kallsyms]" || (library == "unknown" && is_hidden)).then_some(library)
 }
 
 /// A name of simpleperf's, which leaves some mangled.

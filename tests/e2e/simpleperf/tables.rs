@@ -5,13 +5,13 @@ use frameperf_perfdata::{Record, Recording};
 use super::{Recordings, assert_same_lines, names};
 use crate::support::Report;
 
-const TABLE: &str = "report --csv -n --children";
+const TABLE: &str = "report --csv -n --children --show-arguments";
 /// These do not describe their libraries. simpleperf then counts an address from the start of its
 /// mapping, and we from the start of its file.
 const WITHOUT_SEGMENTS: [&str; 2] = ["perf_need_proguard_mapping", "perf_with_meta_info"];
 /// It has no kernel mapping. simpleperf drops the kernel's callers, and we show their addresses.
 const WITHOUT_KERNEL: &str = "perf_with_arm_regs";
-const UNMAPPED_KERNEL_CALLER: &str = ",0.00%,0,unknown,23725,23725,unknown,unknown[+ffffff";
+const UNMAPPED_KERNEL_CALLER: &str = ",0.00%,0,unknown,23725,23725,unknown,unknown[kernel address]";
 
 /// Every line, each row with its event's heading and a comparable symbol.
 fn lines(csv: &str, comparable: fn(&str) -> String) -> Vec<String> {

@@ -75,7 +75,10 @@ fn text_reports_match_simpleperfs() {
             "perf_display_bitmaps" => "--tids 31881 --percent-limit 5",
             _ => "",
         };
-        let ours = recordings.output(name, &format!("report {flags} {selection}"));
+        let ours = recordings.output(
+            name,
+            &format!("report --show-arguments {flags} {selection}"),
+        );
         let theirs = recordings.expected(&file);
         assert_same_lines(
             &file,

@@ -5,12 +5,14 @@ mod made;
 mod process;
 mod report;
 mod screen;
+mod unpacked;
 
 pub use lab::{FRAMEPERF, Lab};
 pub use made::Made;
 pub use process::{Running, assert_fails_in_one_line, is_root, needs_root, wait_until};
 pub use report::Report;
 pub use screen::Screen;
+pub use unpacked::holds;
 
 use frameperf_testkit::{Folded, Stack, has_tools, skip};
 

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use frameperf_perfdata::Dialect;
 use frameperf_symbols::Binary;
 
 use super::{Image, Images, Layout, best};
-use crate::profile::Origin;
+use crate::profile::{CompiledSource, Origin};
 
 impl Image<'_> {
     /// What to add to a location's address to get the one in the binary.
@@ -92,12 +93,37 @@ impl Images<'_> {
         Some((start..start.saturating_add(symbol.size), symbol.name))
     }
 
+    /// `path` is that of a source file in the frames at `address`.
+    pub fn compiled_source(&self, image: &Image, address: u64, path: &str) -> CompiledSource {
+        let debug_info = self.debug_info(image);
+        let evidence = debug_info.and_then(|it| it.source_evidence(address, path));
+        CompiledSource {
+            evidence: evidence.unwrap_or_default(),
+            built_by: self.built_by(image),
+        }
+    }
+
     /// A copy of the binary can be younger than the recording, but its build cannot.
-    pub fn built_by(&self, image: &Image) -> Option<SystemTime> {
+    fn built_by(&self, image: &Image) -> Option<SystemTime> {
         let found = self.found(image);
         let copies = found.code.iter().chain(&found.debug);
         let times = copies.filter_map(|binary| modified(binary.path()?));
-        times.chain(self.recording.written()).min()
+        times
+            .chain(self.recording.written())
+            .chain(self.started())
+            .min()
+    }
+
+    /// Unlike the file's time, this outlasts a download. A device's clock is not to be trusted.
+    fn started(&self) -> Option<SystemTime> {
+        let meta = self.recording.meta();
+        let is_own = self.recording.dialect() == Dialect::Frameperf;
+        let seconds = meta
+            .get("timestamp")
+            .filter(|_| is_own && !meta.contains_key("app_package_name"));
+        // It was rounded down.
+        let seconds = seconds?.parse::<u64>().ok()?.checked_add(1)?;
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
     }
 }
 

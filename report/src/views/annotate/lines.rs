@@ -50,7 +50,7 @@ pub fn write(
         let heading = match source {
             Some(source) if source.path == file => file.to_owned(),
             Some(source) => format!("{} (compiled as {file})", source.path),
-            None => format!("{file} (not found)"),
+            None => format!("{file} (no source text)"),
         };
         let text = source.map_or(&[][..], |it| &it.lines);
         let rows = shown_numbers(lines, text.len()).into_iter().map(|number| {

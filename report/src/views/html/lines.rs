@@ -20,7 +20,7 @@ pub type Sources<'a> = Box<dyn Fn(&Library, &str, u32) -> Option<Source> + 'a>;
 #[derive(Default)]
 pub struct Source {
     pub lines: Vec<String>,
-    /// Why it may not be the text that was compiled.
+    /// Why there are none.
     pub doubts: Vec<String>,
 }
 

@@ -1,30 +1,45 @@
 //! Finds the source file that was compiled, also in a tree that has moved.
 //!
-//! A checksum settles it. Without one, the file whose path ends most like the compiled one is
-//! taken; a tie is refused, and a match by file name alone is said to be one.
+//! Of the files that match the binary, the one whose path ends most like the compiled one is
+//! taken, and a tie is refused. A file that does not match is never shown.
+
+mod git;
+mod matching;
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
+use frameperf_report::profile::CompiledSource;
 use frameperf_report::views::annotate::SourceText;
-use frameperf_symbols::{decode_text, printable};
+use frameperf_symbols::{decode_text, printable, read_file};
+
+use self::matching::{Candidate, Mismatch};
+use crate::input::is_network_path;
 
 const LARGEST_FILE: u64 = 64 << 20;
 const RIVALS_LISTED: usize = 4;
+
+#[derive(Debug, Default, Clone, Copy, clap::Args)]
+pub struct SourceArgs {
+    /// Vouch that source files which are newer than the binary are unchanged copies
+    #[arg(long)]
+    ignore_source_age: bool,
+}
 
 pub struct Wanted<'a> {
     /// As the DWARF has it, perhaps from another operating system.
     pub path: &'a str,
     pub last_line: u32,
-    pub checksum: Option<[u8; 16]>,
-    pub built_by: Option<SystemTime>,
+    /// The text must match each of these.
+    pub compiled: &'a [CompiledSource],
 }
 
 pub struct SourceFinder<'a> {
     folders: &'a [PathBuf],
-    /// Every file under them, with how many parts its path has below its folder.
+    ignores_age: bool,
+    /// Every file under the folders, with how many parts its path has below its folder.
     files: OnceCell<Vec<(PathBuf, usize)>>,
 }
 
@@ -38,50 +53,51 @@ struct Namesake {
     is_rooted: bool,
 }
 
+impl Namesake {
+    fn rank(&self) -> (usize, bool) {
+        (self.shared, self.is_rooted)
+    }
+
+    fn candidate(&self) -> Candidate<'_> {
+        Candidate {
+            path: &self.path,
+            bytes: &self.bytes,
+        }
+    }
+}
+
 impl<'a> SourceFinder<'a> {
-    pub fn new(folders: &'a [PathBuf]) -> Self {
-        let files = OnceCell::new();
-        Self { folders, files }
+    pub fn new(folders: &'a [PathBuf], args: SourceArgs) -> Self {
+        Self {
+            folders,
+            ignores_age: args.ignore_source_age,
+            files: OnceCell::new(),
+        }
     }
 
-    /// Adds a warning if there is no text, or reason to doubt it.
-    pub fn find(&self, wanted: &Wanted, warnings: &mut Vec<String>) -> Option<SourceText> {
-        let file = self.choose(wanted, warnings);
-        let file = file.map_err(|reason| warnings.push(reason)).ok()?;
+    /// The text that was compiled, or a warning that says why there is none.
+    pub fn find(&self, wanted: &Wanted) -> Result<SourceText, String> {
+        let file = self.choose(wanted)?;
         let text = decode_text(&file.bytes);
-        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
-        let path = show(&file.path);
-        let modified = file.path.metadata().and_then(|it| it.modified()).ok();
-        let is_newer = (modified.zip(wanted.built_by)).is_some_and(|(file, built)| file > built);
-        let doubt = match wanted.checksum {
-            Some(checksum) if has_checksum(&file.bytes, checksum) => None,
-            Some(_) => Some("is not the text that was compiled: its MD5 differs"),
-            None if lines.len() < wanted.last_line as usize => {
-                Some("is shorter than the text that was compiled")
-            }
-            None => is_newer.then_some("is newer than the binary"),
-        };
-        warnings.extend(doubt.map(|doubt| {
-            format!(
-                "{path} {doubt}, so shares may stand beside the wrong lines; \
-                 pass the tree that was built to --source-dir"
-            )
-        }));
-        Some(SourceText { path, lines })
+        Ok(SourceText {
+            path: show(&file.path),
+            lines: text.lines().map(str::to_owned).collect(),
+        })
     }
 
-    fn choose(&self, wanted: &Wanted, warnings: &mut Vec<String>) -> Result<Namesake, String> {
+    fn choose(&self, wanted: &Wanted) -> Result<Namesake, String> {
         let compiled = wanted.path;
         let mut in_place = in_place(compiled);
         let mut moved = self.namesakes(compiled);
-        moved.sort_by_key(|it| std::cmp::Reverse((it.shared, it.is_rooted)));
-        if let Some(checksum) = wanted.checksum {
-            let is_proven = |it: &Namesake| has_checksum(&it.bytes, checksum);
-            if let Some(index) = moved.iter().position(is_proven) {
+        moved.sort_by_key(|it| Reverse(it.rank()));
+        let matches = |file: &Namesake| self.check(file, wanted).is_ok();
+        if wanted
+            .compiled
+            .iter()
+            .any(|it| it.evidence.checksum.is_some())
+        {
+            if let Some(index) = moved.iter().position(matches) {
                 return Ok(moved.swap_remove(index));
-            }
-            if let Some(file) = in_place.take_if(|it| is_proven(it)) {
-                return Ok(file);
             }
             // Another text in another folder is simply another file.
             moved.retain(|it| it.is_rooted || it.shared > 1);
@@ -89,14 +105,20 @@ impl<'a> SourceFinder<'a> {
         if in_place.is_some() {
             moved.retain(|it| it.is_rooted);
         }
-        let Some(best) = moved.first() else {
-            return in_place.ok_or_else(|| {
-                format!("{compiled} was not found; pass the root of its tree to --source-dir")
-            });
+        // A lesser likeness of path is another file, not another version of this one.
+        let best = moved.first().map(Namesake::rank);
+        moved.retain(|it| Some(it.rank()) == best);
+        let is_recognised = |file: &Namesake| {
+            let mut all = wanted.compiled.iter();
+            file.shared > 1 || all.any(|it| file.candidate().is_recognised(it))
         };
-        let rank = |it: &Namesake| (it.shared, it.is_rooted);
-        let rivals: Vec<_> = moved.iter().filter(|it| rank(it) == rank(best)).collect();
-        if rivals.iter().any(|it| it.bytes != best.bytes) {
+        // A file that fails the check stays, so that the warning can say why.
+        moved.retain(|it| is_recognised(it) || !matches(it));
+        // Age does not tell namesakes apart: the one that was compiled may have been edited since.
+        let is_rival =
+            |it: &&Namesake| matches!(self.check(it, wanted), Ok(()) | Err(Mismatch::Age));
+        let rivals = Vec::from_iter(moved.iter().filter(is_rival));
+        if rivals.iter().any(|it| it.bytes != rivals[0].bytes) {
             let listed = rivals.iter().take(RIVALS_LISTED).map(|it| show(&it.path));
             return Err(format!(
                 "{compiled} could be any of {} files, so none is shown: {}; \
@@ -105,14 +127,31 @@ impl<'a> SourceFinder<'a> {
                 listed.collect::<Vec<_>>().join(", ")
             ));
         }
-        let is_same_as_in_place = in_place.is_some_and(|it| it.bytes == best.bytes);
-        if best.shared == 1 && !is_same_as_in_place {
-            let taken = show(&best.path);
-            warnings.push(format!(
-                "{taken} was taken for {compiled} by its name alone"
-            ));
+        if let Some(index) = moved.iter().position(matches) {
+            return Ok(moved.swap_remove(index));
         }
-        Ok(moved.swap_remove(0))
+        if let Some(file) = in_place.take_if(|it| matches(it)) {
+            return Ok(file);
+        }
+        let refusal = moved.iter().chain(&in_place).find_map(|file| {
+            let mismatch = self.check(file, wanted).err()?;
+            Some(format!("{} {}", show(&file.path), mismatch.explain()))
+        });
+        Err(refusal.unwrap_or_else(|| {
+            format!("{compiled} was not found; pass the root of its tree to --source-dir")
+        }))
+    }
+
+    fn check(&self, file: &Namesake, wanted: &Wanted) -> Result<(), Mismatch> {
+        let unknown = [CompiledSource::default()];
+        let all = match wanted.compiled {
+            [] => &unknown,
+            known => known,
+        };
+        (all.iter()).try_for_each(|it| {
+            file.candidate()
+                .check(it, wanted.last_line, self.ignores_age)
+        })
     }
 
     fn namesakes(&self, compiled: &str) -> Vec<Namesake> {
@@ -134,9 +173,7 @@ impl<'a> SourceFinder<'a> {
 }
 
 fn in_place(compiled: &str) -> Option<Namesake> {
-    // Windows would take `//host/…` for a server's name, and call it.
-    let is_remote = matches!(compiled.as_bytes(), [b'/' | b'\\', b'/' | b'\\', ..]);
-    let path = Some(PathBuf::from(compiled)).filter(|_| !(cfg!(windows) && is_remote))?;
+    let path = (!is_network_path(compiled)).then(|| PathBuf::from(compiled))?;
     Some(Namesake {
         bytes: read(&path)?,
         path,
@@ -166,7 +203,7 @@ fn list_files(roots: &[PathBuf]) -> Vec<(PathBuf, usize)> {
 fn read(path: &Path) -> Option<Vec<u8>> {
     let metadata = path.metadata().ok()?;
     let is_plain = metadata.is_file() && (1..=LARGEST_FILE).contains(&metadata.len());
-    is_plain.then(|| fs::read(path).ok())?
+    is_plain.then(|| read_file(path).ok())?
 }
 
 fn parts(path: &str) -> Vec<&str> {
@@ -181,20 +218,14 @@ fn parts(path: &str) -> Vec<&str> {
     parts
 }
 
-/// A checkout on another operating system may differ in its line ends alone.
-fn has_checksum(bytes: &[u8], checksum: [u8; 16]) -> bool {
-    let lines = bytes.split(|&byte| byte == b'\n');
-    let lines: Vec<_> = (lines.map(|it| it.strip_suffix(b"\r").unwrap_or(it))).collect();
-    let fits = |bytes: &[u8]| md5::compute(bytes).0 == checksum;
-    fits(bytes) || fits(&lines.join(&b'\n')) || fits(&lines.join(&b"\r\n"[..]))
-}
-
 fn show(path: &Path) -> String {
     printable(path.as_os_str().as_encoded_bytes()).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::{Duration, SystemTime};
+
     use super::*;
 
     /// Searches a tree whose files each hold their own path. Returns the text and the warnings.
@@ -205,16 +236,18 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, format!("{file}\n")).unwrap();
         }
+        let mut compiled = CompiledSource::default();
+        compiled.evidence.checksum = compiled_text.map(|text| md5::compute(text).0);
+        compiled.built_by = Some(SystemTime::now() + Duration::from_secs(60));
         let wanted = Wanted {
             path,
             last_line: 1,
-            checksum: compiled_text.map(|text| md5::compute(text).0),
-            built_by: None,
+            compiled: &[compiled],
         };
-        let (folders, mut warnings) = ([root.path().to_owned()], Vec::new());
-        let found = SourceFinder::new(&folders).find(&wanted, &mut warnings);
-        let text = found.map(|it| it.lines.concat()).unwrap_or_default();
-        (text, warnings.concat())
+        match SourceFinder::new(&[root.path().to_owned()], SourceArgs::default()).find(&wanted) {
+            Ok(text) => (text.lines.concat(), String::new()),
+            Err(warning) => (String::new(), warning),
+        }
     }
 
     const TREE: [&str; 3] = ["audio/util.c", "video/util.c", "util.c"];
@@ -232,12 +265,15 @@ mod tests {
     }
 
     #[test]
-    fn a_tie_is_refused_and_a_bare_name_is_doubted() {
-        let (text, warning) = search(&TREE[..2], "/ci/net/util.c", None);
+    fn a_tie_and_a_bare_name_are_refused() {
+        let (text, warning) = search(&["a/net/util.c", "b/net/util.c"], "/ci/net/util.c", None);
         assert!(text.is_empty() && warning.contains("any of 2 files"));
         for tree in [&TREE[..1], &TREE[..]] {
-            let (_, warning) = search(tree, "/ci/net/util.c", None);
-            assert!(warning.contains("by its name alone"), "{warning}");
+            let (text, warning) = search(tree, "/ci/net/util.c", None);
+            assert!(
+                text.is_empty() && warning.contains("was not found"),
+                "{warning}"
+            );
         }
     }
 
@@ -248,7 +284,7 @@ mod tests {
             assert_eq!(found, ("audio/util.c".to_owned(), String::new()));
         }
         let (text, warning) = search(&TREE, "/ci/video/util.c", Some("edited"));
-        assert!(text == "video/util.c" && warning.contains("MD5 differs"));
+        assert!(text.is_empty() && warning.contains("MD5 differs"));
         let (text, warning) = search(&TREE[..2], "/ci/net/util.c", Some("another"));
         assert!(text.is_empty() && warning.contains("was not found"));
     }
