@@ -102,7 +102,7 @@ mod tests {
                 words.extend(argument.get_action().takes_values().then_some("1"));
                 let own = words.len();
                 words.extend(["./game", "secret"]);
-                let found = frameperf_report::recorders_words(&words);
+                let found = frameperf_import::recorders_words(&words);
                 assert_eq!(found, own, "list {flag} in report/src/command_line.rs");
             }
         }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use frameperf_device::{DeviceSource, Session};
+use frameperf_frames::Rules;
+use frameperf_import::{LoadOptions, needed_files};
 use frameperf_perfdata::Recording;
-use frameperf_report::profile::{Library, Origin};
-use frameperf_report::{LoadOptions, needed_files};
+use frameperf_profile::{Library, Origin};
 use frameperf_symbols::SearchOptions;
 use frameperf_symbols::cache::{self, Collected, LocalSource, Outcome, Source};
 
@@ -46,7 +47,7 @@ impl Collection {
             },
             ..LoadOptions::default()
         };
-        let profile = input::load(&self.input, &options)?;
+        let profile = input::load(&[&self.input], &options, &[], &Rules::default())?;
         let recording = Recording::open(&self.input)?;
         let (mut libraries, mut needed) = (Vec::new(), Vec::new());
         for file in needed_files(&recording, &profile)? {

@@ -6,27 +6,16 @@ mod selection;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use frameperf_report::{DebuginfodOptions, LoadOptions, OffCpuMode, Profile, Selected};
+use frameperf_analysis::{OffCpuMode, Selected, Weighing};
+use frameperf_frames::Rules;
+use frameperf_import::{DebuginfodOptions, LoadOptions};
+use frameperf_profile::{Profile, StackForm};
 use frameperf_symbols::{SearchOptions, cache, inputs, is_archive_path};
+
+use crate::progress::{self, Gauge, Stage};
 
 pub use self::named_files::note_named_files;
 pub use self::selection::{FrameArgs, SelectionArgs};
-use crate::progress::{self, Gauge, Stage};
-
-/// What a command needs of a profile beyond names.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Needs {
-    pub source_lines: bool,
-    /// What tells whether a source file is the one that was compiled.
-    pub source_evidence: bool,
-    /// Frames and weights as `simpleperf report` has them, unless a flag says otherwise.
-    pub as_recorded: bool,
-    pub added_counters: bool,
-    /// No off-CPU time, unless a flag asks for it.
-    pub on_cpu: bool,
-    /// Off-CPU time as an event of its own, unless a flag says otherwise.
-    pub off_cpu_apart: bool,
-}
 
 #[derive(Debug, clap::Args)]
 pub struct InputArgs {
@@ -56,64 +45,64 @@ pub struct PrivacyArgs {
 }
 
 impl InputArgs {
-    pub fn load(&self, needs: Needs) -> Result<Profile> {
-        self.load_with(self.symbols.to_options(needs)?)
-    }
-
-    /// Also reads the instructions and source lines of the functions that `name` may mean.
-    pub fn load_with_listings(&self, name: &str) -> Result<Profile> {
-        self.load_with(LoadOptions {
-            listings_of: Some(name.to_owned()),
-            // Merging moves a JIT method's samples to an arbitrary address of its dex method.
-            merge_jit_frames: false,
-            ..self.symbols.to_options(Needs::default())?
-        })
-    }
-
-    fn load_with(&self, mut options: LoadOptions) -> Result<Profile> {
+    /// `detail` says what to read of the binaries beyond names; the flags fill in the rest.
+    pub fn load(&self, detail: LoadOptions) -> Result<Profile> {
         #[cfg(target_os = "linux")]
         crate::memory::huge_pages::enable();
-        options.added_counters |= !self.selection.event.is_empty();
-        options.shows_arguments = self.privacy.show_arguments;
-        options.identifies_samples = self.paths.len() > 1;
-        let mut profiles: Vec<Profile> = Vec::new();
-        for path in &self.paths {
-            let mut profile = load(path, &options)?;
-            for (earlier_path, earlier) in self.paths.iter().zip(&profiles) {
-                ensure!(
-                    !earlier.sample_set.overlaps(&profile.sample_set),
-                    "{path:?} repeats samples of {earlier_path:?}, which would count twice; \
-                     give each recording once"
-                );
-            }
-            if self.paths.len() > 1 {
-                for warning in &mut profile.warnings {
-                    *warning = format!("{path:?}: {warning}");
-                }
-            }
-            profiles.push(profile);
-        }
-        let _stage = Stage::begin("joining", Gauge::Nothing);
-        let mut profile = Profile::merge(profiles);
-        profile.join_frames(&self.frames.frame_data, &self.frames.rules())?;
-        Ok(profile)
+        let options = self.symbols.to_options(LoadOptions {
+            shows_arguments: self.privacy.show_arguments,
+            identifies_samples: self.paths.len() > 1,
+            ..detail
+        })?;
+        load(
+            &self.paths,
+            &options,
+            &self.frames.frame_data,
+            &self.frames.rules(),
+        )
     }
 
-    pub fn select<'a>(&self, profile: &'a Profile) -> Result<Selected<'a>> {
-        let selection = self.selection.to_selection(&self.frames);
+    /// `usual` is how the view weighs samples where no flag says otherwise.
+    pub fn select<'a>(&self, profile: &'a Profile, usual: Weighing) -> Result<Selected<'a>> {
+        let selection =
+            (self.selection).to_selection(&self.frames, self.symbols.to_weighing(usual));
         Ok(progress::during("selecting", || {
-            profile.select(&selection)
+            Selected::new(profile, &selection)
         })?)
     }
 }
 
-/// Loads one recording, with a progress bar.
-pub fn load(path: &Path, options: &LoadOptions) -> Result<Profile> {
-    let gauge = Gauge::passes(&options.progress, 1);
-    let _stage = Stage::begin(format_args!("reading {}", path.display()), gauge);
-    let profile = frameperf_report::load(path, options)?;
-    // These were not all opened, but another view of the recording will need them.
-    inputs::note_all_under(&cache::beside(path));
+/// For the views that show where all the time went: with the waits of `record --trace-offcpu`.
+pub fn with_waits() -> Weighing {
+    Weighing {
+        usual_off_cpu: OffCpuMode::Mixed,
+        ..Weighing::default()
+    }
+}
+
+pub fn with_lines(source_lines: bool) -> LoadOptions {
+    LoadOptions {
+        source_lines,
+        ..LoadOptions::default()
+    }
+}
+
+/// Makes one profile, with a progress bar.
+pub fn load(
+    paths: &[impl AsRef<Path>],
+    options: &LoadOptions,
+    dumps: &[PathBuf],
+    rules: &Rules,
+) -> Result<Profile> {
+    let mut parts = Vec::new();
+    for path in paths.iter().map(AsRef::as_ref) {
+        let gauge = Gauge::passes(&options.progress, 1);
+        let _stage = Stage::begin(format_args!("reading {}", path.display()), gauge);
+        parts.push(frameperf_import::read(path, options)?);
+        // These were not all opened, but another view of the recording will need them.
+        inputs::note_all_under(&cache::beside(path));
+    }
+    let profile = progress::during("joining", || frameperf_import::join(parts, dumps, rules))?;
     let libraries = profile.libraries.iter().map(|(_, library)| &library.path);
     let sources = profile.source_files.iter().map(|(_, file)| file);
     let local = libraries.chain(sources).filter(|it| !is_network_path(it));
@@ -181,7 +170,7 @@ enum OffCpuArg {
 }
 
 impl SymbolArgs {
-    pub fn to_options(&self, needs: Needs) -> Result<LoadOptions> {
+    pub fn to_options(&self, detail: LoadOptions) -> Result<LoadOptions> {
         for folder in self.symfs.iter().chain(&self.symdir) {
             ensure!(
                 folder.is_dir()
@@ -197,7 +186,6 @@ impl SymbolArgs {
                 "{path} is not a file; --vmlinux takes the uncompressed kernel"
             );
         }
-        let tidies_java = self.hide_art_frames || !needs.as_recorded;
         Ok(LoadOptions {
             search: SearchOptions {
                 symfs: self.symfs.clone(),
@@ -208,26 +196,32 @@ impl SymbolArgs {
             vmlinux: self.vmlinux.clone(),
             debuginfod: DebuginfodOptions::from_env(),
             expand_inlines: self.inline,
-            source_lines: needs.source_lines,
-            source_evidence: needs.source_evidence,
-            listings_of: None,
             keep_mangled: self.no_demangle,
             hide_addresses: self.no_show_ip,
-            hide_art_frames: tidies_java && !self.show_art_frames,
-            merge_jit_frames: tidies_java,
             mapping_files: self.proguard_mapping_file.clone(),
-            off_cpu: match self.trace_offcpu {
-                Some(OffCpuArg::On) => OffCpuMode::OnCpu,
-                Some(OffCpuArg::Off) => OffCpuMode::OffCpu,
-                Some(OffCpuArg::Separate) => OffCpuMode::Separate,
-                None if needs.on_cpu => OffCpuMode::OnCpu,
-                None if needs.off_cpu_apart => OffCpuMode::Separate,
-                None if needs.as_recorded => OffCpuMode::UntilNextSample,
-                Some(OffCpuArg::Mixed) | None => OffCpuMode::Mixed,
-            },
-            added_counters: needs.added_counters,
-            requires_off_cpu: self.trace_offcpu.is_some(),
-            ..LoadOptions::default()
+            ..detail
         })
+    }
+
+    pub fn to_weighing(&self, usual: Weighing) -> Weighing {
+        let stacks = match (self.hide_art_frames, self.show_art_frames) {
+            (true, _) if usual.stacks == StackForm::AS_RECORDED => StackForm::default(),
+            (_, true) => StackForm {
+                shows_art: true,
+                ..usual.stacks
+            },
+            _ => usual.stacks,
+        };
+        let off_cpu = self.trace_offcpu.map(|mode| match mode {
+            OffCpuArg::On => OffCpuMode::OnCpu,
+            OffCpuArg::Off => OffCpuMode::OffCpu,
+            OffCpuArg::Separate => OffCpuMode::Separate,
+            OffCpuArg::Mixed => OffCpuMode::Mixed,
+        });
+        Weighing {
+            off_cpu,
+            stacks,
+            ..usual
+        }
     }
 }

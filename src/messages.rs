@@ -5,8 +5,8 @@ use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::builder::styling::{AnsiColor, Style};
+use frameperf_analysis::{Quality, Selected};
 use frameperf_device::Voice;
-use frameperf_report::{Quality, Selected};
 
 use crate::progress;
 
@@ -49,10 +49,8 @@ pub fn print_quality(selected: &Selected) {
 
 /// Says how a selected stretch could get a verdict, if the recording has no thread states.
 pub fn hint_at_verdicts(selected: &Selected) {
-    let profile = selected.profile;
-    let has_states = !profile.schedule.changes.is_empty() || !profile.timeline.sched.is_empty();
-    if selected.selection().is_a_stretch() && !has_states {
-        note(frameperf_report::verdict::HINT);
+    if selected.selection().is_a_stretch() && !selected.profile.schedule.has_switches() {
+        note(frameperf_analysis::NO_STATES_HINT);
     }
 }
 

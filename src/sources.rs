@@ -11,9 +11,9 @@ use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use frameperf_report::profile::CompiledSource;
-use frameperf_report::views::annotate::SourceText;
+use frameperf_profile::CompiledSource;
 use frameperf_symbols::{decode_text, printable, read_file};
+use frameperf_views::annotate::SourceText;
 
 use self::matching::{Candidate, Mismatch};
 use crate::input::is_network_path;

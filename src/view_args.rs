@@ -1,7 +1,7 @@
 //! What the commands that print a view share, beyond their input.
 
-use frameperf_report::Selected;
-use frameperf_report::views::{Threads, of_leading_event};
+use frameperf_analysis::Selected;
+use frameperf_views::Threads;
 
 use crate::messages;
 
@@ -47,9 +47,9 @@ pub fn parse_percentage(text: &str) -> Result<f64, &'static str> {
 
 /// The samples for a view that has room for one event. Says so if that leaves others out.
 pub fn one_event<'a>(selected: &Selected<'a>) -> Selected<'a> {
-    let kept = of_leading_event(selected);
+    let kept = selected.of_leading_event();
     if kept.len() < selected.len() {
-        let name = &selected.profile.events[kept.events()[0]].name;
+        let name = &selected.event_table()[kept.events()[0]].name;
         messages::note(format_args!(
             "showing only {name}; --event picks another event"
         ));

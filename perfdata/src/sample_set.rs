@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Record;
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct SampleSet {
     /// A hash of each sample that has a time. No two runs agree on that to the nanosecond.
     timed: Vec<u64>,

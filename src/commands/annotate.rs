@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use frameperf_report::views::annotate::{
-    Annotation, Candidate, NoChoice, Options, Sources, choose,
-};
+use frameperf_analysis::Weighing;
+use frameperf_import::LoadOptions;
+use frameperf_profile::StackForm;
+use frameperf_views::annotate::{Annotation, Candidate, NoChoice, Options, Sources, choose};
 
-use crate::input::InputArgs;
+use crate::input::{InputArgs, with_waits};
 use crate::sources::{SourceArgs, SourceFinder, Wanted};
 use crate::view_args::one_event;
 use crate::{messages, output, progress};
@@ -61,8 +62,20 @@ impl Args {
                 "{shown} is not a folder; --source-dir takes the root of a source tree"
             );
         }
-        let profile = self.input.load_with_listings(&self.symbol)?;
-        let selected = one_event(&self.input.select(&profile)?);
+        let profile = self.input.load(LoadOptions {
+            listings_of: Some(self.symbol.clone()),
+            ..LoadOptions::default()
+        })?;
+        // Merging moves a JIT method's samples to an arbitrary address of its dex method.
+        let stacks = StackForm {
+            jit_apart: true,
+            ..StackForm::default()
+        };
+        let weighing = Weighing {
+            stacks,
+            ..with_waits()
+        };
+        let selected = one_event(&self.input.select(&profile, weighing)?);
         let function = match choose(&selected, &self.symbol, self.library.as_deref()) {
             Ok(function) => function,
             Err(refusal) => {

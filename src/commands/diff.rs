@@ -7,14 +7,14 @@ mod side_args;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use frameperf_report::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
-use frameperf_report::views::diff::{flamegraph, json, text};
-use frameperf_report::views::of_leading_event;
-use frameperf_report::{KernelWindows, Quality};
+use frameperf_analysis::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
+use frameperf_analysis::{Quality, Selected, Weighing};
+use frameperf_import::{KernelWindows, LoadOptions};
+use frameperf_views::diff::{flamegraph, json, text};
 
 use self::repeats::Repeats;
 use self::side_args::{SideArgs, SideSymbols};
-use crate::input::{self, FrameArgs, Needs, SelectionArgs, SymbolArgs};
+use crate::input::{self, FrameArgs, SelectionArgs, SymbolArgs};
 use crate::view_args::parse_percentage;
 use crate::{messages, output, progress};
 
@@ -134,27 +134,24 @@ impl Args {
             side.frame_data.is_empty() || files.len() == 1,
             "a dump belongs to one run; store each in its recording with `frameperf frames --save`"
         );
-        let needs = Needs {
-            on_cpu: true,
-            ..Needs::default()
-        };
-        let selection = self.selection.to_selection(&self.frames);
-        let mut options = side.apply(&self.symbols).to_options(needs)?;
-        options.added_counters |= !selection.events.is_empty();
-        options.identifies_samples = true;
-        options.kernel_windows = kernel_windows.clone();
+        let weighing = self.symbols.to_weighing(Weighing::default());
+        let selection = self.selection.to_selection(&self.frames, weighing);
+        let options = side.apply(&self.symbols).to_options(LoadOptions {
+            identifies_samples: true,
+            kernel_windows: kernel_windows.clone(),
+            ..LoadOptions::default()
+        })?;
         let load = |path: &PathBuf| {
             let name = path.display().to_string();
-            let mut profile = input::load(path, &options)?;
+            let profile = input::load(&[path], &options, side.frame_data, &self.frames.rules())?;
             // Missing samples would pass for saved time.
             ensure!(
                 self.fail_above.is_empty() || !profile.lacks_records,
                 "{name} is incomplete, so --fail-above cannot judge it; record or copy it again"
             );
-            repeats.check(path, std::mem::take(&mut profile.sample_set))?;
-            profile.join_frames(side.frame_data, &self.frames.rules())?;
-            let all = profile.select(&selection).with_context(|| name.clone())?;
-            let selected = of_leading_event(&all);
+            repeats.check(path, profile.sample_set.clone())?;
+            let all = Selected::new(&profile, &selection).with_context(|| name.clone())?;
+            let selected = all.of_leading_event();
             let run = progress::during("adding up", || Run::of(&name, &selected))?;
             let quality = Quality::of(&selected);
             for warning in quality.warnings() {
@@ -162,7 +159,7 @@ impl Args {
             }
             let mut notes = profile.notes.clone();
             if selected.len() < all.len() {
-                let event = &profile.events[selected.events()[0]].name;
+                let event = &selected.event_table()[selected.events()[0]].name;
                 notes.push(format!(
                     "comparing only {event}; --event picks another event"
                 ));

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use frameperf_import::command_line;
 use frameperf_perfdata::{
     FileId, Record, Recording, Sample, Span, StoredRecord, Task, context, feature_name, record_name,
 };
-use frameperf_report::command_line;
 use frameperf_symbols::printable;
 
 use crate::input::PrivacyArgs;

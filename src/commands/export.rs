@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use frameperf_report::Selected;
-use frameperf_report::views::export::{firefox, perfetto, pprof, studio};
-use frameperf_report::views::{folded, script};
+use frameperf_analysis::{OffCpuMode, Selected, Weighing};
+use frameperf_views::export::{firefox, perfetto, pprof, studio};
+use frameperf_views::{folded, script};
 
-use crate::input::{InputArgs, Needs};
+use crate::input::{InputArgs, with_lines};
 use crate::view_args::{ThreadsArg, one_event};
 use crate::{messages, output};
 
@@ -61,6 +61,19 @@ enum Format {
 }
 
 impl Format {
+    fn weighing(self) -> Weighing {
+        let usual_off_cpu = match self {
+            // These two hold waits as thread states.
+            Self::Perfetto | Self::Sqlite => OffCpuMode::OnCpu,
+            Self::Studio => OffCpuMode::Separate,
+            _ => OffCpuMode::Mixed,
+        };
+        Weighing {
+            usual_off_cpu,
+            ..Weighing::default()
+        }
+    }
+
     /// A file name for a format that is not text.
     fn binary_file(self) -> Option<&'static str> {
         match self {
@@ -89,14 +102,8 @@ impl Args {
     pub fn run(&self) -> Result<u8> {
         let path = self.output.as_deref();
         self.check()?;
-        let profile = self.input.load(Needs {
-            source_lines: self.lines,
-            // These two hold waits as thread states.
-            on_cpu: matches!(self.format, Format::Perfetto | Format::Sqlite),
-            off_cpu_apart: self.format == Format::Studio,
-            ..Needs::default()
-        })?;
-        let mut selected = self.input.select(&profile)?;
+        let profile = self.input.load(with_lines(self.lines))?;
+        let mut selected = self.input.select(&profile, self.format.weighing())?;
         if matches!(self.format, Format::Folded | Format::Firefox) {
             selected = one_event(&selected);
         }
@@ -143,7 +150,7 @@ impl Args {
             Format::Perfetto => perfetto::write(selected, out),
             Format::Studio => studio::write(selected, out),
             #[cfg(feature = "sqlite")]
-            Format::Sqlite => frameperf_report::views::sql::Database::of(selected)
+            Format::Sqlite => frameperf_views::sql::Database::of(selected)
                 .map_err(io::Error::other)?
                 .write(out),
             #[cfg(not(feature = "sqlite"))]

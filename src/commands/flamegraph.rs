@@ -4,9 +4,10 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use frameperf_report::views::flamegraph::{self, Options};
+use frameperf_import::LoadOptions;
+use frameperf_views::flamegraph::{self, Options};
 
-use crate::input::{InputArgs, Needs};
+use crate::input::{InputArgs, with_waits};
 use crate::view_args::{AnnotationArgs, ThreadsArg, one_event, parse_percentage};
 use crate::{messages, output};
 
@@ -51,10 +52,10 @@ impl Args {
             jank: !self.annotations.no_jank,
             confidence: self.annotations.confidence,
         };
-        let profile = self.input.load(Needs::default())?;
+        let profile = self.input.load(LoadOptions::default())?;
         // The process is about to end, which frees it faster.
         let profile = ManuallyDrop::new(profile);
-        let selected = one_event(&self.input.select(&profile)?);
+        let selected = one_event(&self.input.select(&profile, with_waits())?);
         output::write(Some(&self.output), |out| {
             flamegraph::write(&selected, &options, out)
         })?;

@@ -1,25 +1,16 @@
 //! `frameperf frames`: jank statistics of a recording, or of dumps alone.
 
-mod apps;
-mod culprits;
-mod json;
-mod sections;
-mod text;
-mod verdicts;
-
-use std::cmp::Reverse;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use frameperf_frames::{ATTACHMENT, Capture, Frame, History, Timeline};
-use frameperf_report::{Profile, Selected};
+use frameperf_analysis::{NO_STATES_HINT, Selected, Weighing};
+use frameperf_frames::{ATTACHMENT, Capture, Timeline};
+use frameperf_import::LoadOptions;
+use frameperf_profile::Profile;
+use frameperf_views::frames::{Limits, Overview, write_json, write_text};
 
-use self::apps::App;
-use self::culprits::Culprits;
-use self::sections::Sections;
-use self::verdicts::FrameVerdicts;
-use crate::input::{InputArgs, Needs};
+use crate::input::InputArgs;
 use crate::{messages, output, progress};
 
 #[derive(Debug, clap::Args)]
@@ -50,20 +41,6 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     pub(super) input: InputArgs,
-}
-
-/// What the command prints.
-struct Findings<'a> {
-    timeline: &'a Timeline,
-    warnings: &'a [String],
-    worst: Vec<&'a Frame>,
-    /// The apps that have framestats in the dumps. `timeline` is that of the first.
-    apps: &'a [App],
-    packages: Vec<History>,
-    sections: Sections<'a>,
-    /// Dumps alone have no samples to blame.
-    culprits: Option<Culprits<'a>>,
-    verdicts: Option<FrameVerdicts<'a>>,
 }
 
 impl Args {
@@ -104,23 +81,20 @@ impl Args {
                 (true, _) => "these are the device's own counts, which --fps cannot change",
             });
         }
-        let apps = App::all(&capture, &timeline, &rules, self.worst);
-        let shown = apps.first().map_or(&timeline, |app| &app.timeline);
-        let packages = if has_counts { packages } else { Vec::new() };
-        self.print(&Findings {
-            apps: &apps,
-            warnings: &timeline.warnings,
-            ..self.findings(shown, &capture, packages)
-        })
+        let packages = if has_counts { &packages[..] } else { &[] };
+        self.print(&Overview::of_dumps(
+            &capture,
+            &timeline,
+            packages,
+            &rules,
+            self.limits(),
+        ))
     }
 
     fn show_recording(&self) -> Result<()> {
         let saved_in = self.save.then(|| self.only_recording()).transpose()?;
-        let profile = self.input.load(Needs {
-            on_cpu: true,
-            ..Needs::default()
-        })?;
-        let selected = self.input.select(&profile)?;
+        let profile = self.input.load(LoadOptions::default())?;
+        let selected = self.input.select(&profile, Weighing::default())?;
         ensure!(
             has_anything_to_show(&profile),
             "the recording has no frames or sections; record with `frameperf run`, which says what \
@@ -133,30 +107,18 @@ impl Args {
     }
 
     pub(super) fn show(&self, selected: &Selected) -> Result<()> {
-        let profile = selected.profile;
         messages::print_quality(selected);
         if selected.selection().is_a_stretch() {
             messages::note(
                 "the counts and the tables of frames and sections are of the whole recording; the \
-                 selection applies to culprits and verdicts",
+                 selection applies to causes, culprits and verdicts",
             );
         }
-        let mut findings = self.findings(&profile.timeline, &profile.capture, Vec::new());
-        progress::during(progress::ANALYSING, || {
-            findings.culprits = Culprits::of(selected, self.worst);
-            findings.verdicts = FrameVerdicts::of(selected, self.worst);
-        });
-        if findings.verdicts.is_none() && !findings.worst.is_empty() {
-            messages::note(frameperf_report::verdict::HINT);
+        let findings = progress::during(progress::ANALYSING, || selected.findings());
+        if !findings.has_states && !findings.late_frames.is_empty() {
+            messages::note(NO_STATES_HINT);
         }
-        self.print(&findings)
-    }
-
-    fn only_recording(&self) -> Result<&Path> {
-        match &self.input.paths[..] {
-            [path] if !output::is_stream(path) => Ok(path),
-            _ => bail!("--save writes to one recording; name its file with a single -i"),
-        }
+        self.print(&Overview::of_recording(selected, self.limits()))
     }
 
     fn save_dumps(&self, path: &Path) -> Result<()> {
@@ -168,40 +130,32 @@ impl Args {
         Ok(())
     }
 
-    fn findings<'a>(
-        &self,
-        timeline: &'a Timeline,
-        capture: &'a Capture,
-        packages: Vec<History>,
-    ) -> Findings<'a> {
-        Findings {
-            timeline,
-            warnings: &timeline.warnings,
-            worst: worst_frames(timeline, self.worst),
-            apps: &[],
-            packages,
-            sections: Sections::of(capture, self.sections),
-            culprits: None,
-            verdicts: None,
+    fn only_recording(&self) -> Result<&Path> {
+        match &self.input.paths[..] {
+            [path] if !output::is_stream(path) => Ok(path),
+            _ => bail!("--save writes to one recording; name its file with a single -i"),
         }
     }
 
-    fn print(&self, findings: &Findings) -> Result<()> {
-        findings.sections.warn();
-        let write = if self.json { json::write } else { text::write };
-        output::write(self.output.as_deref(), |out| write(out, findings))
+    fn limits(&self) -> Limits {
+        Limits {
+            worst_frames: self.worst,
+            sections: self.sections,
+        }
+    }
+
+    fn print(&self, overview: &Overview) -> Result<()> {
+        overview
+            .overhead_warning()
+            .iter()
+            .for_each(messages::warning);
+        let write = if self.json { write_json } else { write_text };
+        output::write(self.output.as_deref(), |out| write(out, overview))
     }
 }
 
 pub(super) fn has_anything_to_show(profile: &Profile) -> bool {
     !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty()
-}
-
-fn worst_frames(timeline: &Timeline, most: usize) -> Vec<&Frame> {
-    let mut worst: Vec<&Frame> = timeline.frames.iter().filter(|it| it.is_janky).collect();
-    worst.sort_by_key(|it| Reverse(it.duration()));
-    worst.truncate(most);
-    worst
 }
 
 fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
@@ -234,8 +188,4 @@ fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
         )
     });
     Ok(parts)
-}
-
-fn milliseconds(nanoseconds: u64) -> f64 {
-    nanoseconds as f64 / 1e6
 }

@@ -1,8 +1,8 @@
 //! The hottest functions, as `run` and `app` print them.
 
 use anyhow::Result;
-use frameperf_report::Selected;
-use frameperf_report::views::report::{self, SortKey};
+use frameperf_analysis::Selected;
+use frameperf_views::report::{self, SortKey};
 
 use crate::{messages, output};
 

@@ -5,12 +5,13 @@ mod sources;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use frameperf_report::Selected;
-use frameperf_report::profile::Library;
-use frameperf_report::views::html::{self, Options};
+use frameperf_analysis::Selected;
+use frameperf_import::LoadOptions;
+use frameperf_profile::Library;
+use frameperf_views::html::{self, Options};
 
 use self::sources::SourceSearch;
-use crate::input::{InputArgs, Needs};
+use crate::input::{InputArgs, with_lines, with_waits};
 use crate::sources::{SourceArgs, SourceFinder};
 use crate::view_args::{ThreadsArg, parse_percentage};
 use crate::{messages, output};
@@ -89,12 +90,11 @@ impl Args {
         if self.idle.add_disassembly {
             messages::warning("the page has no disassembly; `frameperf annotate SYMBOL` prints it");
         }
-        let profile = self.input.load(Needs {
-            source_lines: true,
+        let profile = self.input.load(LoadOptions {
             source_evidence: self.adds_source(),
-            ..Needs::default()
+            ..with_lines(true)
         })?;
-        let selected = self.input.select(&profile)?;
+        let selected = self.input.select(&profile, with_waits())?;
         self.write(&selected)?;
         messages::print_quality(&selected);
         if self.output.as_os_str() != "-" {

@@ -53,11 +53,9 @@ mod with_sqlite {
     use std::io;
 
     use anyhow::{Context, ensure};
-    use frameperf_report::views::of_leading_event;
-    use frameperf_report::views::sql::{self, Database, Layout};
+    use frameperf_views::sql::{self, Database, Layout};
 
     use super::{Args, Result};
-    use crate::input::Needs;
     use crate::{messages, output, progress};
 
     impl Args {
@@ -70,12 +68,10 @@ mod with_sqlite {
             let statements = self.statements()?;
             Database::check(&statements)?;
             output::spare_inputs(path)?;
-            let profile = self.input.load(Needs {
-                source_lines: self.lines,
-                on_cpu: true,
-                ..Needs::default()
-            })?;
-            let selected = self.input.select(&profile)?;
+            let profile = self.input.load(crate::input::with_lines(self.lines))?;
+            let selected = self
+                .input
+                .select(&profile, frameperf_analysis::Weighing::default())?;
             let database = progress::during("filling the tables", || Database::of(&selected))?;
 
             // A failed statement must spare an earlier result, yet not read as a failure to write.
@@ -89,7 +85,7 @@ mod with_sqlite {
             });
             failure.map_or(written, |error| Err(error.into()))?;
 
-            if of_leading_event(&selected).len() < selected.len() {
+            if selected.of_leading_event().len() < selected.len() {
                 messages::note(
                     "the samples are of several events, whose weights do not add up; \
                      group by event_id, or pass --event",

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use frameperf_report::views::aggregate::Direction;
-use frameperf_report::views::report::{self, Options, SortKey};
+use frameperf_analysis::aggregate::Direction;
+use frameperf_analysis::{OffCpuMode, Weighing};
+use frameperf_profile::StackForm;
+use frameperf_views::report::{self, Options, SortKey};
 
-use crate::input::{InputArgs, Needs};
+use crate::input::{InputArgs, with_lines};
 use crate::view_args::{AnnotationArgs, parse_percentage};
 use crate::{messages, output, tui};
 
@@ -122,23 +124,24 @@ impl Args {
         }
 
         let source_lines = options.sort.contains(&SortKey::SourceLine);
-        let profile = self.input.load(Needs {
-            source_lines,
-            as_recorded: true,
-            added_counters: self.print_event_count,
-            ..Needs::default()
-        })?;
+        let profile = self.input.load(with_lines(source_lines))?;
         ensure!(
             !options.by_jank || !profile.timeline.frames.is_empty(),
             "--sort jank needs frames, and the recording has none; --frame-data FILE joins a dump"
         );
         ensure!(
             !profile.lacks_cpus || !options.sort.contains(&SortKey::Cpu),
-            frameperf_report::Error::NoCpus("--sort cpu")
+            frameperf_analysis::Error::NoCpus("--sort cpu")
         );
         // The process is about to end, which frees it faster.
         let profile = ManuallyDrop::new(profile);
-        let selected = self.input.select(&profile)?;
+        let as_simpleperf = Weighing {
+            usual_off_cpu: OffCpuMode::UntilNextSample,
+            stacks: StackForm::AS_RECORDED,
+            added_counters: self.print_event_count,
+            ..Weighing::default()
+        };
+        let selected = self.input.select(&profile, as_simpleperf)?;
         if self.tui {
             tui::run(&selected, browsing(&options))?;
             // The screen is gone, and its warnings with it.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::{Args as _, FromArgMatches};
 
 use super::{frames, hottest, html, record};
-use crate::input::Needs;
+use crate::input::{with_lines, with_waits};
 use crate::{messages, output};
 
 const PAGE: &str = "report.html";
@@ -44,12 +44,8 @@ pub fn run(args: &Args) -> Result<u8> {
     flags.extend(symfs.map(|it| ("--symdir=", it.as_os_str())));
     let frames: frames::Args = as_if_given(frames::Args::augment_args, &flags)?;
     let html: html::Args = as_if_given(html::Args::augment_args, &flags)?;
-    let profile = frames.input.load(Needs {
-        source_lines: true,
-        on_cpu: true,
-        ..Needs::default()
-    })?;
-    let selected = frames.input.select(&profile)?;
+    let profile = frames.input.load(with_lines(true))?;
+    let selected = frames.input.select(&profile, with_waits())?;
     // The page comes first, since a pager may hold the answer on the screen for long.
     let written = html.write(&selected);
     if args.open && written.is_ok() {

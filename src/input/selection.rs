@@ -3,8 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use frameperf_analysis::{
+    Filter, FrameChoice, NamePattern, Selection, ThreadChoice, TimeRange, Weighing,
+};
 use frameperf_frames::Rules;
-use frameperf_report::{Filter, FrameChoice, NamePattern, Selection, ThreadChoice, TimeRange};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Frames")]
@@ -65,7 +67,7 @@ pub struct SelectionArgs {
     cpu: Vec<RangeInclusive<u16>>,
     /// Keep samples of these events
     #[arg(long, value_name = "NAME,...")]
-    pub(super) event: Vec<String>,
+    event: Vec<String>,
     /// Keep START,END or START-END, in seconds from the recording's first sample; either may be
     /// left out
     #[arg(long, value_name = "START,END", allow_hyphen_values = true)]
@@ -97,7 +99,7 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
-    pub fn to_selection(&self, frames: &FrameArgs) -> Selection {
+    pub fn to_selection(&self, frames: &FrameArgs, weighing: Weighing) -> Selection {
         Selection {
             pids: filter(&self.pids, &self.exclude_pid),
             tids: filter(&self.tids, &self.exclude_tid),
@@ -112,6 +114,7 @@ impl SelectionArgs {
             frames: self.frames,
             sections: self.section.clone(),
             frame_threads: frames.frame_thread.clone(),
+            weighing,
         }
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use frameperf_report::profile::CompiledSource;
+use frameperf_profile::CompiledSource;
 use frameperf_symbols::{Declaration, decode_text};
 
 use super::git;
@@ -136,7 +136,8 @@ fn is_in_place(declaration: &Declaration, lines: &[&str]) -> bool {
         if words(line).any(|word| word.eq_ignore_ascii_case(&declaration.name)) {
             return true;
         }
-        if !line.trim_end().ends_with([':', ',', '<', '>']) {
+        let is_conditional = line.starts_with("#if");
+        if !is_conditional && !line.trim_end().ends_with([':', ',', '<', '>']) {
             break;
         }
     }

@@ -1,9 +1,9 @@
 //! What the user is looking at, and how each key changes it.
 
 use anyhow::Result;
-use frameperf_report::Selected;
-use frameperf_report::profile::Id;
-use frameperf_report::views::aggregate::{Direction, Label};
+use frameperf_analysis::Selected;
+use frameperf_analysis::aggregate::{Direction, Label};
+use frameperf_profile::Id;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::Options;

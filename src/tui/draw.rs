@@ -2,8 +2,8 @@
 
 mod table;
 
-use frameperf_report::FrameChoice;
-use frameperf_report::views::aggregate::Direction;
+use frameperf_analysis::FrameChoice;
+use frameperf_analysis::aggregate::Direction;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -138,7 +138,7 @@ fn title(browser: &Browser) -> String {
         FrameChoice::Number(number) => format!("frame {number}"),
     }));
     parts.extend(choice.thread.map(|it| thread_name(profile, it)));
-    let event = &profile.events[choice.event];
+    let event = &browser.view.selected.event_table()[choice.event];
     parts.push(match event.includes_off_cpu {
         true => format!("{}, with time off the CPU", event.name),
         false => event.name.clone(),

@@ -17,14 +17,15 @@ mod view;
 mod tests;
 
 use anyhow::{Context, Result, ensure};
-use frameperf_report::views::aggregate::Direction;
-use frameperf_report::{Quality, Selected};
+use frameperf_analysis::aggregate::Direction;
+use frameperf_analysis::{Quality, Selected};
 
 use self::browser::{Browser, Outcome};
-pub use self::outline::Order;
 use self::terminal::Screen;
-pub use self::terminal::check_terminal;
 use crate::progress;
+
+pub use self::outline::Order;
+pub use self::terminal::check_terminal;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {

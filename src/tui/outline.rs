@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use frameperf_report::profile::Id;
-use frameperf_report::views::aggregate::{Branch, Direction, Explorer, Label, Row, Weight, rows};
+use frameperf_analysis::aggregate::{Branch, Direction, Explorer, Label, Row, Weight, rows};
+use frameperf_profile::Id;
 
 use super::text;
 use super::view::View;

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use frameperf_report::profile::Profile;
-use frameperf_report::views::aggregate::percent;
-use frameperf_report::{FrameChoice, Selected, Verdicts};
+use frameperf_analysis::aggregate::percent;
+use frameperf_analysis::{FrameChoice, Selected};
+use frameperf_profile::Profile;
+use frameperf_views::stretch_lines;
 
 use super::outline::Line;
 use super::view::{Choice, View};
@@ -63,20 +64,14 @@ pub fn details(view: &View, line: Option<&Line>) -> Page {
         paragraphs.extend(library.build_id.iter().map(|id| format!("Build-id: {id}")));
         for (name, weight) in [("Total", Some(line.total)), ("Self", line.own)] {
             paragraphs.extend(weight.map(|weight| {
-                let amount = amount(view.profile(), view.choice, weight.events);
+                let amount = amount(view, weight.events);
                 format!("{name}: {amount} in {} samples", weight.samples)
             }));
         }
         paragraphs.push(String::new());
     }
     paragraphs.extend(view.frames.clone());
-    if let Some(verdicts) = Verdicts::of_stretch(&view.selected)
-        && let Some((subject, verdict)) = verdicts.of_selection()
-    {
-        paragraphs.extend(verdict.lines(&subject));
-        let missing = verdicts.missing().into_iter();
-        paragraphs.extend(missing.map(|it| format!("Missing evidence: {it}")));
-    }
+    paragraphs.extend(stretch_lines(&view.selected));
     paragraphs.push(format!("Quality: {}", view.quality));
     paragraphs.extend(view.warnings.iter().map(|it| format!("Warning: {it}")));
     paragraphs.extend(view.profile().notes.iter().cloned());
@@ -86,8 +81,8 @@ pub fn details(view: &View, line: Option<&Line>) -> Page {
     }
 }
 
-fn amount(profile: &Profile, choice: Choice, events: u64) -> String {
-    match profile.events[choice.event].counts_time {
+fn amount(view: &View, events: u64) -> String {
+    match view.selected.event_table()[view.choice.event].counts_time {
         true => format!("{:.1} ms", events as f64 / 1e6),
         false => format!("{events} events"),
     }
@@ -156,7 +151,7 @@ pub fn frames(base: &Selected, now: Choice) -> Option<Picker> {
 
 pub fn events(base: &Selected, now: Choice) -> Picker {
     let item = |&event| {
-        let name = base.profile.events[event].name.clone();
+        let name = base.event_table()[event].name.clone();
         (name, Choice { event, ..now })
     };
     Picker {

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use frameperf_analysis::Selected;
+use frameperf_analysis::aggregate::Direction;
 use frameperf_frames::{Frame, Who, Work};
-use frameperf_report::profile::{
-    Completeness, Event, Function, Id, Library, Location, Origin, Sample, Stack, Thread,
+use frameperf_profile::{
+    Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample, Stack, Thread,
 };
-use frameperf_report::views::aggregate::Direction;
-use frameperf_report::{Profile, Selected};
 use proptest::prelude::*;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -36,7 +36,8 @@ impl Builder {
                 kind: 1,
                 config: 1,
                 counts_time: name == "task-clock",
-                includes_off_cpu: false,
+                is_work: profile.events.is_empty(),
+                ..Event::default()
             });
         }
         for (tid, name) in [(10, "game"), (11, second_thread)] {

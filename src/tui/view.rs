@@ -1,11 +1,11 @@
 //! The numbers of what the user picked, within the command line's selection.
 
 use anyhow::Result;
-use frameperf_report::profile::{Event, Function, Id, Library, Profile};
-use frameperf_report::views::aggregate::{CallTree, Depth, Grouping, Label, Labels, Weight};
-use frameperf_report::views::export::function_labels;
-use frameperf_report::views::{Annotations, weighed_samples};
-use frameperf_report::{FrameChoice, Quality, Selected};
+use frameperf_analysis::aggregate::{CallTree, Depth, Grouping, Label, Labels, Weight};
+use frameperf_analysis::{FrameChoice, Quality, Selected, weighed_samples};
+use frameperf_profile::{Event, Function, Id, Library, Profile};
+use frameperf_views::Annotations;
+use frameperf_views::export::function_labels;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Choice {
@@ -32,7 +32,7 @@ impl Choice {
         if let Some((pid, tid)) = self.thread {
             (selection.pids.include, selection.tids.include) = (vec![pid], vec![tid]);
         }
-        Ok(base.profile.select(&selection)?.of_event(self.event))
+        Ok(Selected::new(base.profile, &selection)?.of_event(self.event))
     }
 }
 
@@ -55,8 +55,13 @@ impl<'a> View<'a> {
         let annotations = shows_jank.then(|| Annotations::of(&selected)).flatten();
         let excess = annotations.as_ref().and_then(Annotations::excess);
         let samples = weighed_samples(selected.indices(), excess, false);
-        let tree =
-            CallTree::with_moments(profile, samples, &labels, Grouping::default(), Depth::Whole);
+        let tree = CallTree::with_moments(
+            &selected,
+            samples,
+            &labels,
+            Grouping::default(),
+            Depth::Whole,
+        );
         let quality = Quality::of(&selected);
         Self {
             choice,
@@ -98,11 +103,10 @@ fn describe_frames(annotations: &Annotations, choice: Option<FrameChoice>) -> St
     match frames.find(|it| choice == Some(FrameChoice::Number(it.number))) {
         Some(frame) => {
             let (number, ms) = (frame.number, frame.duration() as f64 / 1e6);
-            let verdict = frame.is_janky.then(|| annotations.verdict_on(frame));
-            let verdict = verdict.unwrap_or_default();
-            format!("Frame {number} took {ms:.1} ms. {verdict}")
+            let cause = annotations.cause_of(frame).unwrap_or_default();
+            format!("Frame {number} took {ms:.1} ms. {cause}")
         }
         None if choice.is_some() => annotations.summary(),
-        None => format!("{}. {}", annotations.verdict(), annotations.summary()),
+        None => format!("{}. {}", annotations.top_cause(), annotations.summary()),
     }
 }

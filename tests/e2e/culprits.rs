@@ -1,8 +1,9 @@
 //! Real programs with planted slow frames. On a loaded machine other frames are late too, and
 //! those must get no culprit.
 
+use frameperf_analysis::{Culprit, Selected};
 use frameperf_frames::Rules;
-use frameperf_report::{Culprit, Jank, LoadOptions, Selected};
+use frameperf_import::{LoadOptions, join, read};
 use frameperf_testkit::Workload;
 
 use crate::support::Lab;
@@ -11,25 +12,20 @@ use crate::support::Lab;
 fn check(lab: &Lab, dumps: &[&str], expected: &str) {
     let list = String::from_utf8(lab.read("planted.txt")).unwrap();
     let planted: Vec<u32> = list.lines().map(|line| line.parse().unwrap()).collect();
-    let mut profile =
-        frameperf_report::load(&lab.path("perf.data"), &LoadOptions::default()).unwrap();
+    let part = read(&lab.path("perf.data"), &LoadOptions::default()).unwrap();
     let dumps: Vec<_> = dumps.iter().map(|name| lab.path(name)).collect();
-    profile
-        .join_frames(&dumps, &Rules { fps: Some(60.0) })
-        .unwrap();
-    let jank = Jank::of(&Selected::all(&profile)).expect("frames");
-    let names = |culprits: Vec<Culprit>| -> Vec<&str> {
+    let profile = join(vec![part], &dumps, &Rules { fps: Some(60.0) }).unwrap();
+    let selected = Selected::all(&profile);
+    let findings = selected.findings();
+    let names = |culprits: &[Culprit]| -> Vec<&str> {
         culprits
             .iter()
             .map(|it| profile.functions[it.function].name())
             .collect()
     };
     let (mut right, mut starved, mut wrong) = (0, 0, Vec::new());
-    for frame in jank.janky_frames() {
-        let (named, is_planted) = (
-            names(jank.culprits_of(frame)),
-            planted.contains(&frame.number),
-        );
+    for frame in &findings.late_frames {
+        let (named, is_planted) = (names(&frame.culprits), planted.contains(&frame.number));
         starved += usize::from(!is_planted);
         if is_planted && named == [expected] {
             right += 1;
@@ -40,7 +36,7 @@ fn check(lab: &Lab, dumps: &[&str], expected: &str) {
     println!(
         "{right} of {} right, {starved} others late, {:?}",
         planted.len(),
-        jank.threads()
+        findings.frame_threads
     );
     assert!(wrong.is_empty(), "{wrong:?}");
     assert!(
@@ -53,7 +49,7 @@ fn check(lab: &Lab, dumps: &[&str], expected: &str) {
     } else {
         &[expected]
     };
-    assert_eq!(names(jank.culprits()), of_run);
+    assert_eq!(names(&findings.culprits), of_run);
 }
 
 #[test]

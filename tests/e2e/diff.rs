@@ -46,6 +46,8 @@ impl Game {
     fn write(self, lab: &Lab, name: &str) {
         let mut made = Made::new(&lab.path(name), "task-clock", "/made/game", &FUNCTIONS);
         let (pid, tid, mut capture) = (Made::PID, Made::PID, Capture::default());
+        // Runs that also began at the same moment would be copies of one recording.
+        made.time += MS * name.bytes().map(u64::from).sum::<u64>();
         let start = made.time;
         spend(&mut made, ["start", "connect"], 20);
         spend(

@@ -1,7 +1,8 @@
 //! `record --keep janky`.
 
-use frameperf_frames::Rules;
-use frameperf_report::{Jank, LoadOptions, Profile, Selected};
+use frameperf_analysis::Selected;
+use frameperf_import::LoadOptions;
+use frameperf_profile::Profile;
 use frameperf_testkit::Workload;
 
 use crate::support::{Lab, assert_fifty_thirty_twenty, needs_root};
@@ -9,9 +10,7 @@ use crate::support::{Lab, assert_fifty_thirty_twenty, needs_root};
 fn play(lab: &Lab, flags: &str, demo: &str) -> (usize, Profile) {
     let arguments = format!("record -e task-clock:u -g {flags} ./demo {demo}");
     lab.run_undisturbed(&lab.frameperf(&arguments));
-    let mut profile =
-        frameperf_report::load(&lab.path("perf.data"), &LoadOptions::default()).unwrap();
-    profile.join_frames(&[], &Rules::default()).unwrap();
+    let profile = frameperf_import::load(&lab.path("perf.data"), &LoadOptions::default()).unwrap();
     (lab.read("perf.data").len(), profile)
 }
 
@@ -24,15 +23,24 @@ fn a_tenth_of_the_file_has_the_same_culprit() {
     let [whole, kept] = ["", "--keep janky"].map(|flags| {
         let (size, profile) = play(&lab, flags, "700 100");
         assert_eq!(profile.timeline.frames.len(), 700);
-        let jank = Jank::of(&Selected::all(&profile)).unwrap();
-        let top = jank.culprits()[0];
-        println!("{size} bytes, {} janky, {top:?}", jank.janky_frames().len());
+        let selected = Selected::all(&profile);
+        let findings = selected.findings();
+        let top = findings.culprits[0];
+        println!(
+            "{size} bytes, {} janky, {top:?}",
+            findings.late_frames.len()
+        );
         assert_eq!(profile.functions[top.function].name(), "decode_texture");
         assert_eq!(top.frames, 7);
         let is_selection = profile.warnings.iter().any(|it| it.contains("a selection"));
         assert_eq!(is_selection, !flags.is_empty());
         let total: u64 = profile.samples.iter().map(|it| it.weight).sum();
-        (size, top.excess_ms, total as f64, jank.janky_frames().len())
+        (
+            size,
+            top.excess_ms,
+            total as f64,
+            findings.late_frames.len(),
+        )
     });
     // A frame that the machine made late is rightly kept too.
     assert!(kept.0 * 7 / kept.3 * 10 <= whole.0, "{kept:?} of {whole:?}");

@@ -21,7 +21,7 @@ const TARGETS: [(&str, Check); 7] = [
 
 #[test]
 fn each_target_calls_its_check() {
-    let fuzz = workspace_root().join("fuzz");
+    let fuzz = workspace_root().join("tests/fuzz");
     assert_eq!(fs::read_dir(fuzz.join("targets")).unwrap().count(), 7);
     for (name, _) in TARGETS {
         let source = fs::read_to_string(fuzz.join(format!("targets/{name}.rs"))).unwrap();
@@ -36,7 +36,7 @@ fn every_seed_is_understood() {
         return;
     }
     let lab = Lab::new();
-    let make = workspace_root().join("fuzz/seeds/make");
+    let make = workspace_root().join("tests/fuzz/seeds/make");
     run(lab.command("bash").arg(make).args([FRAMEPERF, "seeds"]));
     for (name, check) in TARGETS {
         assert_eq!(check(b"nothing of the kind"), 0, "{name}");

@@ -88,6 +88,10 @@ fn the_migration_guides_commands_run() {
         for (name, sample) in samples {
             fs::write(lab.path(name), lab.read(sample)).unwrap();
         }
+        // The game may end before its first sample, and would then not replace a recording.
+        if line.starts_with("record ") {
+            fs::remove_file(lab.path("perf.data")).unwrap();
+        }
         let output = lab.frameperf(line).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         let is_left_out = said.contains("built without");

@@ -99,8 +99,8 @@ fn linux_perf_counts_the_same_samples() {
 #[test]
 fn loading_is_one_pass_and_merging_two_for_each_input() {
     let lab = Lab::with_sample();
-    let options = frameperf_report::LoadOptions::default();
-    frameperf_report::load(&lab.path("perf.data"), &options).unwrap();
+    let options = frameperf_import::LoadOptions::default();
+    frameperf_import::load(&lab.path("perf.data"), &options).unwrap();
     assert_eq!(options.progress.passes(), 1.0);
 
     let progress = Progress::default();

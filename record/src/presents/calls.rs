@@ -43,12 +43,14 @@ pub struct Call {
     file_offset: u64,
 }
 
+/// A path, a file and an offset: an APK has several libraries.
+type LibraryKey = (Vec<u8>, FileId, u64);
+
 pub struct CallFinder {
     /// The user's, in place of the present calls.
     function: Option<String>,
     symfs: Option<Symfs>,
-    /// By path, file and offset: an APK has several libraries.
-    searched: FxHashMap<(Vec<u8>, FileId, u64), (Library, Vec<Rc<Call>>)>,
+    searched: FxHashMap<LibraryKey, (Library, Vec<Rc<Call>>)>,
     functions_found: usize,
 }
 

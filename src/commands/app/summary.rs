@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use frameperf_analysis::{Selected, Selection};
 use frameperf_device::STARTUP_SECTION;
 use frameperf_frames::Rules;
+use frameperf_import::LoadOptions;
 use frameperf_perfdata::Recording;
-use frameperf_report::{LoadOptions, OffCpuMode, Selection};
 use frameperf_symbols::SearchOptions;
 
 use super::take::Take;
@@ -20,15 +21,16 @@ pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> 
             symdirs: library_folders.to_vec(),
             ..SearchOptions::default()
         },
-        off_cpu: OffCpuMode::OnCpu,
         ..LoadOptions::default()
     };
-    let mut profile = input::load(take.path, &options)?;
-    profile.join_frames(&[], &Rules::default())?;
-    let selected = profile.select(&Selection {
-        sections: Vec::from_iter(take.has_startup.then(|| STARTUP_SECTION.to_owned())),
-        ..Selection::default()
-    })?;
+    let profile = input::load(&[take.path], &options, &[], &Rules::default())?;
+    let selected = Selected::new(
+        &profile,
+        &Selection {
+            sections: Vec::from_iter(take.has_startup.then(|| STARTUP_SECTION.to_owned())),
+            ..Selection::default()
+        },
+    )?;
     hottest::print(&selected)?;
 
     let recording = Recording::open(take.path)?;

@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use frameperf_report::profile::{CompiledSources, Library};
-use frameperf_report::views::html::Source;
+use frameperf_profile::{CompiledSources, Library};
+use frameperf_views::html::Source;
 
 use crate::messages;
 use crate::sources::{SourceFinder, Wanted};

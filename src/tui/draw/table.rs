@@ -1,6 +1,6 @@
 //! Paints the outline's lines, in as many columns as there is room for.
 
-use frameperf_report::views::aggregate::{Weight, percent};
+use frameperf_analysis::aggregate::{Weight, percent};
 use ratatui::style::{Color, Style};
 
 use super::Canvas;

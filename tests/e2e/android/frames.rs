@@ -2,8 +2,9 @@
 
 use std::os::unix::process::CommandExt;
 
-use frameperf_frames::{Rules, Source};
-use frameperf_report::{Jank, LoadOptions, Selection};
+use frameperf_analysis::{Selected, Selection};
+use frameperf_frames::Source;
+use frameperf_import::LoadOptions;
 use frameperf_testkit::run;
 
 use super::phone::{FP, GAME, Phone};
@@ -40,11 +41,10 @@ fn finish(running: Running) {
 fn assert_culprit(phone: &Phone, source: Source) -> u32 {
     let mut options = LoadOptions::default();
     options.search.symdirs.push(phone.lab.path("build"));
-    let mut profile = frameperf_report::load(&phone.lab.path("perf.data"), &options).unwrap();
-    profile.join_frames(&[], &Rules::default()).unwrap();
+    let profile = frameperf_import::load(&phone.lab.path("perf.data"), &options).unwrap();
     assert_eq!(profile.timeline.source, source);
-    let selected = profile.select(&Selection::default()).unwrap();
-    let culprits = Jank::of(&selected).unwrap().culprits();
+    let selected = Selected::new(&profile, &Selection::default()).unwrap();
+    let culprits = &selected.findings().culprits;
     let names = Vec::from_iter(
         culprits
             .iter()

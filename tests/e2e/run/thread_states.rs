@@ -7,7 +7,7 @@ use crate::support::{Lab, needs_root};
 
 /// The names of the file's events, and how many switches it has.
 fn contents(lab: &Lab) -> (Vec<String>, usize) {
-    let recording = Recording::open(&lab.path("perf.data")).unwrap();
+    let recording = Recording::open(lab.path("perf.data")).unwrap();
     let mut switches = 0;
     let count = |_, record: &Record| switches += usize::from(matches!(record, Record::Switch(_)));
     recording.read(count).unwrap();

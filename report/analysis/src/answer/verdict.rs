@@ -1,0 +1,201 @@
+//! Where the time of a frame, a section or a range went: busy, blocked or starved.
+
+use std::ops::{AddAssign, Range};
+
+use frameperf_profile::{Function, Id};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Busy,
+    Blocked,
+    Starved,
+    NotCpu,
+    /// Most of the time in question has no state.
+    Unknown,
+    NeverEnded,
+    /// Only smooth frames were selected.
+    OnTime,
+}
+
+/// All times are nanoseconds.
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    pub kind: Kind,
+    /// Of what never ended.
+    pub last_state: Option<Kind>,
+    /// The time that the verdict rests on: its state's, less that of smooth frames if `is_excess`.
+    pub time: u64,
+    pub is_excess: bool,
+    /// The thread that spent most of that time.
+    pub thread: String,
+    pub times: Times,
+    /// Part of the running time.
+    pub kernel: u64,
+    /// Whether `kernel` is only what user samples leave unexplained.
+    pub is_kernel_inferred: bool,
+    /// The part of the blocked time whose wake-up was not seen: it may include waiting for a CPU.
+    pub without_wake_up: u64,
+    /// These lists have the most time first, and leave out what smooth frames have too.
+    pub functions: Vec<Code>,
+    pub waits: Vec<Wait>,
+    /// Who was seen on the CPU that the thread waited for.
+    pub rivals: Vec<Other>,
+    /// The part of the runnable time in which nobody was seen there.
+    pub without_rival: u64,
+    pub slower_core: Option<Speed>,
+    /// In kHz.
+    pub lower_frequency: Option<Speed>,
+}
+
+impl Verdict {
+    /// The state that took the time, also for what never ended.
+    pub fn state(&self) -> Kind {
+        self.last_state.unwrap_or(self.kind)
+    }
+
+    /// The longest wait that was not for the display.
+    pub(crate) fn main_wait(&self) -> Option<&Wait> {
+        self.waits.iter().find(|it| !it.is_for_display)
+    }
+}
+
+/// Nanoseconds that add up to the length of what was judged.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Times {
+    pub running: u64,
+    pub runnable: u64,
+    pub blocked: u64,
+    /// Waiting for the GPU or the display, or after the app's threads were done.
+    pub display: u64,
+    pub unknown: u64,
+}
+
+impl Times {
+    pub fn parts(self) -> [(Kind, u64); 5] {
+        [
+            (Kind::Busy, self.running),
+            (Kind::Starved, self.runnable),
+            (Kind::Blocked, self.blocked),
+            (Kind::NotCpu, self.display),
+            (Kind::Unknown, self.unknown),
+        ]
+    }
+
+    pub(crate) fn from_fn(part: impl Fn(usize) -> u64) -> Self {
+        let [running, runnable, blocked, display, unknown] = std::array::from_fn(part);
+        Self {
+            running,
+            runnable,
+            blocked,
+            display,
+            unknown,
+        }
+    }
+
+    pub fn total(self) -> u64 {
+        self.parts()
+            .iter()
+            .fold(0, |sum, it| sum.saturating_add(it.1))
+    }
+
+    pub(crate) fn largest(self) -> (Kind, u64) {
+        self.parts()
+            .into_iter()
+            .max_by_key(|it| it.1)
+            .unwrap_or((Kind::Unknown, 0))
+    }
+
+    pub(crate) fn is_mostly_known(self) -> bool {
+        self.unknown < self.total() / 10
+    }
+
+    /// The excess over a usual frame.
+    pub(crate) fn beyond(self, usual: Self, budget: u64) -> Self {
+        let mut excess = Self::from_fn(|it| self.parts()[it].1.saturating_sub(usual.parts()[it].1));
+        // A loop that misses its turn sleeps until the next. That follows from being late.
+        let includes_sleep = usual.total() > budget - budget / 10;
+        if includes_sleep && self.running + self.runnable > budget {
+            excess.blocked = excess.blocked.min(self.blocked.saturating_sub(budget));
+            excess.display = excess.display.min(self.display.saturating_sub(budget));
+        }
+        excess
+    }
+}
+
+impl AddAssign for Times {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self::from_fn(|it| self.parts()[it].1.saturating_add(other.parts()[it].1));
+    }
+}
+
+/// A function, and the app's own function that led to it.
+#[derive(Debug, Clone)]
+pub struct Code {
+    pub function: String,
+    pub caller: Option<String>,
+    /// The innermost of the app's own functions, unless that is `main`.
+    pub own: Option<Id<Function>>,
+    pub time: u64,
+}
+
+/// Another thread, how long it ran in the time in question, and where.
+#[derive(Debug, Clone)]
+pub struct Other {
+    pub tid: u32,
+    /// Those that ran and that the figures include: it and its namesakes, as in a pool.
+    pub tids: Vec<u32>,
+    pub name: Option<String>,
+    pub running: u64,
+    pub functions: Vec<Code>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Wait {
+    /// Beyond that of smooth frames.
+    pub time: u64,
+    /// The thread that waited, and when.
+    pub tid: u32,
+    pub spans: Vec<Range<u64>>,
+    pub is_for_display: bool,
+    /// From atrace.
+    pub name: Option<String>,
+    /// From the stack at which it began.
+    pub place: Option<Code>,
+    /// Who held the lock, as atrace tells.
+    pub owner: Option<Other>,
+    pub waker: Option<Other>,
+    pub is_ended_by_interrupt: bool,
+    /// Where no link was seen: a thread of the same process that ran for most of the wait.
+    pub meanwhile: Option<Other>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Speed {
+    pub here: f64,
+    pub usual: f64,
+}
+
+impl Other {
+    pub fn namesakes(&self) -> usize {
+        self.tids.len().saturating_sub(1)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        self.name
+            .clone()
+            .unwrap_or_else(|| format!("tid {}", self.tid))
+    }
+}
+
+impl Wait {
+    pub(crate) fn length(&self) -> u64 {
+        self.spans.iter().map(|it| it.end - it.start).sum()
+    }
+
+    pub(crate) fn awaited(&self) -> Option<&Other> {
+        [&self.owner, &self.waker, &self.meanwhile]
+            .into_iter()
+            .flatten()
+            .next()
+    }
+}

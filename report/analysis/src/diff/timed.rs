@@ -1,0 +1,227 @@
+//! What was timed and not sampled: sections, thread states and frames.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use frameperf_frames::{Frame, Source};
+use frameperf_profile::State;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::frame_figures::FrameTime;
+use super::missing::{Correction, MissingFrames};
+use super::names;
+use super::sum::{MS, Sum};
+use crate::select::Selected;
+
+pub(super) const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
+/// A section with this many calls is taken to have had more among the lost markers.
+const RECURRING_CALLS: u64 = 10;
+
+/// One run's times within its selection, in milliseconds.
+pub(super) struct Timed {
+    /// Includes timed functions.
+    pub sections: BTreeMap<String, Calls>,
+    /// By thread, in the order of [`STATES`].
+    pub states: Option<BTreeMap<String, [Sum; 3]>>,
+    /// Whether the recording has any, selected or not.
+    pub has_frames: bool,
+    pub frames: Vec<FrameTime>,
+    pub unseen_frames: Correction,
+    pub unseen_markers: Correction,
+    /// The longest time that is not among `frames` and may have been one: a pause, the spare time
+    /// of the gaps, or the selected part of a frame that reaches outside the selection.
+    pub longest_left_out: f64,
+    pub source: Source,
+    pub budget: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub count: u64,
+    unfinished: u64,
+    pub time: Sum,
+    /// Timed functions count their own calls, so lost markers take nothing from them.
+    is_counted: bool,
+}
+
+impl Calls {
+    pub fn is_mostly_unfinished(&self) -> bool {
+        2 * self.unfinished >= self.count.max(1)
+    }
+}
+
+impl Timed {
+    pub fn of(selected: &Selected) -> Self {
+        let timeline = &selected.profile.timeline;
+        let windows = Windows::of(selected);
+        // As in Android's statistics, a pause is no frame.
+        let is_timed = |it: &Frame| !it.is_exempt || timeline.source == Source::Framestats;
+        let is_chosen = |it: &&Frame| {
+            selected
+                .chosen_frames()
+                .is_none_or(|choice| choice.keeps(it))
+        };
+        let Range { start, end } = windows.time;
+        let (frames, left_out): (Vec<&Frame>, Vec<_>) = (timeline.frames.iter().filter(is_chosen))
+            .partition(|it| is_timed(it) && start <= it.start && it.end <= end);
+        let frames = frames.into_iter().map(|it| FrameTime {
+            ms: it.duration() as f64 / MS,
+            is_janky: it.is_janky,
+            is_unfinished: it.is_unfinished,
+        });
+        // An unfinished frame is exempt only if it was on time or the program was shutting down.
+        let left_out = (left_out
+            .into_iter()
+            .filter(|it| !(it.is_exempt && it.is_unfinished)))
+        .map(|it| it.end.min(end).saturating_sub(it.start.max(start)) as f64);
+        let missing = MissingFrames::within(selected.profile, &windows.time);
+        Self {
+            sections: sections(selected, &windows),
+            states: states(selected, &windows),
+            has_frames: !timeline.frames.is_empty(),
+            frames: frames.collect(),
+            unseen_frames: missing.correction,
+            unseen_markers: Correction::for_markers(selected.profile),
+            longest_left_out: left_out.fold(missing.spare_time, f64::max) / MS,
+            source: timeline.source,
+            budget: timeline.statistics().budget,
+        }
+    }
+
+    pub fn unseen_calls(&self, section: &str) -> Correction {
+        match self.sections.get(names::section(section)) {
+            Some(calls) if calls.count >= RECURRING_CALLS && !calls.is_counted => {
+                self.unseen_markers
+            }
+            _ => Correction::NONE,
+        }
+    }
+}
+
+/// The selected threads, and the selected time of each.
+struct Windows<'a> {
+    /// The last name of each thread, by tid.
+    threads: FxHashMap<u32, &'a str>,
+    time: Range<u64>,
+    frames: Option<Vec<Range<u64>>>,
+    sections: Option<FxHashMap<u32, Vec<Range<u64>>>>,
+}
+
+impl<'a> Windows<'a> {
+    fn of(selected: &Selected<'a>) -> Self {
+        let (profile, selection) = (selected.profile, selected.selection());
+        let threads = profile.threads.iter().map(|(_, thread)| thread);
+        // The scheduler's records also name the rest of the system's threads.
+        let mut is_sampled = profile.threads.map(|_| false);
+        (profile.samples.iter()).for_each(|it| is_sampled[it.thread.index()] = true);
+        let sampled = profile.threads.iter().zip(is_sampled).filter(|it| it.1);
+        let pids: FxHashSet<u32> = sampled.map(|((_, thread), _)| thread.pid).collect();
+        let threads = threads.filter(|it| pids.contains(&it.pid) && selection.keeps_thread(it));
+        let frames = selected.chosen_frames().map(|choice| {
+            let mut spans = Vec::new();
+            let chosen = profile.timeline.frames.iter().filter(|it| choice.keeps(it));
+            chosen.for_each(|frame| extend(&mut spans, frame.start..frame.end));
+            spans
+        });
+        let sections = (!selection.sections.is_empty()).then(|| {
+            let mut spans: FxHashMap<u32, Vec<_>> = FxHashMap::default();
+            for it in &profile.timeline.sections {
+                if selection.sections.iter().any(|name| **name == *it.name) {
+                    extend(spans.entry(it.tid).or_default(), it.start..it.end);
+                }
+            }
+            spans
+        });
+        Self {
+            threads: threads.map(|it| (it.tid, it.name.as_str())).collect(),
+            time: selection.time.map_or(0..u64::MAX, |_| selected.time_span()),
+            frames,
+            sections,
+        }
+    }
+
+    /// How much of a thread's span is selected, in milliseconds.
+    fn within(&self, tid: u32, span: Range<u64>) -> f64 {
+        let sections = (self.sections.as_ref()).map(|all| all.get(&tid).map_or(&[][..], |it| it));
+        let inside = clip(
+            span.start.max(self.time.start)..span.end.min(self.time.end),
+            sections,
+        );
+        let inside = inside.flat_map(|span| clip(span, self.frames.as_deref()));
+        inside.map(|it| (it.end - it.start) as f64).sum::<f64>() / MS
+    }
+}
+
+/// Appends a span to a sorted list, joining it to the last one if they overlap.
+fn extend(spans: &mut Vec<Range<u64>>, span: Range<u64>) {
+    match spans.last_mut() {
+        Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+        _ => spans.push(span),
+    }
+}
+
+fn clip(span: Range<u64>, to: Option<&[Range<u64>]>) -> impl Iterator<Item = Range<u64>> {
+    let to = to.unwrap_or(std::slice::from_ref(&(0..u64::MAX)));
+    to[to.partition_point(|it| it.end <= span.start)..]
+        .iter()
+        .take_while(move |it| it.start < span.end)
+        .map(move |it| it.start.max(span.start)..it.end.min(span.end))
+        .filter(|it| !it.is_empty())
+}
+
+fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
+    let profile = selected.profile;
+    let keeps_all = (profile.threads.iter()).all(|(_, it)| selected.selection().keeps_thread(it));
+    let mut all: BTreeMap<&str, Calls> = BTreeMap::new();
+    let mut counted_until: FxHashMap<(u32, &str), u64> = FxHashMap::default();
+    for section in &profile.timeline.sections {
+        let name = names::section(&section.name);
+        let is_selected = windows.within(section.tid, section.start..section.end) > 0.0;
+        if !is_selected || !(keeps_all || windows.threads.contains_key(&section.tid)) {
+            continue;
+        }
+        // What is nested in a section of the same name counts once.
+        let until = counted_until.entry((section.tid, name)).or_default();
+        let calls = all.entry(name).or_default();
+        calls.count += 1;
+        calls.unfinished += u64::from(section.is_unfinished);
+        calls.time += Sum::of(windows.within(section.tid, section.start.max(*until)..section.end));
+        *until = section.end.max(*until);
+    }
+    // Of a timed function only the whole run's total is known.
+    let is_whole = keeps_all && !selected.selection().is_a_stretch();
+    if is_whole && !profile.capture.timed_functions.is_empty() {
+        for total in profile
+            .capture
+            .totals()
+            .iter()
+            .filter(|it| it.library.is_some())
+        {
+            let calls = all.entry(names::function(total.name)).or_default();
+            let (amount, longest) = (total.time as f64 / MS, total.longest as f64 / MS);
+            calls.count = calls.count.saturating_add(total.calls);
+            calls.is_counted = true;
+            let squares = amount * longest;
+            calls.time += Sum { amount, squares };
+        }
+    }
+    (all.into_iter()
+        .map(|(name, calls)| (name.to_owned(), calls)))
+    .collect()
+}
+
+fn states(selected: &Selected, windows: &Windows) -> Option<BTreeMap<String, [Sum; 3]>> {
+    // Time that `--keep` dropped, or whose switches were lost, has no states and would look saved.
+    if selected.profile.thinning.left_out > 0 || selected.profile.losses.side_records > 0 {
+        return None;
+    }
+    let states = selected.profile.states()?;
+    let mut all: BTreeMap<String, [Sum; 3]> = BTreeMap::new();
+    for (&tid, name) in &windows.threads {
+        let sums = all.entry(names::thread(name)).or_default();
+        for span in states.of_thread(tid, windows.time.clone()) {
+            sums[span.state as usize] += Sum::of(windows.within(tid, span.start..span.end));
+        }
+    }
+    Some(all)
+}

@@ -1,0 +1,167 @@
+//! Decides each late frame's cause. Nothing else does.
+//!
+//! A frame's [verdict](crate::verdict) says which state took its extra time, and that says where
+//! to look for a name: among its own samples if it was [`busy`], in the wait and the awaited
+//! thread if it was [`blocked`], and nowhere if it was starved.
+
+mod blocked;
+mod busy;
+mod ranking;
+#[cfg(test)]
+mod tests;
+
+use frameperf_profile::Frame;
+
+use self::blocked::Waits;
+use crate::answer::{Cause, Findings, Kind, LateFrame, Verdict};
+use crate::comparison::Comparison;
+use crate::select::{FrameChoice, Selected};
+use crate::statistics::MIN_SMOOTH_FRAMES;
+use crate::verdict::Verdicts;
+
+impl Selected<'_> {
+    /// Worked out on first use. They depend on the selected threads, CPUs, time and sections, and
+    /// never on how a view weighs samples or on the events and functions that it shows.
+    pub fn findings(&self) -> &Findings {
+        self.stored_findings().get_or_init(|| find(self))
+    }
+}
+
+fn find(selected: &Selected) -> Findings {
+    let verdicts = Verdicts::of(selected);
+    let mut findings = match selected.profile.timeline.frames.is_empty() {
+        true => Findings::default(),
+        false => on_frames(selected, verdicts.as_ref()),
+    };
+    if let Some(verdicts) = verdicts {
+        findings.has_states = true;
+        findings.selection = verdicts.of_selection();
+        findings.stuck_sections = verdicts.of_stuck_sections();
+        findings.missing_evidence = verdicts.missing();
+    }
+    findings
+}
+
+fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
+    let (frames, time) = (&selected.profile.timeline.frames, selected.time_span());
+    let is_late =
+        |it: &Frame| FrameChoice::Janky.keeps(it) && it.start < time.end && time.start < it.end;
+    let late: Vec<(usize, Option<Verdict>)> = (0..frames.len())
+        .filter(|&index| is_late(&frames[index]))
+        .map(|index| (index, verdicts.map(|it| it.of_frame(&frames[index]))))
+        .collect();
+    let comparison = Comparison::of(selected);
+    let compared = || {
+        late.iter()
+            .filter(|it| comparison.janky.binary_search(&it.0).is_ok())
+    };
+
+    let may_be_busy = compared().filter(|it| matches!(state(&it.1), Kind::Busy | Kind::Unknown));
+    let may_be_busy = Vec::from_iter(may_be_busy.map(|it| it.0));
+    let work = busy::blame(selected, &may_be_busy, &comparison.smooth);
+    let blocked = compared().filter(|it| state(&it.1) == Kind::Blocked);
+    let blocked =
+        blocked.filter_map(|(index, verdict)| Some((*index, verdict.as_ref()?.main_wait()?)));
+    let mut waits = Waits::new(
+        selected.profile,
+        &Vec::from_iter(blocked),
+        &comparison.smooth,
+    );
+
+    let typical = typical_length(frames, &comparison.smooth);
+    let explain = |(index, verdict): (usize, Option<Verdict>)| {
+        let frame = &frames[index];
+        let (cause, culprits) = match (state(&verdict), &verdict) {
+            (Kind::Blocked, Some(verdict)) => waits.explain(index, verdict.main_wait()),
+            (Kind::Starved, Some(verdict)) => (
+                Cause::Starved {
+                    rival: rival(verdict),
+                },
+                Vec::new(),
+            ),
+            (Kind::NotCpu, _) => (Cause::Display, Vec::new()),
+            (state, _) => {
+                let culprits = work.of_frame(index);
+                let cause = match culprits.first() {
+                    Some(culprit) => Cause::Busy(Some(culprit.function)),
+                    None if state == Kind::Busy && !frame.is_damaged => Cause::Busy(None),
+                    None => Cause::Unknown {
+                        has_lost_samples: frame.is_damaged,
+                    },
+                };
+                (cause, culprits)
+            }
+        };
+        let late = frame
+            .duration()
+            .saturating_sub(typical.unwrap_or(frame.budget));
+        (
+            frame,
+            LateFrame {
+                number: frame.number,
+                late,
+                cause,
+                culprits,
+                verdict,
+            },
+        )
+    };
+    let late: Vec<_> = late.into_iter().map(explain).collect();
+
+    let mut culprits = [work.culprits(), &waits.culprits()].concat();
+    culprits.sort_by(|a, b| b.excess_ms.total_cmp(&a.excess_ms));
+    let choice = selected.chosen_frames();
+    let chosen = late
+        .iter()
+        .filter(|(frame, _)| choice.is_none_or(|it| it.keeps(frame)));
+    Findings {
+        ranked: ranking::rank(selected.profile, chosen),
+        late_frames: late.into_iter().map(|it| it.1).collect(),
+        culprits,
+        why_no_culprit: why_no_culprit(selected, &comparison, &may_be_busy),
+        compared: [comparison.janky.len(), comparison.smooth.len()],
+        frame_threads: selected.attribution().threads.clone(),
+        ..Findings::default()
+    }
+}
+
+fn state(verdict: &Option<Verdict>) -> Kind {
+    verdict.as_ref().map_or(Kind::Unknown, Verdict::state)
+}
+
+/// A thread that held the CPU for a small part of the time is no more the cause than the rest.
+fn rival(verdict: &Verdict) -> Option<String> {
+    let rival = verdict.rivals.first();
+    Some(
+        rival
+            .filter(|it| it.running >= verdict.times.runnable / 3)?
+            .title(),
+    )
+}
+
+fn typical_length(frames: &[Frame], smooth: &[usize]) -> Option<u64> {
+    let mut lengths = Vec::from_iter(smooth.iter().map(|&it| frames[it].duration()));
+    (!smooth.is_empty()).then(|| *lengths.select_nth_unstable(smooth.len() / 2).1)
+}
+
+fn why_no_culprit(
+    selected: &Selected,
+    comparison: &Comparison,
+    may_be_busy: &[usize],
+) -> &'static str {
+    let frames = &selected.profile.timeline.frames;
+    let has_only_presents = frames.iter().all(|it| it.work.is_empty());
+    if !frames.iter().any(|it| it.is_janky) {
+        "no frame was janky"
+    } else if comparison.janky.is_empty() {
+        "no janky frame was sampled"
+    } else if may_be_busy.is_empty() {
+        "the janky frames waited, and no function was seen to cause that"
+    } else if comparison.smooth.len() < MIN_SMOOTH_FRAMES {
+        "there are too few smooth frames to compare with; record for longer, or lower --fps"
+    } else if has_only_presents && selected.attribution().threads.is_empty() {
+        "no thread keeps the frames' rhythm; name one with --frame-thread"
+    } else {
+        "no function stands out in the janky frames; they may have waited, or had too few samples"
+    }
+}

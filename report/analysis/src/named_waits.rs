@@ -1,0 +1,138 @@
+//! Names for waits, from the slices that ART, Binder and the graphics stack write to atrace.
+
+use std::ops::Range;
+
+use frameperf_frames::Section;
+use frameperf_profile::{Id, Profile, Span, Stack};
+use rustc_hash::FxHashMap;
+
+/// Parts of the names of slices and functions that wait for the GPU or the display.
+const DISPLAY_WAITS: [&str; 10] = [
+    "queueBuffer",
+    "glXSwapBuffers",
+    "eglSwapBuffers",
+    "vkQueuePresent",
+    "AcquireNextImage",
+    "vkWaitForFences",
+    "glFinish",
+    "waiting for GPU completion",
+    "Fence::wait",
+    "dma_fence_",
+];
+const GC_WAITS: [&str; 2] = ["GC: Wait For Completion", "WaitForGcToComplete"];
+const BINDER_CALLS: [&str; 3] = ["binder transaction", "AIDL::", "HIDL::"];
+
+fn is_display_wait(name: &str) -> bool {
+    DISPLAY_WAITS.iter().any(|it| name.contains(it))
+}
+
+pub fn passes_display_wait(profile: &Profile, stack: Id<Stack>) -> bool {
+    (profile.walk(stack)).any(|it| is_display_wait(profile.function_at(it).name()))
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NamedWait {
+    pub text: String,
+    /// The thread that held the lock.
+    pub owner: Option<u32>,
+}
+
+impl NamedWait {
+    fn of(slice: &str) -> Option<Self> {
+        let (text, owner) = if let Some(rest) = slice.strip_prefix("monitor contention with owner ")
+        {
+            let holder = rest.split(" waiters=").next()?;
+            let (thread, method) = match holder.split_once(") at ") {
+                Some((thread, method)) => (thread, format!(" in {method}")),
+                None => (holder.strip_suffix(')')?, String::new()),
+            };
+            let (name, tid) = thread.rsplit_once(" (")?;
+            (
+                format!("a monitor that {name} holds{method}"),
+                tid.parse().ok(),
+            )
+        } else if let Some(rest) = slice.strip_prefix("Lock contention on ") {
+            let (lock, owner) = rest.split_once(" (owner tid: ").unwrap_or((rest, ""));
+            (
+                format!("ART's lock: {lock}"),
+                owner.trim_end_matches(')').parse().ok(),
+            )
+        } else if GC_WAITS.iter().any(|it| slice.starts_with(it)) || slice.ends_with(" GC") {
+            (format!("garbage collection: {slice}"), None)
+        } else if BINDER_CALLS.iter().any(|it| slice.starts_with(it)) && !slice.ends_with("erver") {
+            (format!("a Binder call: {slice}"), None)
+        } else if is_display_wait(slice) {
+            (slice.to_owned(), None)
+        } else {
+            return None;
+        };
+        let owner = owner.filter(|&tid| tid != 0);
+        Some(Self { text, owner })
+    }
+}
+
+/// By thread, in order and apart: of nested slices, the outer one says more.
+pub struct NamedWaits(FxHashMap<u32, Vec<(Range<u64>, NamedWait)>>);
+
+impl NamedWaits {
+    pub fn is_for_display(&self, span: &Span) -> bool {
+        let named = self.at(span.tid, span.start.midpoint(span.end));
+        named.is_some_and(|it| is_display_wait(&it.text))
+    }
+
+    pub fn new(sections: &[Section]) -> Self {
+        let mut threads: FxHashMap<u32, Vec<(Range<u64>, NamedWait)>> = FxHashMap::default();
+        for section in sections {
+            if let Some(wait) = NamedWait::of(&section.name) {
+                let waits = threads.entry(section.tid).or_default();
+                // Of two that begin in the same microsecond, the outer may come second.
+                waits.pop_if(|it| it.0.start == section.start && it.0.end <= section.end);
+                if waits.last().is_none_or(|it| it.0.end <= section.start) {
+                    waits.push((section.start..section.end, wait));
+                }
+            }
+        }
+        Self(threads)
+    }
+
+    pub fn at(&self, tid: u32, time: u64) -> Option<&NamedWait> {
+        let waits = self.0.get(&tid)?;
+        let (span, wait) = waits.get(waits.partition_point(|it| it.0.end <= time))?;
+        span.contains(&time).then_some(wait)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slices_name_waits_and_their_owners() {
+        for (slice, expected) in [
+            (
+                "monitor contention with owner pool-1 (42) waiters=1 blocking from void a.b()(:-1)",
+                Some(("a monitor that pool-1 holds", Some(42))),
+            ),
+            (
+                "Lock contention on thread list lock (owner tid: 0)",
+                Some(("ART's lock: thread list lock", None)),
+            ),
+            (
+                "GC: Wait For Completion Alloc",
+                Some(("garbage collection: GC: Wait For Completion Alloc", None)),
+            ),
+            (
+                "binder transaction",
+                Some(("a Binder call: binder transaction", None)),
+            ),
+            ("AIDL::java::IFoo::get::server", None),
+            ("inflate", None),
+        ] {
+            let wait = NamedWait::of(slice);
+            assert_eq!(
+                wait.as_ref().map(|it| (it.text.as_str(), it.owner)),
+                expected
+            );
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The threads, CPUs, time and sections that a selection keeps, worked out for one profile.
+
+use std::ops::{Range, RangeInclusive};
+
+use frameperf_profile::{Profile, Sample};
+
+use super::criteria::allows;
+use super::frames::Sections;
+use super::selection::Selection;
+use crate::error::Error;
+
+pub(crate) struct Bounds {
+    threads: Vec<bool>,
+    cpus: Vec<RangeInclusive<u16>>,
+    /// On the samples' clock.
+    time: Range<u64>,
+    sections: Option<Sections>,
+}
+
+impl Bounds {
+    /// `--time` counts from `origin`.
+    pub fn new(profile: &Profile, selection: &Selection, origin: u64) -> Result<Self, Error> {
+        if profile.lacks_cpus && !selection.cpus.is_empty() {
+            return Err(Error::NoCpus("--cpu"));
+        }
+        if profile.lacks_times && selection.time.is_some() {
+            return Err(Error::NoTimes);
+        }
+        let at = |elapsed| origin.saturating_add(elapsed);
+        Ok(Self {
+            threads: profile.threads.map(|thread| selection.keeps_thread(thread)),
+            cpus: selection.cpus.clone(),
+            time: (selection.time).map_or(0..u64::MAX, |it| at(it.start)..at(it.end)),
+            sections: Sections::named(profile, &selection.sections)?,
+        })
+    }
+
+    pub fn time(&self) -> Range<u64> {
+        self.time.clone()
+    }
+
+    #[inline]
+    pub fn hold(&self, profile: &Profile, sample: Sample) -> bool {
+        let is_in = |spans: &[Range<u64>]| cut(spans, instant(sample.time)).next().is_some();
+        self.hold_place_of(sample)
+            && self.time.start <= sample.time
+            && (sample.time < self.time.end || self.time.end == u64::MAX)
+            && self.sections_of(profile, sample).is_none_or(is_in)
+    }
+
+    /// What is kept of a wait that begins with this sample, in order.
+    pub fn parts(&self, profile: &Profile, sample: Sample, wait: Range<u64>) -> Vec<Range<u64>> {
+        let time = std::slice::from_ref(&self.time);
+        let in_time = cut(time, wait).filter(|_| self.hold_place_of(sample));
+        match self.sections_of(profile, sample) {
+            Some(sections) => in_time.flat_map(|part| cut(sections, part)).collect(),
+            None => in_time.collect(),
+        }
+    }
+
+    #[inline]
+    fn hold_place_of(&self, sample: Sample) -> bool {
+        self.threads[sample.thread.index()] && allows(&self.cpus, |it| it.contains(&sample.cpu))
+    }
+
+    #[inline]
+    fn sections_of(&self, profile: &Profile, sample: Sample) -> Option<&[Range<u64>]> {
+        Some(
+            self.sections
+                .as_ref()?
+                .of(profile.threads[sample.thread].tid),
+        )
+    }
+}
+
+fn instant(time: u64) -> Range<u64> {
+    time..time.saturating_add(1)
+}
+
+/// The parts of `range` that lie in `windows`, which are in order and apart.
+pub fn cut(windows: &[Range<u64>], range: Range<u64>) -> impl Iterator<Item = Range<u64>> + '_ {
+    let Range { start, end } = range;
+    let rest = &windows[windows.partition_point(|window| window.end <= start)..];
+    let inside = rest.iter().take_while(move |window| window.start < end);
+    inside.map(move |window| window.start.max(start)..window.end.min(end))
+}

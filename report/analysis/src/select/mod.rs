@@ -1,0 +1,15 @@
+//! The part of a profile that a view shows, and what each of its samples weighs there.
+
+mod bounds;
+mod criteria;
+mod frames;
+mod selected;
+mod selection;
+mod weighing;
+
+pub use bounds::cut;
+pub use criteria::{Filter, NamePattern, TimeRange};
+pub use frames::FrameChoice;
+pub use selected::Selected;
+pub use selection::Selection;
+pub use weighing::{OffCpuMode, Weighing};

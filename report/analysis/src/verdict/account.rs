@@ -1,0 +1,313 @@
+//! Adds up what threads did in some pieces of time.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use frameperf_profile::{Function, Id, Origin, Profile, Span, Stack, State, States, Waker};
+use rustc_hash::FxHashMap;
+
+use super::path::Piece;
+use crate::answer::{Kind, Times};
+use crate::named_waits::{NamedWaits, passes_display_wait};
+
+/// The innermost function outside the kernel, and the app's own function that led to it.
+pub type Place = (Id<Function>, Option<Id<Function>>);
+
+/// What is known of a wait. Waits that are alike in this are added up.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WaitKey {
+    pub place: Option<Place>,
+    pub name: Option<String>,
+    pub is_for_display: bool,
+}
+
+/// Nanoseconds by key.
+#[derive(Debug, Clone)]
+pub struct Sums<K>(pub FxHashMap<K, f64>);
+
+impl<K> Default for Sums<K> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Hash + Ord + Clone> Sums<K> {
+    pub fn add(&mut self, key: K, time: f64) {
+        *self.0.entry(key).or_default() += time;
+    }
+
+    fn add_all(&mut self, other: &Self, scale: f64) {
+        other
+            .0
+            .iter()
+            .for_each(|(key, time)| self.add(key.clone(), time * scale));
+    }
+
+    /// What exceeds `usual`, the most first.
+    pub fn ranked(&self, usual: Option<&Self>) -> Vec<(K, u64)> {
+        let usual = |key| usual.and_then(|it| it.0.get(key)).unwrap_or(&0.0);
+        let excesses = self
+            .0
+            .iter()
+            .map(|(key, time)| (key.clone(), (time - usual(key)) as u64));
+        let mut ranked: Vec<_> = excesses.filter(|it| it.1 > 0).collect();
+        ranked.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        ranked
+    }
+}
+
+/// A speed, weighed by the running time at it.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Mean {
+    sum: f64,
+    time: f64,
+}
+
+impl Mean {
+    fn add(&mut self, value: Option<u32>, time: u64) {
+        if let Some(value) = value {
+            self.sum += f64::from(value) * time as f64;
+            self.time += time as f64;
+        }
+    }
+
+    pub fn value(self) -> Option<f64> {
+        (self.time > 0.0).then(|| self.sum / self.time)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Account {
+    pub times: Times,
+    pub kernel: f64,
+    pub by_thread: Sums<(Kind, u32)>,
+    pub functions: Sums<Place>,
+    pub waits: Sums<WaitKey>,
+    pub capacity: Mean,
+    pub frequency: Mean,
+    /// The time off the CPU, with the keys of waits. A usual frame has none.
+    pub away: Vec<(Span, Option<WaitKey>)>,
+}
+
+impl Account {
+    pub fn add(&mut self, other: &Self) {
+        self.times += other.times;
+        self.away.extend(other.away.iter().cloned());
+        self.add_sums(other, 1.0);
+    }
+
+    fn add_sums(&mut self, other: &Self, scale: f64) {
+        self.kernel += other.kernel * scale;
+        self.by_thread.add_all(&other.by_thread, scale);
+        self.functions.add_all(&other.functions, scale);
+        self.waits.add_all(&other.waits, scale);
+        for (ours, theirs) in [
+            (&mut self.capacity, other.capacity),
+            (&mut self.frequency, other.frequency),
+        ] {
+            ours.sum += theirs.sum * scale;
+            ours.time += theirs.time * scale;
+        }
+    }
+
+    /// The median of each state, and the mean of the rest, which is sampled.
+    pub fn usual(frames: Vec<Self>) -> Option<Self> {
+        frames.first()?;
+        let median = |part: usize| {
+            let mut times: Vec<u64> = frames.iter().map(|it| it.times.parts()[part].1).collect();
+            *times.select_nth_unstable(frames.len() / 2).1
+        };
+        let mut usual = Self {
+            times: Times::from_fn(median),
+            ..Self::default()
+        };
+        frames
+            .iter()
+            .for_each(|it| usual.add_sums(it, 1.0 / frames.len() as f64));
+        Some(usual)
+    }
+}
+
+/// All that verdicts are drawn from.
+pub struct Evidence<'a> {
+    pub profile: &'a Profile,
+    pub states: &'a States,
+    pub named_waits: NamedWaits,
+    pub thread_names: FxHashMap<u32, &'a str>,
+    /// Whether the kernel's time is what the samples leave unexplained.
+    pub infers_kernel: bool,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(profile: &'a Profile, states: &'a States) -> Self {
+        let mut work = profile.events.iter().filter(|(_, it)| it.is_work);
+        let infers_kernel = work.all(|(_, it)| it.counts_time && it.excludes_kernel);
+        let traced = profile
+            .capture
+            .thread_names
+            .iter()
+            .map(|(&tid, name)| (tid, name.as_str()));
+        let recorded = profile
+            .threads
+            .iter()
+            .filter(|(_, it)| it.name != "unknown");
+        Self {
+            profile,
+            states,
+            named_waits: NamedWaits::new(&profile.timeline.sections),
+            thread_names: traced
+                .chain(recorded.map(|(_, it)| (it.tid, it.name.as_str())))
+                .collect(),
+            infers_kernel,
+        }
+    }
+
+    pub fn times(&self, pieces: &[Piece]) -> Times {
+        self.visit(pieces, |_, _| {})
+    }
+
+    fn visit(&self, pieces: &[Piece], mut visit: impl FnMut(Kind, Span)) -> Times {
+        let mut times = Times::default();
+        for piece in pieces {
+            let mut rest = piece.end - piece.start;
+            let Some(tid) = piece.tid else {
+                times.display += rest;
+                continue;
+            };
+            for span in self.states.of_thread(tid, piece.start..piece.end) {
+                let (kind, total) = match span.state {
+                    State::Running => (Kind::Busy, &mut times.running),
+                    State::Runnable => (Kind::Starved, &mut times.runnable),
+                    State::Blocked if self.is_for_display(&span) => {
+                        (Kind::NotCpu, &mut times.display)
+                    }
+                    State::Blocked => (Kind::Blocked, &mut times.blocked),
+                };
+                *total += span.length();
+                rest -= span.length();
+                visit(kind, span);
+            }
+            times.unknown += rest;
+        }
+        times
+    }
+
+    pub fn account(&self, pieces: &[Piece]) -> Account {
+        let mut account = Account::default();
+        let mut running: FxHashMap<u32, Vec<Range<u64>>> = FxHashMap::default();
+        let schedule = &self.profile.schedule;
+        let times = self.visit(pieces, |kind, span| {
+            account
+                .by_thread
+                .add((kind, span.tid), span.length() as f64);
+            match span.state {
+                State::Running => {
+                    running
+                        .entry(span.tid)
+                        .or_default()
+                        .push(span.start..span.end);
+                    let frequency = schedule
+                        .frequencies
+                        .get(&span.cpu)
+                        .and_then(|it| it[..it.partition_point(|it| it.0 <= middle(&span))].last());
+                    account
+                        .frequency
+                        .add(frequency.map(|it| it.1), span.length());
+                    account
+                        .capacity
+                        .add(schedule.capacities.get(&span.cpu).copied(), span.length());
+                }
+                State::Runnable => account.away.push((span, None)),
+                State::Blocked => {
+                    let key = WaitKey {
+                        place: span.stack.and_then(|it| self.place(it)),
+                        name: self
+                            .named_waits
+                            .at(span.tid, middle(&span))
+                            .map(|it| it.text.clone()),
+                        is_for_display: kind == Kind::NotCpu,
+                    };
+                    account.waits.add(key.clone(), span.length() as f64);
+                    account.away.push((span, Some(key)));
+                }
+            }
+        });
+        for (tid, spans) in running {
+            account.kernel += self.share_out(tid, &spans, &mut account.functions);
+        }
+        Account { times, ..account }
+    }
+
+    /// Shares a thread's running time out among its samples' places. Returns the kernel's part.
+    pub fn share_out(&self, tid: u32, running: &[Range<u64>], places: &mut Sums<Place>) -> f64 {
+        let time: f64 = running.iter().map(|it| (it.end - it.start) as f64).sum();
+        let samples = || {
+            running
+                .iter()
+                .flat_map(|it| self.states.samples(tid, it.clone()))
+        };
+        let weight: f64 = samples().map(|it| it.weight as f64).sum();
+        let explained = if self.infers_kernel {
+            time.min(weight)
+        } else {
+            time
+        };
+        let mut kernel = time - explained;
+        for sample in samples() {
+            let share = explained * sample.weight as f64 / weight.max(1.0);
+            let leaf = self.functions(sample.stack).next();
+            if leaf.is_some_and(|it| self.origin(it) == Origin::Kernel) {
+                kernel += share;
+            }
+            if let Some(place) = self.place(sample.stack) {
+                places.add(place, share);
+            }
+        }
+        kernel
+    }
+
+    /// The thread that holds the lock, or else the one that ended the wait.
+    pub fn awaited(&self, span: &Span) -> Option<(u32, bool)> {
+        let owner = self
+            .named_waits
+            .at(span.tid, middle(span))
+            .and_then(|it| it.owner);
+        match (owner, span.waker) {
+            (Some(owner), _) => Some((owner, true)),
+            (None, Some(Waker::Thread(tid))) => Some((tid, false)),
+            _ => None,
+        }
+    }
+
+    fn is_for_display(&self, span: &Span) -> bool {
+        self.named_waits.is_for_display(span)
+            || span
+                .stack
+                .is_some_and(|it| passes_display_wait(self.profile, it))
+    }
+
+    fn place(&self, stack: Id<Stack>) -> Option<Place> {
+        let mut functions = self
+            .functions(stack)
+            .filter(|&it| self.origin(it) != Origin::Kernel);
+        let leaf = functions.next()?;
+        let is_own = |it: &Id<Function>| {
+            *it != leaf && matches!(self.origin(*it), Origin::App | Origin::Jit)
+        };
+        Some((leaf, functions.find(is_own)))
+    }
+
+    fn functions(&self, stack: Id<Stack>) -> impl Iterator<Item = Id<Function>> + '_ {
+        self.profile
+            .walk(stack)
+            .map(|it| self.profile.locations[it].function)
+    }
+
+    pub fn origin(&self, function: Id<Function>) -> Origin {
+        self.profile.libraries[self.profile.functions[function].library].origin
+    }
+}
+
+fn middle(span: &Span) -> u64 {
+    span.start.midpoint(span.end)
+}

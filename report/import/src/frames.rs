@@ -1,0 +1,197 @@
+//! Frames and sections: those that a recording holds, and dumps that were captured apart.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use frameperf_frames::{ATTACHMENT, Capture, FrameStats, NOTES, Rules, Source, Timeline};
+use frameperf_perfdata::{AttrFlag, Recording};
+use frameperf_profile::Profile;
+use frameperf_symbols::read_file;
+
+use crate::error::Error;
+
+/// Linux's number for the clock, on every architecture.
+const CLOCK_MONOTONIC: i32 = 1;
+
+/// A frame is damaged if samples were lost in more than one part in so many of it.
+const TOLERATED_LOSS: u64 = 20;
+
+const OTHER_CLOCK: &str = "the samples are not on CLOCK_MONOTONIC as frames are; \
+    record with frameperf, `simpleperf record --clockid monotonic` or `perf record -k mono`";
+
+/// A recording's own frames never keep it from being read.
+pub(super) fn read_attachments(recording: &Recording, profile: &mut Profile) {
+    profile.has_other_clock = recording.events().first().is_some_and(|event| {
+        !event.attr.flag(AttrFlag::UseClockid) || event.attr.clockid() != CLOCK_MONOTONIC
+    });
+    for text in recording.attachments(NOTES).map(String::from_utf8_lossy) {
+        profile.notes.extend(text.lines().map(str::to_owned));
+    }
+    let mut damage = None;
+    for part in recording.attachments(ATTACHMENT).map(Capture::decode) {
+        match part {
+            Ok(part) => profile.capture.merge(part),
+            Err(error) => damage = Some(error),
+        }
+    }
+    let damage = damage.map(|error| format!("some stored frames were left out: {error}"));
+    profile.warnings.extend(damage);
+}
+
+/// Makes the timeline from the recordings' own frames and from `dumps`.
+pub fn judge(profile: &mut Profile, dumps: &[PathBuf], rules: &Rules) -> Result<(), Error> {
+    for path in dumps {
+        let capture = read_dump(profile, path, rules)?;
+        profile.capture.merge(capture);
+    }
+    if profile.capture.is_empty() {
+        return Ok(());
+    }
+    let mut capture = std::mem::take(&mut profile.capture);
+    let other_apps = keep_one_app(profile, &mut capture);
+    profile.capture = capture;
+    profile.timeline = Timeline::new(&profile.capture, rules);
+    profile.timeline.warnings.extend(other_apps);
+    profile
+        .warnings
+        .extend(profile.timeline.warnings.iter().cloned());
+    mark_damaged_frames(profile);
+    if let Some(distance) = span_of(&profile.timeline).and_then(|span| distance_to(profile, span)) {
+        profile
+            .warnings
+            .push(format!("the stored frames {distance}"));
+    } else if profile.has_other_clock {
+        profile.warnings.push(format!(
+            "samples may be matched with the wrong frames: {OTHER_CLOCK}"
+        ));
+    }
+    Ok(())
+}
+
+fn mark_damaged_frames(profile: &mut Profile) {
+    let (mut damaged, mut janky) = (0, 0);
+    for frame in &mut profile.timeline.frames {
+        let gaps = &profile.sample_gaps[profile
+            .sample_gaps
+            .partition_point(|it| it.end <= frame.start)..];
+        let during = gaps.iter().take_while(|it| it.start < frame.end);
+        let lost = during.map(|it| {
+            it.end
+                .min(frame.end)
+                .saturating_sub(it.start.max(frame.start))
+        });
+        frame.is_damaged = lost.fold(0, u64::saturating_add) > frame.duration() / TOLERATED_LOSS;
+        damaged += usize::from(frame.is_damaged);
+        janky += usize::from(frame.is_damaged && frame.is_janky);
+    }
+    if damaged > 0 {
+        profile.warnings.push(format!(
+            "{damaged} frames, {janky} of them janky, lost samples and are left out of the \
+                 search for culprits"
+        ));
+    }
+}
+
+fn read_dump(profile: &Profile, path: &Path, rules: &Rules) -> Result<Capture, Error> {
+    let refuse = |reason: String| Error::FrameData {
+        path: path.to_owned(),
+        reason,
+    };
+    let bytes = read_file(path).map_err(|cause| refuse(cause.to_string()))?;
+    let capture = Capture::parse(&bytes).map_err(|cause| refuse(cause.to_string()))?;
+    let mut own = capture.clone();
+    keep_one_app(profile, &mut own);
+    let timeline = Timeline::new(&own, rules);
+    let span = span_of(&timeline).ok_or_else(|| {
+        refuse(format!(
+            "it has no frame times: {}",
+            own.why_no_frames(&timeline)
+        ))
+    })?;
+    let is_foreign = |row: &FrameStats| row.pid != 0 && !has_process(profile, row.pid);
+    if timeline.source == Source::Framestats
+        && !profile.threads.is_empty()
+        && own.rows.iter().all(is_foreign)
+    {
+        return Err(refuse(format!(
+            "its frames are of {} (pid {}), which the recording does not hold; dump the \
+                 recorded app in the same run",
+            own.rows[0].package.escape_debug(),
+            own.rows[0].pid
+        )));
+    }
+    match distance_to(profile, span) {
+        Some(distance) => Err(refuse(format!("its frames {distance}"))),
+        None => Ok(capture),
+    }
+}
+
+/// Keeps the framestats of the recorded app; of several, that which drew most meanwhile.
+/// Returns a warning if another could have been meant.
+fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
+    let sampled = profile.sampled_span();
+    let rank = |rows: &[&FrameStats]| {
+        let pids: BTreeSet<u32> = rows.iter().map(|row| row.pid).collect();
+        let meanwhile = rows.iter().filter(|row| sampled.contains(&row.completed));
+        let is_recorded = pids.into_iter().any(|pid| has_process(profile, pid));
+        (is_recorded, meanwhile.count(), rows.len())
+    };
+    let apps = capture.apps().into_iter().filter(|app| !app.0.is_empty());
+    let apps: Vec<_> = apps.map(|(package, rows)| (rank(&rows), package)).collect();
+    let &((is_recorded, ..), chosen) = apps.iter().max()?;
+    let rivals = apps
+        .iter()
+        .filter(|(rank, _)| rank.0 == is_recorded)
+        .count();
+    let chosen = chosen.to_owned();
+    // Rows without a heading are taken to be the recorded app's.
+    capture.keep_apps(|package| package.is_empty() || package == chosen);
+    (rivals > 1).then(|| {
+        format!(
+            "the framestats are of {rivals} apps, and the frames are those of the busiest, \
+                 {chosen}; for another, dump that app alone"
+        )
+    })
+}
+
+fn has_process(profile: &Profile, pid: u32) -> bool {
+    profile.threads.iter().any(|(_, thread)| thread.pid == pid)
+}
+
+/// How far `frames` lie from the samples and what to do about it, unless the two overlap.
+fn distance_to(profile: &Profile, frames: Range<u64>) -> Option<String> {
+    let samples = profile.sampled_span();
+    let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
+    let distance = if samples.is_empty() {
+        return None;
+    } else if frames.end < samples.start {
+        format!(
+            "end {:.3} s before the first sample",
+            seconds(samples.start - frames.end)
+        )
+    } else if frames.start > samples.end {
+        format!(
+            "begin {:.3} s after the last sample",
+            seconds(frames.start - samples.end)
+        )
+    } else {
+        return None;
+    };
+    let remedy = if profile.has_other_clock {
+        OTHER_CLOCK
+    } else {
+        "capture both in the same run"
+    };
+    Some(format!(
+        "{distance}, so the clocks do not overlap: {remedy}"
+    ))
+}
+
+fn span_of(timeline: &Timeline) -> Option<Range<u64>> {
+    let frames = timeline.frames.iter().map(|it| it.start..it.end);
+    let sections = timeline.sections.iter().map(|it| it.start..it.end);
+    frames
+        .chain(sections)
+        .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+}

@@ -1,0 +1,47 @@
+//! The times in which samples were lost.
+
+use std::ops::Range;
+
+use frameperf_perfdata::{Recording, Stamp};
+use frameperf_profile::Profile;
+
+use crate::lines::numbers;
+
+/// A recorder that states no gaps notes a loss up to so long before the samples that precede it end.
+const EARLY_NOTICE_NS: u64 = 30_000_000;
+
+/// In order and apart. `losses` are the stamps of the recording's LOST records.
+pub fn find(recording: &Recording, losses: &[Stamp], profile: &Profile) -> Vec<Range<u64>> {
+    let stated = numbers(recording, "sample_gaps").into_iter();
+    let mut gaps: Vec<_> = stated.map(|[start, end, _cpu]| start..end).collect();
+    if gaps.is_empty() && !losses.is_empty() {
+        let times_on = |cpu: Option<u32>| {
+            let samples = profile.samples.iter();
+            let samples = samples.filter(|it| cpu.is_none_or(|cpu| u32::from(it.cpu) == cpu));
+            Vec::from_iter(samples.map(|it| it.time))
+        };
+        let mut times = rustc_hash::FxHashMap::default();
+        for loss in losses {
+            // The kernel's own record tells whose ring was full.
+            let cpu = (loss.pid != u32::MAX && !profile.lacks_cpus).then_some(loss.cpu);
+            let times = times.entry(cpu).or_insert_with(|| times_on(cpu));
+            gaps.extend(longest_silence(times, loss.time));
+        }
+    }
+    gaps.sort_by_key(|gap| gap.start);
+    gaps.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        last.end = last.end.max(if touches { next.end } else { 0 });
+        touches
+    });
+    gaps
+}
+
+/// Between two samples, at or just after the time `noticed`. After the last, it has no end.
+fn longest_silence(times: &[u64], noticed: u64) -> Option<Range<u64>> {
+    let first = times.partition_point(|&it| it < noticed).saturating_sub(1);
+    let starts =
+        (first..times.len()).take_while(|&at| times[at] <= noticed.saturating_add(EARLY_NOTICE_NS));
+    let silences = starts.map(|at| times[at]..times.get(at + 1).copied().unwrap_or(u64::MAX));
+    silences.max_by_key(|it| it.end.saturating_sub(it.start))
+}

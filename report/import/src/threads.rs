@@ -1,0 +1,72 @@
+//! Follows the names of threads through forks and renames.
+
+use frameperf_perfdata::Task;
+use frameperf_profile::{Id, Table, Thread};
+use frameperf_symbols::printable;
+use rustc_hash::FxHashMap;
+
+/// Every child gets a copy. The kernel allows 15 bytes, and an Android package 255.
+const LONGEST_NAME: usize = 512;
+
+#[derive(Default)]
+pub struct Threads {
+    /// By thread id. Names outlast an exit, since the kernel samples a thread as it dies.
+    names: FxHashMap<u32, Name>,
+    /// The rows of (process, thread) pairs since the last change of any name.
+    current: FxHashMap<(u32, u32), Id<Thread>>,
+    ids: FxHashMap<Thread, Id<Thread>>,
+    rows: Table<Thread>,
+}
+
+struct Name {
+    pid: u32,
+    text: String,
+}
+
+impl Threads {
+    pub fn rename(&mut self, pid: u32, tid: u32, name: &[u8]) {
+        let name = &name[..name.len().min(LONGEST_NAME)];
+        self.set_name(pid, tid, printable(name).into_owned());
+    }
+
+    pub fn fork(&mut self, task: &Task) {
+        let name = self.name_of(task.parent_pid, task.parent_tid).to_owned();
+        self.set_name(task.pid, task.tid, name);
+    }
+
+    /// The row of a thread under its present name.
+    pub fn row(&mut self, pid: u32, tid: u32) -> Id<Thread> {
+        if let Some(&id) = self.current.get(&(pid, tid)) {
+            return id;
+        }
+        let thread = Thread {
+            pid,
+            tid,
+            name: self.name_of(pid, tid).to_owned(),
+            process_name: self.name_of(pid, pid).to_owned(),
+        };
+        let entry = self.ids.entry(thread);
+        let id = *entry.or_insert_with_key(|thread| self.rows.push(thread.clone()));
+        self.current.insert((pid, tid), id);
+        id
+    }
+
+    pub fn finish(self) -> Table<Thread> {
+        self.rows
+    }
+
+    fn set_name(&mut self, pid: u32, tid: u32, text: String) {
+        self.names.insert(tid, Name { pid, text });
+        self.current.clear();
+    }
+
+    /// A thread that was never announced goes by the name of its process.
+    fn name_of(&self, pid: u32, tid: u32) -> &str {
+        let known = |tid| self.names.get(&tid).filter(|name| name.pid == pid);
+        match known(tid).or_else(|| known(pid)) {
+            Some(name) => &name.text,
+            None if pid == 0 => "swapper",
+            None => "unknown",
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! A recording with each address resolved and each stack interned once.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use frameperf_frames::{Capture, Timeline};
+use frameperf_perfdata::SampleSet;
+use frameperf_speed::parallel;
+use rustc_hash::FxHashMap;
+
+use crate::code::{Function, Library, Location, Stack, StackForm};
+use crate::compiled_sources::CompiledSources;
+use crate::event::Event;
+use crate::listing::Listing;
+use crate::owners::Owners;
+use crate::samples::{Sample, Samples};
+use crate::schedule::Schedule;
+use crate::states::{States, WorkSample};
+use crate::table::{Id, Table};
+use crate::thinning::Thinning;
+use crate::thread::Thread;
+use crate::waits::Waits;
+
+/// Enough names to be worth starting a thread for.
+const NAMES_AT_A_TIME: usize = 256;
+
+/// Times are nanoseconds on the samples' clock. Once it is imported, nothing changes it.
+#[derive(Debug, Default)]
+pub struct Profile {
+    /// Without the profiled program's arguments, unless they were asked for.
+    pub cmdline: String,
+    /// The architecture, spelled as simpleperf prints it.
+    pub arch: String,
+    pub events: Table<Event>,
+    pub threads: Table<Thread>,
+    pub libraries: Table<Library>,
+    pub functions: Table<Function>,
+    pub source_files: Table<String>,
+    pub compiled_sources: CompiledSources,
+    pub locations: Table<Location>,
+    /// Only of the functions that were asked for by name.
+    pub listings: Vec<Listing>,
+    /// A prefix tree: a stack's parent always has a lower id.
+    pub stacks: Table<Stack>,
+    /// For a stack with ART's frames, its [`StackForm::TIDIED`] forms.
+    pub stack_forms: FxHashMap<Id<Stack>, [Id<Stack>; 3]>,
+    /// Taken on a CPU.
+    pub samples: Samples,
+    pub waits: Waits,
+    /// Tells whether another recording has the same samples. Empty unless asked for.
+    pub sample_set: SampleSet,
+    pub schedule: Schedule,
+    /// Frames and sections as they were observed, and as they were judged.
+    pub capture: Capture,
+    pub timeline: Timeline,
+    pub owners: Owners,
+    /// Whether the samples' clock is not the CLOCK_MONOTONIC that frames are on.
+    pub has_other_clock: bool,
+    /// The times between merged recordings, when nothing was sampled.
+    pub pauses: Vec<Range<u64>>,
+    /// The times in which samples were lost, in order.
+    pub sample_gaps: Vec<Range<u64>>,
+    pub thinning: Thinning,
+    pub losses: Losses,
+    /// Whether the recording is unfinished, cut or damaged, so that uncounted samples are missing.
+    pub lacks_records: bool,
+    /// Whether some samples do not say on which CPU, or when, they were taken. They then have 0.
+    pub lacks_cpus: bool,
+    pub lacks_times: bool,
+    /// What the reader stepped over or refused, for the user to see.
+    pub warnings: Vec<String>,
+    /// What the recording says of its run, such as an app's compilation state.
+    pub notes: Vec<String>,
+    pub derived: Derived,
+}
+
+/// What follows from the tables, and is worked out on first use.
+#[derive(Debug, Default)]
+pub struct Derived {
+    states: OnceLock<Option<States>>,
+}
+
+impl Profile {
+    /// The locations of a stack, from the leaf to the root.
+    pub fn walk(&self, stack: Id<Stack>) -> impl Iterator<Item = Id<Location>> + '_ {
+        std::iter::successors(Some(stack), |&id| self.stacks[id].parent)
+            .map(|id| self.stacks[id].location)
+    }
+
+    pub fn has_stack_forms(&self) -> bool {
+        !self.stack_forms.is_empty()
+    }
+
+    #[inline]
+    pub fn stack_in(&self, form: StackForm, stack: Id<Stack>) -> Id<Stack> {
+        let forms = self.stack_forms.get(&stack);
+        forms
+            .and_then(|it| it.get(form.place()).copied())
+            .unwrap_or(stack)
+    }
+
+    /// The samples that tell what threads worked on, with their indices.
+    pub fn work(&self) -> impl Iterator<Item = (usize, Sample)> + '_ {
+        let samples = self.samples.iter().enumerate();
+        samples.filter(|it| self.events[it.1.event].is_work)
+    }
+
+    /// Whether the weights of [`Self::work`] are nanoseconds.
+    pub fn work_is_time(&self) -> bool {
+        self.events
+            .iter()
+            .all(|(_, it)| it.counts_time || !it.is_work)
+    }
+
+    /// `None` if no switches were seen. Their stacks are in the default form.
+    pub fn states(&self) -> Option<&States> {
+        let tidied = |stack| self.stack_in(StackForm::default(), stack);
+        let work = self.work().map(|(index, it)| WorkSample {
+            time: it.time,
+            weight: it.weight / self.thinning.weight_at(it.time),
+            stack: tidied(it.stack),
+            thread: it.thread,
+            index: index as u32,
+            cpu: it.cpu,
+        });
+        let work = work.map(|it| (self.threads[it.thread].tid, it));
+        let states = || States::new(&self.schedule, work, tidied);
+        self.derived.states.get_or_init(states).as_ref()
+    }
+
+    /// For each thread's row, the last row of that thread.
+    pub fn last_names(&self) -> Vec<Id<Thread>> {
+        let last: FxHashMap<_, _> = (self.threads.iter())
+            .map(|(id, it)| ((it.pid, it.tid), id))
+            .collect();
+        self.threads.map(|it| last[&(it.pid, it.tid)])
+    }
+
+    /// From the first sample to just after the last. A wait that was asked for counts as one.
+    pub fn sampled_span(&self) -> Range<u64> {
+        let waits = self.waits.all.iter().filter(|_| self.waits.were_asked_for);
+        let times = (self.samples.iter().map(|it| it.time)).chain(waits.map(|it| it.leaving.time));
+        let times = times.map(|time| time..time.saturating_add(1));
+        let span = times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        span.unwrap_or_default()
+    }
+
+    /// Has all cores work out the names of functions that are about to be shown.
+    pub fn demangle_ahead(&self, functions: &[Id<Function>]) {
+        let parts: Vec<_> = functions.chunks(NAMES_AT_A_TIME).collect();
+        let demangle = |&id| _ = self.functions[id].name();
+        parallel::map(&parts, || (), |(), part| part.iter().for_each(demangle));
+    }
+
+    pub fn function_at(&self, location: Id<Location>) -> &Function {
+        &self.functions[self.locations[location].function]
+    }
+
+    pub fn empty_listing(&self, function: Id<Function>) -> Listing {
+        let function = &self.functions[function];
+        let library = &self.libraries[function.library];
+        let name = function.raw_name().into();
+        Listing {
+            owner: (library.path.clone(), library.build_id.clone(), name),
+            ..Listing::default()
+        }
+    }
+
+    /// All that was loaded for some functions of one library.
+    pub fn listing(&self, functions: &[Id<Function>]) -> Listing {
+        let (mut all, mut is_loaded) = (Listing::default(), false);
+        for &function in functions {
+            let owner = self.empty_listing(function).owner;
+            for part in self.listings.iter().filter(|it| it.owner == owner) {
+                all.absorb(part.clone());
+                is_loaded = true;
+            }
+        }
+        if !is_loaded {
+            // A mapping file renames methods after the listings are read.
+            let gap = "no source lines or disassembly: this is a Java method, or lay in no mapping";
+            all.source_gaps.push(gap.to_owned());
+            all.disassembly_gaps.push(gap.to_owned());
+        }
+        all
+    }
+}
+
+/// What never reached the file.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Losses {
+    pub samples: u64,
+    /// Mappings, names and the like, whose loss can leave code unnamed.
+    pub side_records: u64,
+    pub shortened_stacks: u64,
+    pub throttles: u64,
+}

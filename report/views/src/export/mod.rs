@@ -1,0 +1,72 @@
+//! A selection in the formats of other viewers, and what those formats and SQL have in common.
+//!
+//! Each format holds only what the selection reaches, so that a narrow one gives a small file.
+
+pub mod firefox;
+pub mod perfetto;
+pub mod pprof;
+pub mod studio;
+
+mod numbering;
+mod stretches;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+pub(super) use numbering::Numbering;
+pub(super) use stretches::{Stretches, state_name};
+pub(super) use threads::Roster;
+
+use frameperf_analysis::aggregate::{FrameKeys, Labels};
+use frameperf_analysis::{Quality, Selected};
+use frameperf_profile::{Completeness, Event, Profile};
+
+/// A function is a name in a library, as in a row of `report --sort dso,symbol`.
+pub fn function_labels(profile: &Profile) -> Labels {
+    let keys = FrameKeys {
+        library: true,
+        symbol: true,
+        ..FrameKeys::default()
+    };
+    Labels::new(profile, &keys)
+}
+
+/// What the command says on standard error, for whoever gets only the file.
+pub(super) fn remarks(selected: &Selected) -> Vec<String> {
+    let quality = Quality::of(selected);
+    let profile = selected.profile;
+    let mut lines = vec![quality.summary()];
+    lines.extend(quality.warnings());
+    lines.extend(profile.timeline.warnings.iter().cloned());
+    lines.extend(profile.notes.iter().cloned());
+    let mut seen = rustc_hash::FxHashSet::default();
+    let lines = lines.iter().filter(|line| seen.insert(*line));
+    lines.map(|line| plain(line)).collect()
+}
+
+/// Other tools print names as they get them, so no control code may be left in one.
+pub(super) fn plain(name: &str) -> String {
+    frameperf_symbols::printable(name.as_bytes()).into_owned()
+}
+
+/// Most formats have only signed integers, and a damaged file can hold any value.
+pub(super) fn signed(value: u64) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}
+
+pub(super) fn unit(event: &Event) -> &'static str {
+    if event.counts_time {
+        "nanoseconds"
+    } else {
+        "count"
+    }
+}
+
+pub(super) fn completeness_name(completeness: Completeness) -> &'static str {
+    match completeness {
+        Completeness::Unknown => "unknown",
+        Completeness::Whole => "whole",
+        Completeness::Joined => "joined",
+        Completeness::Cut | Completeness::Broken => "cut",
+    }
+}

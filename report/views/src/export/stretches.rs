@@ -1,0 +1,162 @@
+//! The frames, sections and thread states that go with a selection's samples.
+
+use std::ops::Range;
+
+use frameperf_analysis::{Kind, Selected, cut};
+use frameperf_frames::{Frame, Section};
+use frameperf_profile::{Function, Id, Span, State, Thread};
+
+use super::threads::Roster;
+
+/// A frame, with what was found out about it if it is janky.
+pub struct Judged<'a> {
+    pub frame: &'a Frame,
+    pub thread: Id<Thread>,
+    /// In the words of every other view.
+    pub cause: Option<String>,
+    pub culprit: Option<Id<Function>>,
+    pub verdict: Option<Kind>,
+}
+
+impl Judged<'_> {
+    pub fn is_janky(&self) -> bool {
+        self.frame.is_janky && !self.frame.is_exempt
+    }
+
+    /// What viewers call it. They colour and group by name, so it holds no number.
+    pub fn name(&self) -> &'static str {
+        if self.is_janky() {
+            "Janky frame"
+        } else {
+            "Frame"
+        }
+    }
+}
+
+pub struct Stretches<'s, 'a> {
+    selected: &'s Selected<'a>,
+    roster: &'s Roster<'a>,
+    /// What `--time` leaves.
+    time: Range<u64>,
+    /// What `--frames` leaves of that, in order and apart.
+    windows: Vec<Range<u64>>,
+}
+
+impl<'s, 'a> Stretches<'s, 'a> {
+    pub fn of(selected: &'s Selected<'a>, roster: &'s Roster<'a>) -> Self {
+        let time = selected.time_limits();
+        let windows = match selected.chosen_frames() {
+            Some(choice) => {
+                let frames = selected.profile.timeline.frames.iter();
+                let chosen = frames.filter(|frame| choice.keeps(frame));
+                merged(chosen.map(|it| it.start.max(time.start)..it.end.min(time.end)))
+            }
+            None => vec![time.clone()],
+        };
+        Self {
+            selected,
+            roster,
+            time,
+            windows,
+        }
+    }
+
+    /// Whole, in order of their starts. Several threads work on a frame, so leaving out some of
+    /// them keeps it.
+    pub fn frames(&self) -> Vec<Judged<'a>> {
+        let (profile, choice) = (self.selected.profile, self.selected.chosen_frames());
+        if profile.timeline.frames.is_empty() {
+            return Vec::new();
+        }
+        let threads = self.roster.distinct().into_iter();
+        let kept = threads.filter(|&thread| self.keeps(thread));
+        let pids: rustc_hash::FxHashSet<u32> = kept.map(|it| self.roster.get(it).pid).collect();
+
+        let judge = |frame: &'a Frame| {
+            let late = self.selected.findings().on(frame);
+            Judged {
+                frame,
+                thread: self.roster.of_frame(frame),
+                cause: late.map(|it| it.cause.text(profile)),
+                culprit: late.and_then(|it| it.cause.function()),
+                verdict: late.and_then(|it| Some(it.verdict.as_ref()?.kind)),
+            }
+        };
+        (profile.timeline.frames.iter())
+            .filter(|frame| choice.is_none_or(|choice| choice.keeps(frame)))
+            .filter(|frame| touches(std::slice::from_ref(&self.time), frame.start..frame.end))
+            .filter(|frame| pids.contains(&self.roster.get(self.roster.of_frame(frame)).pid))
+            .map(judge)
+            .collect()
+    }
+
+    /// Whole, in order of their starts.
+    pub fn sections(&self) -> Vec<(Id<Thread>, &'a Section)> {
+        let names = &self.selected.selection().sections;
+        (self.selected.profile.timeline.sections.iter())
+            .filter(|it| names.is_empty() || names.iter().any(|name| **name == *it.name))
+            .filter(|it| touches(&self.windows, it.start..it.end))
+            .map(|it| (self.roster.of_task(it.pid, it.tid), it))
+            .filter(|&(thread, _)| self.keeps(thread))
+            .collect()
+    }
+
+    /// Thread by thread, each in time order and cut to the selected time.
+    pub fn states(&self) -> Vec<(Id<Thread>, Span)> {
+        let Some(states) = self.selected.profile.states() else {
+            return Vec::new();
+        };
+        let is_by_section = !self.selected.selection().sections.is_empty();
+        let sections = is_by_section.then(|| self.sections());
+        let mut spans = Vec::new();
+        for thread in self.roster.distinct() {
+            if !self.keeps(thread) {
+                continue;
+            }
+            let tid = self.roster.get(thread).tid;
+            let windows = match &sections {
+                Some(sections) => {
+                    let own = sections.iter().filter(|(_, section)| section.tid == tid);
+                    let own = merged(own.map(|(_, section)| section.start..section.end));
+                    let parts = own.iter().flat_map(|it| cut(&self.windows, it.clone()));
+                    parts.collect()
+                }
+                None => self.windows.clone(),
+            };
+            for window in windows {
+                spans.extend(states.of_thread(tid, window).map(|span| (thread, span)));
+            }
+        }
+        spans
+    }
+
+    fn keeps(&self, thread: Id<Thread>) -> bool {
+        (self.selected.selection()).keeps_thread(self.roster.get(thread))
+    }
+}
+
+pub fn state_name(state: State) -> &'static str {
+    match state {
+        State::Running => "running",
+        State::Runnable => "runnable",
+        State::Blocked => "blocked",
+    }
+}
+
+/// Joins ranges that come in order of their starts.
+fn merged(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let mut merged: Vec<Range<u64>> = Vec::new();
+    for range in ranges.filter(|range| !range.is_empty()) {
+        match merged.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => merged.push(range),
+        }
+    }
+    merged
+}
+
+/// A range without length counts as its one instant.
+fn touches(windows: &[Range<u64>], range: Range<u64>) -> bool {
+    let end = range.end.max(range.start.saturating_add(1));
+    cut(windows, range.start..end).next().is_some()
+}

@@ -1,0 +1,155 @@
+//! The flame graph: an SVG with zoom and search.
+//!
+//! [`Flames`] is the tree of the frames that are wide enough to draw. [`Picture`] gives each of
+//! them a name, a tooltip and a colour, and draws them.
+
+mod flames;
+mod picture;
+mod strip;
+mod style;
+
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Write};
+
+use frameperf_analysis::aggregate::{Weight, percent, share_interval};
+use frameperf_analysis::{Excess, Quality, Selected, weighed_samples};
+use frameperf_profile::{Event, Profile};
+
+use crate::annotations::{Annotations, excess_text};
+use crate::threads::Threads;
+
+pub use flames::{Flame, Flames, Subject};
+pub use picture::{Colour, Frame, Picture};
+pub use strip::Strip;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub threads: Threads,
+    /// Start from the sampled functions, and hang their callers below.
+    pub reverse: bool,
+    pub title: Option<String>,
+    /// Frames under this percentage of the total are left out.
+    pub min_share: f64,
+    /// Frames beyond this depth become one.
+    pub max_depth: usize,
+    /// Show frame times and colour by jank, if the recording has frames.
+    pub jank: bool,
+    /// Put 95% intervals in the tooltips.
+    pub confidence: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            threads: Threads::default(),
+            reverse: false,
+            title: None,
+            min_share: 0.01,
+            max_depth: 1024,
+            jank: true,
+            confidence: false,
+        }
+    }
+}
+
+/// Draws the samples of one event; see [`Selected::of_leading_event`].
+pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    let profile = selected.profile;
+    let selected = &selected.of_leading_event();
+    let annotations = options.jank.then(|| Annotations::of(selected)).flatten();
+    let excess = annotations.as_ref().and_then(Annotations::excess);
+    let samples = weighed_samples(selected.indices(), excess, options.confidence);
+    let flames = Flames::new(selected, samples, options);
+    let counted = selected
+        .events()
+        .first()
+        .map(|&id| &selected.event_table()[id]);
+
+    // A frame with one child often weighs the same, and figures are slow to spell.
+    let runs = flames.all.chunk_by(|a, b| a.weight == b.weight);
+    let frames = runs.flat_map(|run| {
+        let (weight, total) = (run[0].weight, flames.total());
+        let figures = figures(weight, total, counted, excess, options.confidence);
+        run.iter().map(move |flame| Frame {
+            depth: flame.depth,
+            width: weight.events,
+            name: &flame.name,
+            details: details(profile, flame, &figures),
+            colour: match excess {
+                Some(excess) => style::heat(excess.part_of(weight)),
+                None => style::colour(profile, flame),
+            },
+        })
+    });
+    let default_title = if options.reverse {
+        "Reversed flame graph"
+    } else {
+        "Flame graph"
+    };
+    let picture = Picture {
+        title: options.title.as_deref().unwrap_or(default_title).to_owned(),
+        subtitle: subtitle(selected, counted, flames.total()),
+        verdict: (selected
+            .selection()
+            .is_a_stretch()
+            .then(|| selected.findings()))
+        .and_then(|it| it.selection.as_ref())
+        .map(|it| format!("Verdict on {}: {}", it.subject, it.verdict)),
+        strip: annotations.as_ref().map(Strip::new),
+        legend: match excess {
+            Some(_) => style::heat_legend(),
+            None => style::legend(profile, &flames),
+        },
+        hangs_down: options.reverse,
+        frames: frames.collect(),
+    };
+    picture.write(out)
+}
+
+fn details(profile: &Profile, flame: &Flame, figures: &str) -> String {
+    let Subject::Function(function) = flame.subject else {
+        return figures.to_owned();
+    };
+    let library = &profile.libraries[profile.functions[function].library];
+    [figures, library.file_name()].join(", ")
+}
+
+fn figures(
+    weight: Weight,
+    total: Weight,
+    event: Option<&Event>,
+    excess: Option<&Excess>,
+    confidence: bool,
+) -> String {
+    let share = percent(weight.events, total.events);
+    let mut parts = vec![
+        style::count(weight.samples, "sample"),
+        format!("{share:.2}%"),
+    ];
+    let interval = share_interval(weight, total).filter(|_| confidence);
+    parts.extend(interval.map(|(low, high)| format!("95% interval {low:.2}-{high:.2}%")));
+    parts.extend(event.map(|event| style::amount(weight.events, event)));
+    parts.extend(
+        excess.map(|excess| match excess_text(excess, weight, true) {
+            Some(text) => format!("{text} in janky frames"),
+            None => "no significant excess".to_owned(),
+        }),
+    );
+    parts.join(", ")
+}
+
+/// What was measured, and what the picture lacks.
+fn subtitle(selected: &Selected, event: Option<&Event>, total: Weight) -> String {
+    let quality = Quality::of(selected).summary();
+    let Some(event) = event.filter(|_| !total.is_empty()) else {
+        return format!("Nothing to draw: {quality}");
+    };
+    let amount = style::amount(total.events, event);
+    if event.counts_time {
+        format!("{amount} of {}: {quality}", event.name)
+    } else {
+        format!("{amount}: {quality}")
+    }
+}

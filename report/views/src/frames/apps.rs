@@ -1,0 +1,28 @@
+//! The apps of a framestats dump, each judged by itself.
+
+use std::cmp::Reverse;
+
+use frameperf_frames::{Capture, Rules, Source, Timeline};
+
+pub struct App {
+    /// Empty for rows that came without a heading.
+    pub package: String,
+    pub timeline: Timeline,
+}
+
+impl App {
+    /// The app with the most janky frames first. Empty unless framestats gave `whole` its frames.
+    pub fn all(capture: &Capture, whole: &Timeline, rules: &Rules) -> Vec<App> {
+        if whole.source != Source::Framestats {
+            return Vec::new();
+        }
+        let drawing = capture.apps().into_iter().filter(|app| !app.1.is_empty());
+        let app = |(package, _): (&str, _)| App {
+            package: package.to_owned(),
+            timeline: Timeline::new(&capture.of_app(package), rules),
+        };
+        let mut apps: Vec<App> = drawing.map(app).collect();
+        apps.sort_by_cached_key(|app| Reverse(app.timeline.statistics().janky));
+        apps
+    }
+}

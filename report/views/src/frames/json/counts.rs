@@ -1,0 +1,143 @@
+//! The JSON of frames, their statistics and sections.
+
+use std::collections::BTreeMap;
+
+use frameperf_frames::{Cause, Frame, History, Statistics, Timeline, Total};
+use frameperf_symbols::printable;
+use serde::Serialize;
+
+use crate::frames::explanation::milliseconds;
+
+#[derive(Serialize)]
+pub struct Counts {
+    total: u64,
+    pub janky: Option<u64>,
+    pub janky_percent: Option<f64>,
+    janky_legacy: Option<u64>,
+    exempt: u64,
+    budget_ms: Option<f64>,
+    percentiles_ms: BTreeMap<u32, u32>,
+    histogram: BTreeMap<u32, u64>,
+    gpu_histogram: BTreeMap<u32, u64>,
+    causes: BTreeMap<&'static str, u64>,
+}
+
+impl Counts {
+    pub fn of(statistics: &Statistics) -> Self {
+        Self {
+            total: statistics.total,
+            janky: Some(statistics.janky),
+            janky_percent: Some(statistics.janky_percent()),
+            janky_legacy: statistics.janky_legacy,
+            exempt: statistics.exempt,
+            budget_ms: (statistics.budget != 0).then(|| milliseconds(statistics.budget)),
+            percentiles_ms: statistics.percentiles.clone(),
+            histogram: statistics.histogram.0.clone(),
+            gpu_histogram: statistics.gpu_histogram.0.clone(),
+            causes: statistics
+                .causes
+                .iter()
+                .map(|(it, frames)| (it.name(), *frames))
+                .collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Package<'a> {
+    package: &'a str,
+    runs: usize,
+    #[serde(flatten)]
+    counts: Counts,
+}
+
+impl<'a> Package<'a> {
+    pub fn of(history: &'a History) -> Self {
+        Self {
+            package: &history.package,
+            runs: history.runs,
+            counts: Counts::of(&history.statistics),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Frames {
+    source: &'static str,
+    gaps: usize,
+    lost_frames: u64,
+    left_out: u64,
+    worst_frames: Vec<OneFrame>,
+    frames: Vec<OneFrame>,
+}
+
+impl Frames {
+    pub fn of(timeline: &Timeline, worst: &[&Frame]) -> Self {
+        Self {
+            source: timeline.source.name(),
+            gaps: timeline.gaps,
+            lost_frames: timeline.lost_frames,
+            left_out: timeline.left_out,
+            worst_frames: worst.iter().copied().map(one_frame).collect(),
+            frames: timeline.frames.iter().map(one_frame).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct OneFrame {
+    number: u32,
+    start_ns: u64,
+    duration_ms: f64,
+    budget_ms: f64,
+    janky: bool,
+    exempt: bool,
+    unfinished: bool,
+    damaged: bool,
+    causes: Vec<&'static str>,
+}
+
+fn one_frame(frame: &Frame) -> OneFrame {
+    OneFrame {
+        number: frame.number,
+        start_ns: frame.start,
+        duration_ms: milliseconds(frame.duration()),
+        budget_ms: milliseconds(frame.budget),
+        janky: frame.is_janky,
+        exempt: frame.is_exempt,
+        unfinished: frame.is_unfinished,
+        damaged: frame.is_damaged,
+        causes: frame.causes.iter().map(Cause::name).collect(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct Section<'a> {
+    name: String,
+    kind: &'static str,
+    library: Option<&'a str>,
+    calls: u64,
+    unfinished: u64,
+    total_ms: f64,
+    mean_ms: Option<f64>,
+    longest_ms: f64,
+    overhead_ms: f64,
+    overhead_dominates: bool,
+}
+
+impl<'a> Section<'a> {
+    pub fn of(total: &Total<'a>) -> Self {
+        Self {
+            name: printable(total.name.as_bytes()).into_owned(),
+            kind: total.library.map_or("section", |_| "function"),
+            library: total.library,
+            calls: total.calls,
+            unfinished: total.unfinished,
+            total_ms: milliseconds(total.time),
+            mean_ms: total.mean().map(|it| it / 1e6),
+            longest_ms: milliseconds(total.longest),
+            overhead_ms: milliseconds(total.overhead),
+            overhead_dominates: total.is_dominated_by_overhead(),
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! The JSON of findings, culprits and verdicts.
+
+use frameperf_analysis::{self as analysis, Findings, Judged, Kind, LateFrame, Selected};
+use frameperf_profile::{Frame, Profile};
+use serde::Serialize;
+
+use crate::frames::explanation::milliseconds;
+
+#[derive(Serialize)]
+pub struct Causes<'a> {
+    findings: Vec<Finding<'a>>,
+    culprits: Vec<Culprit<'a>>,
+    frame_culprits: Vec<FrameCulprits<'a>>,
+    frame_threads: Vec<FrameThread<'a>>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    kind: &'static str,
+    cause: &'static str,
+    function: Option<&'a str>,
+    text: String,
+    threads: &'a [String],
+    frames: &'a [u32],
+    late_ms: f64,
+}
+
+#[derive(Serialize)]
+struct Culprit<'a> {
+    function: &'a str,
+    library: &'a str,
+    thread: &'a str,
+    tid: u32,
+    frames: usize,
+    excess_ms: f64,
+    interval_ms: [f64; 2],
+    ms_per_janky_frame: f64,
+    ms_per_smooth_frame: f64,
+}
+
+#[derive(Serialize)]
+struct FrameCulprits<'a> {
+    number: u32,
+    ms: f64,
+    culprits: Vec<Culprit<'a>>,
+}
+
+#[derive(Serialize)]
+struct FrameThread<'a> {
+    name: &'a str,
+    tid: u32,
+    inferred: bool,
+    lag_frames: Option<f64>,
+    lag_inferred: bool,
+}
+
+impl<'a> Causes<'a> {
+    /// `None` without frames.
+    pub fn of(selected: &'a Selected<'a>, worst: &[(&Frame, &LateFrame)]) -> Option<Self> {
+        let (profile, found) = (selected.profile, selected.findings());
+        profile.timeline.frames.first()?;
+        let findings = found.ranked.iter().map(|it| Finding {
+            kind: it.kind.name(),
+            cause: it.cause.name(),
+            function: it.cause.function().map(|it| profile.functions[it].name()),
+            text: it.cause.text(profile),
+            threads: &it.threads,
+            frames: &it.frames,
+            late_ms: milliseconds(it.late),
+        });
+        let frame_culprits = worst.iter().map(|(frame, late)| FrameCulprits {
+            number: frame.number,
+            ms: milliseconds(frame.duration()),
+            culprits: culprits(profile, &late.culprits),
+        });
+        let frame_threads = found.frame_threads.iter().map(|it| FrameThread {
+            name: &profile.threads[it.thread].name,
+            tid: profile.threads[it.thread].tid,
+            inferred: !it.is_chosen,
+            lag_frames: it.lag,
+            lag_inferred: !it.is_lag_chosen,
+        });
+        Some(Self {
+            findings: findings.collect(),
+            culprits: culprits(profile, &found.culprits),
+            frame_culprits: frame_culprits.collect(),
+            frame_threads: frame_threads.collect(),
+        })
+    }
+}
+
+fn culprits<'a>(profile: &'a Profile, list: &[analysis::Culprit]) -> Vec<Culprit<'a>> {
+    let culprit = |it: &analysis::Culprit| {
+        let (function, thread) = (&profile.functions[it.function], &profile.threads[it.thread]);
+        Culprit {
+            function: function.name(),
+            library: &profile.libraries[function.library].path,
+            thread: &thread.name,
+            tid: thread.tid,
+            frames: it.frames,
+            excess_ms: it.excess_ms,
+            interval_ms: [it.interval_ms.low, it.interval_ms.high],
+            ms_per_janky_frame: it.ms_per_janky_frame,
+            ms_per_smooth_frame: it.ms_per_smooth_frame,
+        }
+    };
+    list.iter().map(culprit).collect()
+}
+
+#[derive(Serialize)]
+pub struct Verdicts<'a> {
+    verdicts: Vec<VerdictCount>,
+    frame_verdicts: Vec<Verdict<'a>>,
+    selection_verdict: Option<Verdict<'a>>,
+    stuck_sections: Vec<Verdict<'a>>,
+    missing_evidence: &'a [String],
+}
+
+#[derive(Serialize)]
+struct VerdictCount {
+    verdict: &'static str,
+    frames: usize,
+    ms: f64,
+}
+
+/// What a verdict is about, under one key or the other.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Subject<'a> {
+    Number(u32),
+    Of(&'a str),
+}
+
+#[derive(Serialize)]
+struct Verdict<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    verdict: &'static str,
+    ms: f64,
+    is_excess: bool,
+    last_state: Option<&'static str>,
+    thread: &'a str,
+    running_ms: f64,
+    runnable_ms: f64,
+    blocked_ms: f64,
+    display_ms: f64,
+    unknown_ms: f64,
+    kernel_ms: f64,
+    kernel_inferred: bool,
+    without_wake_up_ms: f64,
+    functions: Vec<Code<'a>>,
+    waits: Vec<Wait<'a>>,
+    rivals: Vec<Other<'a>>,
+    slower_core: Option<Speed>,
+    lower_frequency_khz: Option<Speed>,
+}
+
+#[derive(Serialize)]
+struct Speed {
+    here: f64,
+    smooth: f64,
+}
+
+#[derive(Serialize)]
+struct Wait<'a> {
+    ms: f64,
+    name: Option<&'a str>,
+    place: Option<Code<'a>>,
+    owner: Option<Other<'a>>,
+    waker: Option<Other<'a>>,
+    woken_by_interrupt: bool,
+    inferred_thread: Option<Other<'a>>,
+}
+
+#[derive(Serialize)]
+struct Other<'a> {
+    tid: u32,
+    namesakes: usize,
+    thread: Option<&'a str>,
+    running_ms: f64,
+    functions: Vec<Code<'a>>,
+}
+
+#[derive(Serialize)]
+struct Code<'a> {
+    function: &'a str,
+    caller: Option<&'a str>,
+    ms: f64,
+}
+
+impl<'a> Verdicts<'a> {
+    /// `None` without thread states.
+    pub fn of(findings: &'a Findings) -> Option<Self> {
+        let counts = findings.verdict_counts().into_iter();
+        let counts = counts.map(|(kind, frames, time)| VerdictCount {
+            verdict: kind.name(),
+            frames,
+            ms: milliseconds(time),
+        });
+        let frames = findings.chosen_frames().into_iter();
+        let frames =
+            frames.filter_map(|it| Some(verdict(Subject::Number(it.number), it.verdict.as_ref()?)));
+        let judged = |it: &'a Judged| verdict(Subject::Of(&it.subject), &it.verdict);
+        findings.has_states.then(|| Self {
+            verdicts: counts.collect(),
+            frame_verdicts: frames.collect(),
+            selection_verdict: findings.selection.as_ref().map(judged),
+            stuck_sections: findings.stuck_sections.iter().map(judged).collect(),
+            missing_evidence: &findings.missing_evidence,
+        })
+    }
+}
+
+fn verdict<'a>(subject: Subject<'a>, it: &'a analysis::Verdict) -> Verdict<'a> {
+    let speed = |it: analysis::Speed| Speed {
+        here: it.here,
+        smooth: it.usual,
+    };
+    Verdict {
+        subject,
+        verdict: it.kind.name(),
+        ms: milliseconds(it.time),
+        is_excess: it.is_excess,
+        last_state: it.last_state.map(Kind::state_name),
+        thread: &it.thread,
+        running_ms: milliseconds(it.times.running),
+        runnable_ms: milliseconds(it.times.runnable),
+        blocked_ms: milliseconds(it.times.blocked),
+        display_ms: milliseconds(it.times.display),
+        unknown_ms: milliseconds(it.times.unknown),
+        kernel_ms: milliseconds(it.kernel),
+        kernel_inferred: it.is_kernel_inferred,
+        without_wake_up_ms: milliseconds(it.without_wake_up),
+        functions: it.functions.iter().map(code).collect(),
+        waits: it.waits.iter().map(wait).collect(),
+        rivals: it.rivals.iter().map(other).collect(),
+        slower_core: it.slower_core.map(speed),
+        lower_frequency_khz: it.lower_frequency.map(speed),
+    }
+}
+
+fn wait(it: &analysis::Wait) -> Wait<'_> {
+    Wait {
+        ms: milliseconds(it.time),
+        name: it.name.as_deref(),
+        place: it.place.as_ref().map(code),
+        owner: it.owner.as_ref().map(other),
+        waker: it.waker.as_ref().map(other),
+        woken_by_interrupt: it.is_ended_by_interrupt,
+        inferred_thread: it.meanwhile.as_ref().map(other),
+    }
+}
+
+fn other(it: &analysis::Other) -> Other<'_> {
+    Other {
+        tid: it.tid,
+        namesakes: it.namesakes(),
+        thread: it.name.as_deref(),
+        running_ms: milliseconds(it.running),
+        functions: it.functions.iter().map(code).collect(),
+    }
+}
+
+fn code(it: &analysis::Code) -> Code<'_> {
+    Code {
+        function: &it.function,
+        caller: it.caller.as_deref(),
+        ms: milliseconds(it.time),
+    }
+}

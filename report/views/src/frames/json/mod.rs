@@ -1,0 +1,77 @@
+//! The overview as one JSON object. The fields' names are its documented keys.
+
+mod counts;
+mod findings;
+
+use std::io::{Result, Write};
+
+use serde::Serialize;
+
+use self::counts::{Counts, Frames, Package, Section};
+use self::findings::{Causes, Verdicts};
+use super::apps::App;
+use super::overview::Overview;
+use crate::escape::inert_json;
+
+#[derive(Serialize)]
+struct Root<'a> {
+    #[serde(flatten)]
+    causes: Option<Causes<'a>>,
+    #[serde(flatten)]
+    first: OneApp<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runs: Option<usize>,
+    /// Empty for a single app.
+    apps: Vec<OneApp<'a>>,
+    packages: Vec<Package<'a>>,
+    sections: Vec<Section<'a>>,
+    warnings: Vec<String>,
+    #[serde(flatten)]
+    verdicts: Option<Verdicts<'a>>,
+}
+
+#[derive(Serialize)]
+struct OneApp<'a> {
+    package: Option<&'a str>,
+    #[serde(flatten)]
+    counts: Counts,
+    #[serde(flatten)]
+    frames: Frames,
+}
+
+pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+    let describe = |app: Option<_>| one_app(overview, app);
+    let mut first = describe(overview.apps.first());
+    let mut runs = None;
+    // Without frames, a count of 0 would pass for a smooth run.
+    if overview.timeline().frames.is_empty() {
+        match overview.packages.first() {
+            Some(history) => {
+                (first.package, runs) = (Some(&*history.package), Some(history.runs));
+                first.counts = Counts::of(&history.statistics);
+            }
+            None => (first.counts.janky, first.counts.janky_percent) = (None, None),
+        }
+    }
+    let apps = overview.apps.iter().filter(|_| overview.apps.len() > 1);
+    let root = Root {
+        causes: (overview.selected).and_then(|it| Causes::of(it, &overview.worst_explained(it))),
+        first,
+        runs,
+        apps: apps.map(Some).map(describe).collect(),
+        packages: overview.packages.iter().map(Package::of).collect(),
+        sections: overview.sections.totals.iter().map(Section::of).collect(),
+        warnings: overview.warnings(),
+        verdicts: overview.selected.and_then(|it| Verdicts::of(it.findings())),
+    };
+    writeln!(out, "{}", inert_json(&serde_json::to_string_pretty(&root)?))
+}
+
+fn one_app<'a>(overview: &Overview, app: Option<&'a App>) -> OneApp<'a> {
+    let timeline = app.map_or(overview.timeline(), |it| &it.timeline);
+    OneApp {
+        package: app.map(|it| &*it.package).filter(|it| !it.is_empty()),
+        counts: Counts::of(&timeline.statistics()),
+        frames: Frames::of(timeline, &overview.worst(timeline)),
+    }
+}

@@ -1,0 +1,179 @@
+//! The statistics under Android's own line names, so that scripts written for `dumpsys` read them.
+
+use std::io::{Result, Write};
+
+use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
+
+use super::explanation::{self, milliseconds};
+use super::overview::Overview;
+
+pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+    if overview.sections.is_empty() {
+        return write_frames(out, overview);
+    }
+    if !overview.timeline().frames.is_empty() || !overview.packages.is_empty() {
+        write_frames(out, overview)?;
+        writeln!(out)?;
+    }
+    overview.sections.write_text(out)
+}
+
+fn write_frames(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+    if !overview.timeline().frames.is_empty() || overview.packages.is_empty() {
+        if let Some(selected) = overview.selected {
+            explanation::write_findings(out, selected)?;
+        }
+        if overview.apps.len() > 1 {
+            write_apps(out, overview)?;
+        } else {
+            write_timeline(
+                out,
+                overview.timeline(),
+                &overview.worst(overview.timeline()),
+            )?;
+        }
+        if let Some(selected) = overview.selected {
+            explanation::write_details(out, overview, selected)?;
+        }
+        // One process's own counts would repeat the lines above with other numbers.
+        if overview.packages.len() > 1 {
+            writeln!(out)?;
+            write_ranking(out, overview.packages)?;
+        }
+        return Ok(());
+    }
+    if overview.packages.len() > 1 {
+        write_ranking(out, overview.packages)?;
+    }
+    for history in overview.packages {
+        if overview.packages.len() > 1 {
+            writeln!(out)?;
+        }
+        writeln!(out, "Package: {}", history.package.escape_debug())?;
+        writeln!(out, "Runs merged: {}", history.runs)?;
+        write_statistics(out, &history.statistics)?;
+    }
+    if overview.timeline().left_out > 0 {
+        writeln!(out, "\nRows left out: {}", overview.timeline().left_out)?;
+    }
+    Ok(())
+}
+
+fn write_apps(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+    for (index, app) in overview.apps.iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        match &*app.package {
+            "" => writeln!(out, "Package: (not named in the dump)")?,
+            package => writeln!(out, "Package: {}", package.escape_debug())?,
+        }
+        write_timeline(out, &app.timeline, &overview.worst(&app.timeline))?;
+    }
+    Ok(())
+}
+
+fn write_timeline(out: &mut dyn Write, timeline: &Timeline, worst: &[&Frame]) -> Result<()> {
+    let statistics = timeline.statistics();
+    writeln!(out, "Source: {}", timeline.source.name())?;
+    if statistics.budget != 0 {
+        writeln!(
+            out,
+            "Frame budget: {:.2}ms",
+            milliseconds(statistics.budget)
+        )?;
+    }
+    write_statistics(out, &statistics)?;
+    writeln!(out, "Exempt frames: {}", statistics.exempt)?;
+    writeln!(out, "Gaps in the data: {}", timeline.gaps)?;
+    writeln!(out, "Frames known lost: {}", timeline.lost_frames)?;
+    if timeline.left_out > 0 {
+        writeln!(out, "Rows left out: {}", timeline.left_out)?;
+    }
+    if !worst.is_empty() {
+        writeln!(
+            out,
+            "\nWorst frames:\n  Frame       Time     Budget  Causes"
+        )?;
+    }
+    for frame in worst {
+        let causes = frame.causes.iter().map(Cause::name);
+        let causes: Vec<_> = causes
+            .chain(frame.is_unfinished.then_some("unfinished"))
+            .collect();
+        let (time, budget) = (milliseconds(frame.duration()), milliseconds(frame.budget));
+        let line = format!(
+            "{:7} {time:8.2}ms {budget:8.2}ms  {}",
+            frame.number,
+            causes.join(", ")
+        );
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn write_ranking(out: &mut dyn Write, packages: &[History]) -> Result<()> {
+    writeln!(out, "    Janky     Frames    Share     99th  Package")?;
+    for History {
+        package,
+        statistics,
+        ..
+    } in packages
+    {
+        let slowest = statistics
+            .percentiles
+            .get(&99)
+            .map_or("-".into(), |it| format!("{it}ms"));
+        let (janky, total, share) = (
+            statistics.janky,
+            statistics.total,
+            statistics.janky_percent(),
+        );
+        writeln!(
+            out,
+            "{janky:9} {total:10} {share:7.2}% {slowest:>8}  {}",
+            package.escape_debug()
+        )?;
+    }
+    Ok(())
+}
+
+fn write_statistics(out: &mut dyn Write, statistics: &Statistics) -> Result<()> {
+    writeln!(out, "Total frames rendered: {}", statistics.total)?;
+    writeln!(
+        out,
+        "Janky frames: {} ({:.2}%)",
+        statistics.janky,
+        statistics.janky_percent()
+    )?;
+    if let Some(janky) = statistics.janky_legacy {
+        writeln!(
+            out,
+            "Janky frames (legacy): {janky} ({:.2}%)",
+            statistics.percent(janky)
+        )?;
+    }
+    for (percent, time) in &statistics.percentiles {
+        writeln!(out, "{percent}th percentile: {time}ms")?;
+    }
+    for (cause, frames) in &statistics.causes {
+        writeln!(out, "Number {}: {frames}", cause.name())?;
+    }
+    for (percent, time) in statistics.gpu_histogram.percentiles() {
+        writeln!(out, "{percent}th gpu percentile: {time}ms")?;
+    }
+    for (name, histogram) in [
+        ("HISTOGRAM", &statistics.histogram),
+        ("GPU HISTOGRAM", &statistics.gpu_histogram),
+    ] {
+        let buckets: Vec<_> = histogram
+            .0
+            .iter()
+            .map(|(time, frames)| format!("{time}ms={frames}"))
+            .collect();
+        if !buckets.is_empty() {
+            writeln!(out, "{name}: {}", buckets.join(" "))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! A lane for each thread, with rows of spans: its states, and its sections by depth.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
+use frameperf_profile::{Id, Profile, Span, Stack, State, Thread};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::columns::{Column, Columns};
+use super::text;
+
+/// Sections that are nested deeper are counted, and not drawn.
+const SECTION_ROWS: usize = 8;
+
+pub struct Lanes {
+    /// The threads that worked on frames come first, and then the busiest.
+    pub lanes: Vec<Value>,
+    pub section_names: Vec<String>,
+    by_thread: Vec<usize>,
+}
+
+/// One thread under all its names.
+#[derive(Default)]
+struct Lane<'a> {
+    pid: u32,
+    tid: u32,
+    last_name: Option<&'a Thread>,
+    samples: u64,
+    samples_in_frames: u64,
+    /// Spans that do not overlap, in order, each with its name's index and whether it never ended.
+    section_rows: Vec<Vec<(Range<u64>, u64)>>,
+    hidden_sections: u64,
+}
+
+impl Lanes {
+    pub fn new(selected: &Selected, span: &Range<u64>, columns: &mut Columns) -> Self {
+        let profile = selected.profile;
+        let mut by_ids: FxHashMap<(u32, u32), Lane> = FxHashMap::default();
+        for (_, thread) in profile.threads.iter() {
+            lane_for(&mut by_ids, thread.pid, thread.tid).last_name = Some(thread);
+        }
+        for (index, sample) in selected.indices().zip(selected.samples()) {
+            let thread = &profile.threads[sample.thread];
+            let lane = lane_for(&mut by_ids, thread.pid, thread.tid);
+            let is_in_frame = selected.frame_of(index).is_some();
+            lane.samples += 1;
+            lane.samples_in_frames += u64::from(is_in_frame);
+        }
+        let section_names = place_sections(selected, span, &mut by_ids);
+        let mut lanes: Vec<_> = by_ids.into_values().collect();
+        let states = profile.states();
+        let spans_of = |tid| (states.iter()).flat_map(move |it| it.of_thread(tid, span.clone()));
+        let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, 0..u64::MAX).is_empty());
+        // A main thread that waits through all of the selected time is what a verdict is about.
+        let is_waiting_main = |it: &Thread| {
+            it.pid == it.tid
+                && is_sampled(it.tid)
+                && selected.selection().keeps_thread(it)
+                && spans_of(it.tid).next().is_some()
+        };
+        lanes.retain(|it| {
+            it.samples > 0
+                || !it.section_rows.is_empty()
+                || it.last_name.is_some_and(is_waiting_main)
+        });
+        lanes.sort_by_key(|it| (Reverse((it.samples_in_frames, it.samples)), it.pid, it.tid));
+
+        let places: FxHashMap<_, _> = lanes.iter().map(|it| (it.pid, it.tid)).zip(0..).collect();
+        let place = |it: &Thread| places.get(&(it.pid, it.tid)).copied().unwrap_or(0);
+        let mut codes = StateCodes::new(profile);
+        let mut spans = Spans::default();
+        let describe = |lane: &Lane| {
+            let states = spans_of(lane.tid).map(|it| (it.start..it.end, codes.of(&it)));
+            let states = spans.add_row(span.start, states);
+            let sections = lane.section_rows.iter();
+            let sections = sections.map(|row| spans.add_row(span.start, row.iter().cloned()));
+            json!({
+                "name": lane.last_name.map_or("unnamed".to_owned(), |it| text(&it.name)),
+                "process": lane.last_name.map_or(String::new(), |it| text(&it.process_name)),
+                "pid": lane.pid,
+                "tid": lane.tid,
+                "isSampled": is_sampled(lane.tid),
+                "stateCount": states,
+                "sectionCounts": sections.collect::<Vec<_>>(),
+                "hiddenSections": lane.hidden_sections,
+            })
+        };
+        let lanes = lanes.iter().map(describe).collect();
+        columns.add("span-gap", spans.gaps);
+        columns.add("span-length", spans.lengths);
+        columns.add("span-value", spans.values);
+        Self {
+            lanes,
+            section_names,
+            by_thread: profile.threads.map(place),
+        }
+    }
+
+    /// Of a thread that has samples.
+    pub fn lane_of(&self, thread: Id<Thread>) -> usize {
+        self.by_thread[thread.index()]
+    }
+}
+
+fn lane_for<'m, 'a>(
+    lanes: &'m mut FxHashMap<(u32, u32), Lane<'a>>,
+    pid: u32,
+    tid: u32,
+) -> &'m mut Lane<'a> {
+    lanes.entry((pid, tid)).or_insert_with(|| Lane {
+        pid,
+        tid,
+        ..Lane::default()
+    })
+}
+
+/// Numbers the states as the script's `STATES` lists them.
+struct StateCodes<'a> {
+    profile: &'a Profile,
+    named_waits: NamedWaits,
+    is_for_display: FxHashMap<Id<Stack>, bool>,
+}
+
+impl<'a> StateCodes<'a> {
+    fn new(profile: &'a Profile) -> Self {
+        Self {
+            profile,
+            named_waits: NamedWaits::new(&profile.timeline.sections),
+            is_for_display: FxHashMap::default(),
+        }
+    }
+
+    fn of(&mut self, span: &Span) -> u64 {
+        match span.state {
+            State::Running => 0,
+            State::Runnable => 1,
+            State::Blocked if self.waits_for_display(span) => 3,
+            State::Blocked => 2,
+        }
+    }
+
+    fn waits_for_display(&mut self, span: &Span) -> bool {
+        self.named_waits.is_for_display(span)
+            || span.stack.is_some_and(|stack| {
+                let known = self.is_for_display.entry(stack);
+                *known.or_insert_with(|| passes_display_wait(self.profile, stack))
+            })
+    }
+}
+
+/// Puts each section in the first row of its lane that is free. Returns their names.
+fn place_sections(
+    selected: &Selected,
+    span: &Range<u64>,
+    lanes: &mut FxHashMap<(u32, u32), Lane>,
+) -> Vec<String> {
+    let threads = || selected.profile.threads.iter().map(|(_, it)| it);
+    // A trace does not always say whose a thread is.
+    let pids: FxHashMap<u32, u32> = threads().map(|it| (it.tid, it.pid)).collect();
+    let mut sections: Vec<_> = selected.profile.timeline.sections.iter().collect();
+    sections.retain(|it| it.start < span.end && span.start < it.end && it.start <= it.end);
+    sections.sort_by_key(|it| (it.start, Reverse(it.end)));
+    let (mut names, mut places) = (Vec::new(), FxHashMap::default());
+    for section in sections {
+        let pid = pids.get(&section.tid).copied().unwrap_or(section.pid);
+        let lane = lane_for(lanes, pid, section.tid);
+        let unsampled = Thread {
+            pid,
+            tid: section.tid,
+            name: String::new(),
+            process_name: String::new(),
+        };
+        let thread = lane.last_name.unwrap_or(&unsampled);
+        if lane.samples == 0 && !selected.selection().keeps_thread(thread) {
+            continue;
+        }
+        let time = section.start.max(span.start)..section.end.min(span.end);
+        let rows = &mut lane.section_rows;
+        let is_free =
+            |row: &Vec<(Range<u64>, u64)>| row.last().is_none_or(|it| it.0.end <= time.start);
+        let row = rows.iter().position(is_free).unwrap_or(rows.len());
+        if row == SECTION_ROWS {
+            lane.hidden_sections += 1;
+            continue;
+        }
+        let name = places.entry(&*section.name).or_insert_with(|| {
+            names.push(text(&section.name));
+            names.len() as u64 - 1
+        });
+        rows.resize_with(rows.len().max(row + 1), Vec::new);
+        rows[row].push((time, *name << 1 | u64::from(section.is_unfinished)));
+    }
+    names
+}
+
+/// All rows, one after the other.
+#[derive(Default)]
+struct Spans {
+    gaps: Column,
+    lengths: Column,
+    values: Column,
+}
+
+impl Spans {
+    /// Returns how many spans the row has.
+    fn add_row(&mut self, start: u64, row: impl Iterator<Item = (Range<u64>, u64)>) -> usize {
+        let (mut reached, mut count) = (start, 0);
+        for (time, value) in row {
+            let start = time.start.max(reached);
+            self.gaps.push(start - reached);
+            reached = time.end.max(start);
+            self.lengths.push(reached - start);
+            self.values.push(value);
+            count += 1;
+        }
+        count
+    }
+}

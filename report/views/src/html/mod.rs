@@ -1,0 +1,126 @@
+//! The page: one HTML file that holds the samples, and the script that explores them.
+//!
+//! Numbers go in as [`columns`], and all else as one JSON object, which `script/types.d.ts`
+//! describes. Both are deflated and in base 64, so no name is ever seen by the HTML parser. The
+//! script only adds up: causes come ready from the findings, through [`frames`].
+
+mod assets;
+mod calls;
+mod columns;
+mod frames;
+mod lanes;
+mod lines;
+mod samples;
+
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use frameperf_analysis::{Quality, Selected};
+use frameperf_symbols::printable;
+use serde_json::{Value, json};
+
+use self::calls::Calls;
+use self::columns::Columns;
+use self::frames::Frames;
+use self::lanes::Lanes;
+use self::lines::Lines;
+use crate::escape::xml;
+use crate::threads::Threads;
+
+pub use self::lines::{Source, Sources};
+
+#[derive(Default)]
+pub struct Options<'a> {
+    pub title: String,
+    pub threads: Threads,
+    /// Functions under this percentage of the selection are left out of the table.
+    pub min_function_share: f64,
+    /// Likewise for branches of the trees and the flame graph.
+    pub min_branch_share: f64,
+    /// Without it, the page has line numbers but no source text.
+    pub sources: Option<Sources<'a>>,
+}
+
+pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    let (facts, columns) = contents(selected, options);
+    let (head, tail) = assets::page(&xml(&options.title));
+    out.write_all(head.as_bytes())?;
+    columns::write_element("facts", None, &serde_json::to_vec(&facts)?, out)?;
+    columns.write(out)?;
+    out.write_all(tail.as_bytes())
+}
+
+fn contents(selected: &Selected, options: &Options) -> (Value, Columns) {
+    let profile = selected.profile;
+    let mut columns = Columns::default();
+    let frames = Frames::new(selected);
+    let span = frames.widen(selected.time_span());
+    let calls = Calls::new(selected, options.threads, &mut columns);
+    let lanes = Lanes::new(selected, &span, &mut columns);
+    let lines = Lines::new(selected, &calls);
+    frames.add_columns(span.start, &mut columns);
+    let places = samples::Places {
+        start: span.start,
+        calls: &calls,
+        lanes: &lanes,
+        lines: &lines,
+        frames: &frames,
+    };
+    samples::add_columns(selected, &places, &mut columns);
+    let facts = json!({
+        "title": text(&options.title),
+        "about": about(selected),
+        "span": span_from_first_sample(selected, &span),
+        "minFunctionShare": options.min_function_share / 100.0,
+        "minBranchShare": options.min_branch_share / 100.0,
+        "events": selected.event_table().map(|it| json!({
+            "name": text(&it.name),
+            "countsTime": it.counts_time,
+            "includesOffCpu": it.includes_off_cpu,
+        })),
+        "libraries": profile.libraries.map(|it| json!({
+            "path": text(&it.path),
+            "name": text(it.file_name()),
+            "origin": format!("{:?}", it.origin).to_lowercase(),
+        })),
+        "names": calls.names,
+        "lanes": lanes.lanes,
+        "sectionNames": lanes.section_names,
+        "source": lines.describe(options.sources.as_ref(), &mut columns),
+        "jank": frames.jank(&calls),
+        "verdicts": frames.verdicts(),
+    });
+    (facts, columns)
+}
+
+/// The page counts time as `--time` does. A frame can begin before the first sample.
+fn span_from_first_sample(selected: &Selected, span: &Range<u64>) -> [f64; 2] {
+    let zero = i128::from(selected.profile.sampled_span().start);
+    [span.start, span.end].map(|time| (i128::from(time) - zero) as f64)
+}
+
+fn about(selected: &Selected) -> Value {
+    let (profile, quality) = (selected.profile, Quality::of(selected));
+    json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "command": text(&profile.cmdline),
+        "arch": text(&profile.arch),
+        "recorded": quality.recorded,
+        "lost": profile.losses.samples,
+        "summary": quality.summary(),
+        "warnings": texts(&quality.warnings()),
+        "notes": texts(&profile.notes),
+    })
+}
+
+/// A name without control codes, or marks that would reorder the text around it.
+fn text(name: &str) -> String {
+    printable(name.as_bytes()).into_owned()
+}
+
+fn texts(names: &[String]) -> Vec<String> {
+    names.iter().map(|it| text(it)).collect()
+}

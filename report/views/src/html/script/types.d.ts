@@ -1,0 +1,166 @@
+// What the Rust side writes into the page. Times are nanoseconds from the recording's first sample.
+
+type Span = [start: number, end: number];
+type Origin = "app" | "system" | "kernel" | "jit" | "unknown";
+
+interface Facts {
+  title: string;
+  about: {
+    version: string;
+    command: string;
+    arch: string;
+    /** Samples, with those that the command line's selection left out of the page. */
+    recorded: number;
+    lost: number;
+    summary: string;
+    warnings: string[];
+    notes: string[];
+  };
+  span: Span;
+  /** From 0 to 1. */
+  minFunctionShare: number;
+  minBranchShare: number;
+  events: { name: string; countsTime: boolean; includesOffCpu: boolean }[];
+  libraries: { path: string; name: string; origin: Origin }[];
+  /** Functions in alphabetical order, then groups of threads. The script's "name" is an index. */
+  names: string[];
+  lanes: LaneFacts[];
+  sectionNames: string[];
+  /** The files that have sampled lines, with any embedded text by line number. */
+  source: { path: string; text: Record<number, string | undefined>; doubts: string[] }[];
+  jank: Jank | null;
+  verdicts: { others: Judged[]; missing: string[] };
+}
+
+interface LaneFacts {
+  name: string;
+  process: string;
+  pid: number;
+  tid: number;
+  /** Whether it has samples on a CPU anywhere in the recording. */
+  isSampled: boolean;
+  /** How many of the span columns' entries each of its rows takes. */
+  stateCount: number;
+  sectionCounts: number[];
+  hiddenSections: number;
+}
+
+interface Jank {
+  source: string;
+  total: number;
+  janky: number;
+  lost: number;
+  budget: number;
+  longest: number;
+  /** In whole milliseconds, as Android counts them. */
+  percentiles: Record<number, number | undefined>;
+  compared: [janky: number, smooth: number];
+  culprits: Culprit[];
+  whyNoCulprit: string;
+  /** The janky frames, by number. */
+  frames: Record<number, FrameFindings | undefined>;
+}
+
+interface FrameFindings {
+  cause: string;
+  late: number;
+  androidCauses: string[];
+  culprits: Culprit[];
+  verdict: Verdict | null;
+}
+
+interface Culprit {
+  /** Null if the page was written without its samples. */
+  name: number | null;
+  root: number | null;
+  function: string;
+  thread: string;
+  excessMs: number;
+  intervalMs: [number, number];
+  perJankyMs: number;
+  perSmoothMs: number;
+  frames: number;
+}
+
+interface Verdict {
+  kind: string;
+  headline: string;
+  states: [state: string, time: number][];
+  details: string[];
+}
+
+interface Judged {
+  of: string;
+  verdict: Verdict;
+}
+
+// What the script's modules share.
+
+type Profile = Awaited<ReturnType<typeof import("./profile.js").loadProfile>>;
+type Tree = Awaited<ReturnType<typeof import("./tree.js").loadTree>>;
+type Chosen = ReturnType<typeof import("./selection.js").select>;
+type Child = Node | string | null | false;
+
+/** Spans in order that do not overlap. */
+interface SpanRow {
+  start: Float64Array;
+  end: Float64Array;
+  value: Uint32Array;
+}
+
+/** All that the address keeps. */
+interface State {
+  event: number;
+  /** A frame's index, or a kind. */
+  frames: number | "janky" | "smooth" | null;
+  time: Span | null;
+  /** Indices of lanes. Empty means all. */
+  threads: number[];
+  /** What the timeline shows. */
+  view: Span | null;
+  tab: string;
+  search: string;
+  /** The function that the side panel describes. */
+  focus: number | null;
+  /** The names from the flame graph's root to the frame that fills it. */
+  zoom: number[];
+  /** A column of the function table, after a minus if it descends. */
+  sort: string;
+  theme: "light" | "dark" | null;
+}
+
+interface App {
+  profile: Profile;
+  state: State;
+  selection: Chosen;
+  /** 1 for each name that the search finds. Null without a search. */
+  matches: Uint8Array | null;
+  set(changes: Partial<State>): void;
+  /** Calls `update` now, and after each change to one of `keys`. */
+  follow(keys: (keyof State)[], update: () => void): void;
+}
+
+/** One function at one place in a tree of callers or callees. */
+interface Branch {
+  name: number;
+  total: number;
+  self: number;
+  /** The branches of at least this weight that it leads to, the heaviest first. */
+  open(least: number): Branch[];
+}
+
+/** One tab's content. */
+interface View {
+  keys: (keyof State)[];
+  update(): void;
+}
+
+// Browser features that are newer than TypeScript 4.8.
+
+declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
+  constructor(format: "deflate");
+}
+
+interface Uint8ArrayConstructor {
+  fromBase64?(text: string): Uint8Array;
+}

@@ -1,0 +1,22 @@
+//! Every way to look at a selection. Views print totals and findings, and decide nothing.
+
+pub mod annotate;
+pub mod diff;
+pub mod escape;
+pub mod export;
+pub mod flamegraph;
+pub mod folded;
+pub mod frames;
+pub mod html;
+pub mod report;
+pub mod script;
+#[cfg(feature = "sqlite")]
+pub mod sql;
+
+mod annotations;
+#[cfg(test)]
+mod testing;
+mod threads;
+
+pub use annotations::{Annotations, stretch_lines};
+pub use threads::Threads;

@@ -1,0 +1,80 @@
+//! kallsyms, perf maps, jitdumps and R8's mapping files.
+
+use std::fs::File;
+
+use frameperf_import::LoadOptions;
+use frameperf_perfdata::{
+    Attr, BinaryKind, CpuMode, EmbeddedBinary, EmbeddedSymbol, Event, Mmap, Record, Sample, Writer,
+    sample_type,
+};
+use frameperf_symbols::{JitBatch, JitReader, SymbolTable, decode_text, undisputed};
+
+use crate::binaries::check_symbols;
+use crate::scratch::Scratch;
+
+const OBFUSCATED: &str = "a.a.a";
+
+/// Returns the number of functions that got a name.
+pub fn read(input: &[u8]) -> usize {
+    let text = decode_text(input);
+    let scratch = Scratch::new();
+    let path = scratch.file("list", input);
+    let mut named = check_symbols(&SymbolTable::from_kallsyms(text.as_bytes()));
+    JitBatch::parse(input);
+    for is_dump in [false, true] {
+        let functions = JitReader::open(&path, is_dump).unwrap().read_new();
+        let (kept, _) = undisputed(&functions.unwrap_or_default());
+        assert!(kept.windows(2).all(|it| it[0].end() <= it[1].address));
+        named += kept.len();
+    }
+    // Loading is slow, and without an arrow there is no class.
+    if text.contains("->") {
+        let options = LoadOptions {
+            mapping_files: vec![path],
+            ..scratch.load_options()
+        };
+        named += restored_names(&scratch, &options);
+    }
+    named
+}
+
+/// Loads a recording of one obfuscated method.
+fn restored_names(scratch: &Scratch, options: &LoadOptions) -> usize {
+    let (path, dex) = (scratch.file("perf.data", &[]), b"/classes.dex");
+    let mut attr = Attr::default();
+    attr.set_sample_type(sample_type::IP | sample_type::TID);
+    let (name, ids) = ("cycles".to_owned(), vec![1]);
+    let events = [Event { name, attr, ids }];
+    let mut writer = Writer::new(File::create(&path).unwrap(), &events).unwrap();
+    let binary = EmbeddedBinary {
+        path: dex.to_vec(),
+        kind: BinaryKind::Dex,
+        symbols: vec![EmbeddedSymbol {
+            address: 0,
+            size: 16,
+            name: OBFUSCATED.into(),
+        }],
+        ..EmbeddedBinary::default()
+    };
+    writer.add_binary(binary).unwrap();
+    let mapping = Record::Mmap(Mmap {
+        mode: CpuMode::User,
+        len: 16,
+        path: dex,
+        ..Mmap::default()
+    });
+    let sample = Record::Sample(Sample {
+        mode: CpuMode::User,
+        ip: 8,
+        ..Sample::default()
+    });
+    for record in [mapping, sample] {
+        writer.write(0, &record).unwrap();
+    }
+    writer.checkpoint().unwrap();
+    let Ok(profile) = frameperf_import::load(&path, options) else {
+        return 0;
+    };
+    let functions = profile.functions.iter();
+    (functions.filter(|(_, it)| it.is_resolved && it.name() != OBFUSCATED)).count()
+}
