@@ -252,7 +252,7 @@ fn a_thread_or_an_event_can_be_picked() {
 fn janky_frames_show_their_culprit() {
     let profile = game();
     let browser = &mut browse(&profile);
-    assert!(press(browser, "").contains("Top culprit: decode. 6 of 60 frames janky"));
+    assert!(press(browser, "").contains("Top cause: busy in decode. 6 of 60 frames janky"));
     let by_jank = table(browser, "ss");
     assert!(by_jank[..2].contains(&" 13.04%  13.04%    +36.0 ms    decode".to_owned()));
     assert_eq!(by_jank[2], " 86.96%  86.96%                steady");

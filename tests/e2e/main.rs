@@ -20,6 +20,7 @@ mod exports;
 mod flight;
 mod frames;
 mod fuzzing;
+mod golden;
 mod hard_cases;
 mod html;
 mod jit;
@@ -30,6 +31,7 @@ mod manual;
 mod markers;
 mod merge;
 mod odd_names;
+mod one_answer;
 mod perf_names;
 mod promises;
 #[cfg(feature = "sqlite")]

@@ -151,7 +151,8 @@ impl<'a> Scheduler<'a> {
                 },
             );
         }
-        schedule.changes.sort_by_key(|it| it.time);
+        // A wait's sample comes before its switch, also where the clock does not tell them apart.
+        (schedule.changes).sort_by_key(|it| (it.time, !matches!(it.step, Step::Leaving(_))));
         let is_continued = |end: u64| kept.binary_search_by_key(&end, |it| it[0]).is_ok();
         let ends = kept.iter().map(|it| it[1]);
         schedule

@@ -21,13 +21,21 @@ static TURN: Mutex<()> = Mutex::new(());
 
 pub struct Lab {
     folder: TempDir,
-    _turn: MutexGuard<'static, ()>,
+    _turn: Option<MutexGuard<'static, ()>>,
 }
 
 impl Lab {
     pub fn new() -> Lab {
         Lab {
-            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+            _turn: Some(TURN.lock().unwrap_or_else(PoisonError::into_inner)),
+            folder: TempDir::new().unwrap(),
+        }
+    }
+
+    /// For a test that records nothing, and so need not wait for its turn.
+    pub fn for_reading() -> Lab {
+        Lab {
+            _turn: None,
             folder: TempDir::new().unwrap(),
         }
     }

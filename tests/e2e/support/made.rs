@@ -26,18 +26,26 @@ impl Made {
 
     /// The event is `task-clock` by any name. A program that ends in `.vdex` holds Java methods.
     pub fn new(path: &Path, event: &str, program: &str, functions: &[&str]) -> Made {
-        let (kind, config) = event_names::lookup("task-clock").unwrap();
-        let mut attr = Attr::default();
-        attr.set_kind(kind);
-        attr.set_config(config);
-        attr.set_sample_type(
-            field::IP | field::TID | field::TIME | field::PERIOD | field::CALLCHAIN,
-        );
-        attr.set_flag(AttrFlag::SampleIdAll, true);
-        attr.set_flag(AttrFlag::UseClockid, true);
-        attr.set_clockid(CLOCK_MONOTONIC);
-        let (name, ids) = (event.to_owned(), vec![1]);
-        let writer = Writer::new(File::create(path).unwrap(), &[Event { name, attr, ids }]);
+        let event = Event {
+            name: event.to_owned(),
+            ..described("task-clock", 1)
+        };
+        Made::of_events(path, &[event], program, functions)
+    }
+
+    /// The first event also brings switch records.
+    pub fn with_switches(path: &Path, events: &[&str], functions: &[&str]) -> Made {
+        let mut events =
+            Vec::from_iter(events.iter().zip(1..).map(|(name, id)| described(name, id)));
+        for Event { attr, .. } in &mut events {
+            attr.set_sample_type(attr.sample_type() | field::ID | field::CPU);
+        }
+        events[0].attr.set_flag(AttrFlag::ContextSwitch, true);
+        Made::of_events(path, &events, "/made/game", functions)
+    }
+
+    fn of_events(path: &Path, events: &[Event], program: &str, functions: &[&str]) -> Made {
+        let writer = Writer::new(File::create(path).unwrap(), events);
         let mut made = Made {
             writer: writer.unwrap(),
             time: 1_000_000_000,
@@ -114,6 +122,23 @@ impl Made {
     }
 
     pub fn sample_in(&mut self, mode: CpuMode, tid: u32, stack: &[usize], period: u64) {
+        self.write_sample(0, mode, tid, stack, period);
+        self.time += 1_000_000;
+    }
+
+    /// Takes no time.
+    pub fn sample_of(&mut self, event: usize, tid: u32, stack: &[usize], period: u64) {
+        self.write_sample(event, CpuMode::User, tid, stack, period);
+    }
+
+    fn write_sample(
+        &mut self,
+        event: usize,
+        mode: CpuMode,
+        tid: u32,
+        stack: &[usize],
+        period: u64,
+    ) {
         let address = |&function: &usize| Made::START + function as u64 * FUNCTION_SIZE + 8;
         let marker = match mode {
             CpuMode::Kernel => context::KERNEL,
@@ -130,20 +155,35 @@ impl Made {
             status: StackStatus::Whole,
             ..Sample::default()
         };
-        self.writer.write(0, &Record::Sample(sample)).unwrap();
-        self.time += 1_000_000;
+        self.writer.write(event, &Record::Sample(sample)).unwrap();
     }
 
     pub fn finish(self) {
         self.writer.finish().unwrap();
     }
 
-    fn stamp(&self, tid: u32) -> Stamp {
+    pub fn stamp(&self, tid: u32) -> Stamp {
         Stamp {
             pid: Made::PID,
             tid,
             time: self.time,
             ..Stamp::default()
         }
+    }
+}
+
+fn described(name: &str, id: u64) -> Event {
+    let (kind, config) = event_names::lookup(name).unwrap();
+    let mut attr = Attr::default();
+    attr.set_kind(kind);
+    attr.set_config(config);
+    attr.set_sample_type(field::IP | field::TID | field::TIME | field::PERIOD | field::CALLCHAIN);
+    attr.set_flag(AttrFlag::SampleIdAll, true);
+    attr.set_flag(AttrFlag::UseClockid, true);
+    attr.set_clockid(CLOCK_MONOTONIC);
+    Event {
+        name: name.to_owned(),
+        attr,
+        ids: vec![id],
     }
 }

@@ -2,17 +2,21 @@
 
 mod lab;
 mod made;
+mod played;
 mod process;
 mod report;
 mod screen;
+mod tmux;
 mod unpacked;
 
 pub use lab::{FRAMEPERF, Lab};
 pub use made::Made;
+pub use played::{Fault, Flags, Played};
 pub use process::{Running, assert_fails_in_one_line, is_root, needs_root, wait_until};
 pub use report::Report;
 pub use screen::Screen;
-pub use unpacked::holds;
+pub use tmux::Tmux;
+pub use unpacked::{holds, page_facts};
 
 use frameperf_testkit::{Folded, Stack, has_tools, skip};
 

@@ -21,3 +21,10 @@ pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
     let part = part.as_ref();
     unpacked(bytes).windows(part.len()).any(|it| it == part)
 }
+
+/// The JSON that a page's script is given.
+pub fn page_facts(page: &str) -> serde_json::Value {
+    let (_, rest) = page.split_once(r#"id="data-facts">"#).unwrap();
+    let packed = STANDARD.decode(rest.split('<').next().unwrap()).unwrap();
+    serde_json::from_reader(ZlibDecoder::new(&packed[..])).unwrap()
+}
