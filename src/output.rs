@@ -1,6 +1,5 @@
 //! Where a command's result goes: standard output, or a file that is replaced only on success.
 
-mod colour;
 mod pager;
 mod terminal;
 mod watched;
@@ -14,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use frameperf_symbols::inputs;
+use frameperf_views::styled::{Palette, TextOut};
 
 use self::terminal::Terminal;
 use self::watched::{Ending, Watched};
@@ -51,7 +51,7 @@ fn is_terminal_device(path: &Path) -> bool {
 /// A closed pipe is no failure: the command goes on in silence, and so keeps its exit status.
 pub fn write(
     path: Option<&Path>,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
 ) -> Result<()> {
     write_for(Readers::Anyone, path, produce)
 }
@@ -59,7 +59,7 @@ pub fn write(
 /// The same for what only its owner may read, also in a file that the shell has opened.
 pub fn write_private(
     path: Option<&Path>,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
 ) -> Result<()> {
     write_for(Readers::Owner, path, produce)
 }
@@ -74,7 +74,7 @@ enum Readers {
 fn write_for(
     readers: Readers,
     path: Option<&Path>,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
 ) -> Result<()> {
     let Some(path) = file_path(path) else {
         restrict(Path::new("/dev/stdout"), readers);
@@ -135,11 +135,12 @@ fn file_path(path: Option<&Path>) -> Option<&Path> {
     path.filter(|path| path.as_os_str() != "-")
 }
 
-fn write_stdout(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn write_stdout(produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>) -> io::Result<()> {
     if io::stdout().is_terminal() {
         let mut terminal = Terminal::new(MAY_PAGE.load(Ordering::Relaxed));
         // Who quits the pager early should still hear how good the numbers were.
-        let outcome = Watched::stream(&mut terminal).fill(produce);
+        let palette = terminal.palette;
+        let outcome = Watched::stream(&mut terminal, palette).fill(produce);
         terminal.finish().or_else(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => Ok(()),
             _ => Err(error),
@@ -155,9 +156,9 @@ fn write_stdout(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::R
 
 fn write_stream(
     sink: impl Write,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
 ) -> io::Result<()> {
-    if Watched::stream(sink).fill(produce)? == Ending::Closed {
+    if Watched::stream(sink, Palette::Plain).fill(produce)? == Ending::Closed {
         messages::hush();
     }
     Ok(())
@@ -166,7 +167,7 @@ fn write_stream(
 fn write_file(
     path: &Path,
     readers: Readers,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
 ) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     if is_stream(path) {

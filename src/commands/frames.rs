@@ -149,8 +149,10 @@ impl Args {
             .overhead_warning()
             .iter()
             .for_each(messages::warning);
-        let write = if self.json { write_json } else { write_text };
-        output::write(self.output.as_deref(), |out| write(out, overview))
+        output::write(self.output.as_deref(), |out| match self.json {
+            true => write_json(out, overview),
+            false => write_text(out, overview),
+        })
     }
 }
 

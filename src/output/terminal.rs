@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use anstream::{AutoStream, ColorChoice};
+use anstream::{AutoStream, ColorChoice, StripStream};
+use frameperf_views::styled::Palette;
 use terminal_size::{Height, Width, terminal_size_of};
 
-use super::colour::Highlighter;
 use super::pager::Choice;
 
 /// Lines left for the closing messages and the prompt.
@@ -13,6 +13,7 @@ const ROWS_SPARED: usize = 3;
 
 /// Holds text back until it is known whether it fits on the screen.
 pub struct Terminal {
+    pub palette: Palette,
     held: Vec<u8>,
     /// Both are there while text is held back.
     undecided: Option<(Choice, Room)>,
@@ -26,11 +27,17 @@ impl Terminal {
             columns: columns.into(),
             rows: usize::from(rows).saturating_sub(ROWS_SPARED),
             column: 0,
+            is_in_style: false,
         });
         Terminal {
+            // By the same rules as `--help`: `NO_COLOR`, `CLICOLOR` and `TERM`.
+            palette: match AutoStream::choice(&io::stdout()) {
+                ColorChoice::Never => Palette::Plain,
+                _ => Palette::Coloured,
+            },
             held: Vec::new(),
             undecided: choice.zip(room),
-            sink: coloured_if(wants_colour(), AutoStream::auto(io::stdout())),
+            sink: Box::new(AutoStream::auto(io::stdout())),
         }
     }
 
@@ -49,7 +56,11 @@ impl Write for Terminal {
         self.held.extend_from_slice(bytes);
         if !room.take(bytes) {
             if let Some(pager) = choice.start() {
-                self.sink = coloured_if(wants_colour() && choice.shows_colour(), pager);
+                let pager: Box<dyn Write> = Box::new(pager);
+                self.sink = match self.palette == Palette::Coloured && !choice.shows_colour() {
+                    true => Box::new(StripStream::new(pager)),
+                    false => pager,
+                };
             }
             self.undecided = None;
             self.sink.write_all(&std::mem::take(&mut self.held))?;
@@ -62,23 +73,13 @@ impl Write for Terminal {
     }
 }
 
-/// By the same rules as `--help`: `NO_COLOR`, `CLICOLOR` and `TERM`.
-fn wants_colour() -> bool {
-    AutoStream::choice(&io::stdout()) != ColorChoice::Never
-}
-
-fn coloured_if(is_wanted: bool, sink: impl Write + 'static) -> Box<dyn Write> {
-    match is_wanted {
-        true => Box::new(Highlighter::new(sink)),
-        false => Box::new(sink),
-    }
-}
-
 /// What is left of the screen.
 struct Room {
     columns: usize,
     rows: usize,
     column: usize,
+    /// Within an escape code, which takes no room.
+    is_in_style: bool,
 }
 
 impl Room {
@@ -86,6 +87,10 @@ impl Room {
     fn take(&mut self, text: &[u8]) -> bool {
         let starts_character = |byte: &&u8| **byte & 0xc0 != 0x80;
         for &byte in text.iter().filter(starts_character) {
+            if self.is_in_style || byte == 0x1b {
+                self.is_in_style = byte != b'm';
+                continue;
+            }
             if byte == b'\n' || self.column == self.columns {
                 let Some(rows) = self.rows.checked_sub(1) else {
                     return false;
@@ -110,10 +115,12 @@ mod tests {
                 columns,
                 rows,
                 column,
+                is_in_style: false,
             };
             text.as_bytes().chunks(3).all(|piece| room.take(piece))
         };
         assert!(fits("abcd\néééé\n") && fits("abcdefgh\n"));
+        assert!(fits("\x1b[31mabcd\x1b[0m\nefgh\n"));
         assert!(!fits("a\nb\nc\n") && !fits("abcde\nf\n"));
     }
 }

@@ -5,12 +5,15 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use frameperf_views::styled::{Palette, TextOut};
+
 use crate::progress::{self, Gauge, Stage};
 
 const BUFFER_SIZE: usize = 128 << 10;
 
 pub struct Watched<W> {
     sink: W,
+    palette: Palette,
     stage: Option<Stage>,
     /// `None` if the stage ends with the first byte.
     count: Option<Arc<AtomicU64>>,
@@ -30,6 +33,7 @@ impl<W: Write> Watched<W> {
         let gauge = Gauge::Bytes(count.clone());
         Watched {
             sink,
+            palette: Palette::Plain,
             stage: Some(Stage::begin(format_args!("writing {name}"), gauge)),
             count: Some(count),
             is_closed: false,
@@ -37,9 +41,10 @@ impl<W: Write> Watched<W> {
     }
 
     /// For a terminal or a pipe, whose reader may draw on the screen too.
-    pub fn stream(sink: W) -> Self {
+    pub fn stream(sink: W, palette: Palette) -> Self {
         Watched {
             sink,
+            palette,
             stage: Some(Stage::begin(progress::ANALYSING, Gauge::Nothing)),
             count: None,
             is_closed: false,
@@ -48,7 +53,7 @@ impl<W: Write> Watched<W> {
 
     pub fn fill(
         mut self,
-        produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        produce: impl FnOnce(&mut dyn TextOut) -> io::Result<()>,
     ) -> io::Result<Ending> {
         let mut buffered = BufWriter::with_capacity(BUFFER_SIZE, &mut self);
         let outcome = produce(&mut buffered).and_then(|()| buffered.flush());
@@ -62,6 +67,12 @@ impl<W: Write> Watched<W> {
 
     fn note(&mut self, error: &io::Error) {
         self.is_closed |= error.kind() == io::ErrorKind::BrokenPipe;
+    }
+}
+
+impl<W: Write> TextOut for &mut Watched<W> {
+    fn palette(&self) -> Palette {
+        self.palette
     }
 }
 

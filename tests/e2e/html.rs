@@ -147,58 +147,79 @@ fn the_pages_totals_equal_the_reports() {
     }
 }
 
-/// Checks each verdict's states against `report`. Returns the page's headline, and the report's.
-fn verdicts_of_page_and_report(lab: &Lab, fragments: &[&str]) -> Option<Vec<(Value, String)>> {
+/// What the page shows for a dragged range, and then at each address.
+fn selections(lab: &Lab, fragments: &[&str]) -> Option<Vec<Value>> {
     lab.output("html");
-    let seen = lab.browse("page_verdicts.js", &[&["report.html"], fragments].concat())?;
-    let compare = |page: &Value| {
-        let flags = page["flags"].as_str().unwrap();
-        let report = lab.output(&format!("report {flags}"));
-        let mut lines = report
-            .lines()
-            .skip_while(|it| !it.starts_with("Verdict on"));
-        let mut after_colon = || lines.next().expect(flags).split_once(": ").unwrap().1;
-        let (headline, states) = (after_colon(), after_colon());
-        let states = states.split(", ").map(|it| it.replacen(' ', " ms ", 1));
-        assert_eq!(page["states"], states.collect::<Value>(), "{flags}");
-        (page.clone(), headline[..1].to_uppercase() + &headline[1..])
-    };
-    Some(seen.as_array().unwrap().iter().map(compare).collect())
+    let seen = lab.browse(
+        "page_selections.js",
+        &[&["report.html"], fragments].concat(),
+    )?;
+    Some(serde_json::from_value(seen).unwrap())
 }
 
 #[test]
-fn a_range_is_judged_by_its_frames_as_the_report_judges_it() {
+fn frames_and_ranges_show_the_causes_that_frames_prints() {
     // The sample's janky frames are busy and blocked in turn.
-    let fragments = ["time=0.01,0.08", "time=0.075,0.09", "frames=janky"];
-    let Some(seen) = verdicts_of_page_and_report(&Lab::with_sample(), &fragments) else {
+    let lab = Lab::with_sample();
+    let fragments = [
+        "frames=10",
+        "frames=20",
+        "frames=janky",
+        "time=0.01,0.08",
+        "time=0.078,0.09",
+    ];
+    let Some(seen) = selections(&lab, &fragments) else {
         return;
     };
-    let [(dragged, _), one_janky, smooth, (all_janky, report)] = &seen[..] else {
-        panic!("{seen:?}");
-    };
-    assert_eq!(dragged["headline"], "Mixed causes");
-    assert!(one_janky.1.starts_with("Busy, "), "{}", one_janky.1);
-    assert_eq!(one_janky.0["headline"], one_janky.1);
-    assert!(smooth.1.starts_with("On time, "), "{}", smooth.1);
-    assert_eq!(smooth.0["headline"], smooth.1.trim_end_matches(" [game]"));
-    let costliest = all_janky["details"][0].as_str().unwrap();
-    let kind = report.split(',').next().unwrap().to_lowercase();
-    assert!(
-        costliest.starts_with(&format!("3 frames: {kind}, ")),
-        "{costliest}"
-    );
+    let mut counts = Vec::new();
+    for page in &seen {
+        let flags = page["flags"].as_str().unwrap();
+        let frames: Value =
+            serde_json::from_str(&lab.output(&format!("frames --json {flags}"))).unwrap();
+        let findings = frames["findings"].as_array().unwrap();
+        let line = |finding: &Value| {
+            let text = finding["text"].as_str().unwrap();
+            let late = finding["late_ms"].as_f64().unwrap();
+            match (flags, finding["frames"].as_array().unwrap().len()) {
+                ("--frames 10" | "--frames 20", _) => text.to_owned(),
+                (_, 1) => format!("{text}; 1 frame, {late:.1} ms late"),
+                (_, count) => format!("{text}; {count} frames, {late:.1} ms late"),
+            }
+        };
+        assert_eq!(
+            page["causes"],
+            findings.iter().map(line).collect::<Value>(),
+            "{flags}"
+        );
+        counts.push(findings.len());
+    }
+    assert_eq!(counts, [2, 1, 1, 2, 1, 0]);
+    assert_eq!(seen[1]["causes"][0], "busy in decode_texture");
 }
 
 #[test]
-fn a_range_without_frames_is_judged_by_a_thread_as_the_report_judges_it() {
+fn a_range_holds_its_part_of_a_wait_as_an_export_does() {
     let Some(recording) = shared("recordings/perf_with_trace_offcpu_v2.data") else {
         return;
     };
     let lab = Lab::new();
     fs::copy(recording, lab.path("perf.data")).unwrap();
-    let seen = verdicts_of_page_and_report(&lab, &["time=0,0.1", "time=0.05,0.12"]);
-    for (page, headline) in seen.into_iter().flatten() {
-        assert_eq!(page["headline"], headline);
+    // The first range lies inside a wait, and the others cross its start and its end.
+    let fragments = ["time=0.108,0.113&tids=", "time=0.1,0.11", "time=0.11,0.125"];
+    let Some(seen) = selections(&lab, &fragments) else {
+        return;
+    };
+    assert_eq!(seen[1]["events"], 5_000_000);
+    assert_eq!(seen[1]["states"], json!(["5.0 ms blocked"]));
+    for page in &seen[1..] {
+        let flags = page["flags"].as_str().unwrap();
+        let folded = lab.output(&format!("export --format folded {flags}"));
+        let weight = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap();
+        assert_eq!(
+            page["events"],
+            folded.lines().map(weight).sum::<u64>(),
+            "{flags}"
+        );
     }
 }
 

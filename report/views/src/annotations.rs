@@ -5,6 +5,9 @@ use frameperf_analysis::{Culprit, Excess, Finding, FindingKind, Findings, Select
 use frameperf_frames::Statistics;
 use frameperf_profile::{Frame, Profile};
 
+use crate::escape::printable;
+use crate::styled::Palette;
+
 /// How many findings, and how many culprits, stand above a report's table.
 const LISTED: usize = 3;
 
@@ -40,33 +43,39 @@ impl<'a> Annotations<'a> {
 
     /// The whole recording's frames, whatever is selected.
     pub fn summary(&self) -> String {
+        self.styled_summary(Palette::Plain)
+    }
+
+    fn styled_summary(&self, palette: Palette) -> String {
         format!(
-            "{} of {} frames janky ({:.2}%), budget {}, longest {}",
+            "{} of {} frames janky ({}), budget {}, longest {}",
             self.statistics.janky,
             self.statistics.total,
-            self.statistics.janky_percent(),
+            palette.percent(self.statistics.janky_percent()),
             milliseconds(self.budget() as f64),
             milliseconds(longest(self.frames()) as f64),
         )
     }
 
     /// The lines above a report's table.
-    pub fn headings(&self) -> Vec<String> {
+    pub fn headings(&self, palette: Palette) -> Vec<String> {
         let (profile, findings) = (self.selected.profile, self.findings());
-        let mut lines = vec![format!("Frames: {}", self.summary())];
+        let mut lines = vec![format!("Frames: {}", self.styled_summary(palette))];
         lines.extend(findings.ranked.iter().take(LISTED).map(|it| {
             let frames = match it.frames[..] {
                 [number] => format!("frame {number}"),
                 _ => format!("{} frames", it.frames.len()),
             };
-            let late = milliseconds(it.late as f64);
+            let late = palette.jank(milliseconds(it.late as f64));
             format!(
                 "Cause: {}; {frames}, {late} late",
-                finding_text(profile, it)
+                printable(&finding_text(profile, it))
             )
         }));
         let culprits = findings.culprits.iter().take(LISTED);
-        lines.extend(culprits.map(|culprit| format!("Culprit: {}", self.describe(culprit))));
+        lines.extend(
+            culprits.map(|culprit| format!("Culprit: {}", self.describe(culprit, palette))),
+        );
         if findings.culprits.is_empty() {
             lines.push(format!("Culprit: none, {}", findings.why_no_culprit));
         }
@@ -97,7 +106,7 @@ impl<'a> Annotations<'a> {
         parts.extend(
             late.culprits
                 .first()
-                .map(|it| format!("Culprit: {}", self.describe(it))),
+                .map(|it| format!("Culprit: {}", self.describe(it, Palette::Plain))),
         );
         Some(parts.join(". "))
     }
@@ -106,13 +115,13 @@ impl<'a> Annotations<'a> {
         self.selected.findings()
     }
 
-    fn describe(&self, culprit: &Culprit) -> String {
+    fn describe(&self, culprit: &Culprit, palette: Palette) -> String {
         let profile = self.selected.profile;
         format!(
-            "{} on {}, +{} (95% interval {:.1} to {:.1})",
-            profile.functions[culprit.function].name(),
-            profile.threads[culprit.thread].name,
-            milliseconds(culprit.excess_ms * 1e6),
+            "{} on {}, {} (95% interval {:.1} to {:.1})",
+            printable(profile.functions[culprit.function].name()),
+            printable(&profile.threads[culprit.thread].name),
+            palette.jank(format!("+{:.1} ms", culprit.excess_ms)),
             culprit.interval_ms.low,
             culprit.interval_ms.high,
         )

@@ -51,8 +51,25 @@ pub fn inert_json(document: &str) -> Cow<'_, str> {
     inert.into()
 }
 
-/// Whether a spreadsheet would evaluate a cell that holds this text.
-pub fn is_formula(text: &str) -> bool {
+/// A name for a CSV cell. An apostrophe keeps a spreadsheet from evaluating it.
+pub fn csv_name(name: String) -> String {
+    match is_formula(&name) {
+        true => format!("'{name}"),
+        false => name,
+    }
+}
+
+/// A line of prose in a CSV file. It stays as simpleperf prints it, unless a spreadsheet would
+/// take a part of it for more than text: then it becomes one quoted cell.
+pub fn csv_line<'a>(line: &'a str, separator: &str) -> Cow<'a, str> {
+    let is_special = |cell: &str| is_formula(cell) || cell.starts_with('"');
+    match line.split(separator).any(is_special) {
+        true => csv(line, separator),
+        false => line.into(),
+    }
+}
+
+fn is_formula(text: &str) -> bool {
     // simpleperf's name for all of a library's PLT calls nothing and refers to no cell.
     text != "@plt" && text.trim_start().starts_with(['=', '+', '-', '@'])
 }
@@ -60,14 +77,10 @@ pub fn is_formula(text: &str) -> bool {
 /// A CSV cell, quoted where it must be.
 pub fn csv<'a>(cell: &'a str, separator: &str) -> Cow<'a, str> {
     if cell.contains(separator) || cell.contains('"') {
-        csv_quoted(cell).into()
+        format!("\"{}\"", cell.replace('"', "\"\"")).into()
     } else {
         cell.into()
     }
-}
-
-pub fn csv_quoted(cell: &str) -> String {
-    format!("\"{}\"", cell.replace('"', "\"\""))
 }
 
 /// The first word of a line in the folded and script formats, where `#` would open a comment.
@@ -78,4 +91,13 @@ pub fn line_opener(name: &str) -> String {
         name if name.starts_with('#') => format!("_{name}"),
         name => name.to_owned(),
     }
+}
+
+/// Other tools print names as they get them, so no control code may be left in one.
+pub fn plain(name: &str) -> String {
+    printable(name).into_owned()
+}
+
+pub fn plain_lines(lines: &[String]) -> Vec<String> {
+    lines.iter().map(|line| plain(line)).collect()
 }

@@ -12,6 +12,7 @@ pub mod report;
 pub mod script;
 #[cfg(feature = "sqlite")]
 pub mod sql;
+pub mod styled;
 
 mod annotations;
 #[cfg(test)]

@@ -59,7 +59,7 @@ mod tests {
     fn a_cpu_that_was_not_recorded_is_left_out() {
         let mut fixture = Fixture::new();
         fixture.add("main", 5).profile.lacks_cpus = true;
-        assert!(text(&fixture, write).starts_with("app 10/10 1.000250: "));
+        assert!(text(&fixture, |all, out| write(all, out)).starts_with("app 10/10 1.000250: "));
     }
 
     #[test]
@@ -67,7 +67,7 @@ mod tests {
         let mut fixture = Fixture::new();
         fixture.add("main;jit!run", 5).add("main;jit!run", 6);
         fixture.thread(11, "Render Thread").add("main;draw", 7);
-        let script = text(&fixture, write);
+        let script = text(&fixture, |all, out| write(all, out));
         assert!(script.starts_with("app 10/10 [000] 1.000250:          5 task-clock: \n"));
 
         let mut folded = Vec::new();

@@ -1,18 +1,19 @@
 //! The part of an annotation that goes by address.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_profile::Place;
 
 use super::table::{Printer, Row};
 use super::{Annotation, Sources, quote};
+use crate::styled::TextOut;
 
 pub fn write(
     annotation: &Annotation,
     sources: &Sources,
     printer: &Printer,
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
 ) -> io::Result<()> {
     let listing = &annotation.listing;
     let decoded = (listing.instructions.keys()).filter(|_| printer.options.disassembly);

@@ -1,7 +1,7 @@
 //! The part of an annotation that goes by source line.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::aggregate::Weight;
 use frameperf_profile::FileLine;
@@ -9,6 +9,7 @@ use frameperf_profile::FileLine;
 use super::shares::Share;
 use super::table::{Printer, Row};
 use super::{Annotation, Sources, quote};
+use crate::styled::TextOut;
 
 /// Lines with code that lie further apart are shown without the text between them: with `#line`,
 /// macros or namesakes, that may be the rest of the file.
@@ -26,7 +27,7 @@ pub fn write(
     annotation: &Annotation,
     sources: &Sources,
     printer: &Printer,
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
 ) -> io::Result<()> {
     let mut files: BTreeMap<&str, BTreeMap<u32, Line>> = BTreeMap::new();
     for line in (annotation.listing.places.values()).filter_map(|it| it.line.as_ref()) {

@@ -10,7 +10,7 @@ mod table;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Weight, percent};
@@ -18,6 +18,7 @@ use frameperf_profile::{Event, FileLine, Listing, Place};
 
 use self::shares::Share;
 use crate::escape::printable;
+use crate::styled::TextOut;
 
 pub use choice::{Candidate, NoChoice, choose};
 
@@ -28,7 +29,7 @@ const WITH_WAITS: &str = ", with time off the CPU; --trace-offcpu on-cpu leaves 
 pub struct Options {
     pub source: bool,
     pub disassembly: bool,
-    /// Also print long stretches without samples.
+    /// Also print long runs of rows without samples.
     pub full: bool,
     /// Sample counts in place of percentages.
     pub sample_count: bool,
@@ -131,7 +132,7 @@ impl<'a> Annotation<'a> {
         &self,
         sources: &Sources,
         options: Options,
-        out: &mut dyn Write,
+        out: &mut dyn TextOut,
     ) -> io::Result<()> {
         let total = self.sum.total();
         let of_selection = |weight: Weight| percent(weight.events, self.selected.events);

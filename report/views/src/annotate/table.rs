@@ -1,15 +1,16 @@
-//! Prints rows of shares and text, and folds long stretches without samples.
+//! Prints rows of shares and text, and folds long runs of rows without samples.
 
 use std::cmp::Reverse;
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::aggregate::{Weight, percent};
 use frameperf_symbols::printable;
 
 use super::Options;
 use super::shares::Share;
+use crate::styled::TextOut;
 
-/// A longer stretch without samples keeps only `CONTEXT` rows at each end.
+/// A longer run of rows without samples keeps only `CONTEXT` rows at each end.
 const LONGEST_UNFOLDED: usize = 24;
 const CONTEXT: usize = 5;
 const MOST_DETAILS: usize = 5;
@@ -38,25 +39,29 @@ impl Printer {
         heading: &str,
         label_title: &str,
         rows: &[Row],
-        out: &mut dyn Write,
+        out: &mut dyn TextOut,
     ) -> io::Result<()> {
         let labels = rows.iter().map(|row| row.label.len());
         let width = labels.fold(label_title.len(), usize::max);
+        writeln!(out)?;
+        out.heading(&format!(
+            "   Self   Calls  {label_title:>width$}  {}",
+            plain(heading)
+        ))?;
+        let palette = out.palette();
         let mut line = |own: &str, calls: &str, label: &str, text: &str| {
             let line = format!("{own:>7} {calls:>7}  {label:>width$}  {}", plain(text));
             writeln!(out, "{}", line.trim_end())
         };
-        line("", "", "", "")?;
-        line("Self", "Calls", label_title, heading)?;
 
         let is_cold = |row: &Row| row.share.total().is_empty();
         let mut caption = None;
-        for stretch in rows.chunk_by(|a, b| is_cold(a) && is_cold(b)) {
-            let folded = match stretch.len() > LONGEST_UNFOLDED && !self.options.full {
-                true => CONTEXT..stretch.len() - CONTEXT,
+        for run in rows.chunk_by(|a, b| is_cold(a) && is_cold(b)) {
+            let folded = match run.len() > LONGEST_UNFOLDED && !self.options.full {
+                true => CONTEXT..run.len() - CONTEXT,
                 false => 0..0,
             };
-            for (index, row) in stretch.iter().enumerate() {
+            for (index, row) in run.iter().enumerate() {
                 if folded.contains(&index) {
                     if index == folded.start {
                         let count = folded.len();
@@ -69,7 +74,10 @@ impl Printer {
                     line("", "", "", &format!("; {new}"))?;
                 }
                 caption = row.caption.as_ref();
-                let [own, calls] = [row.share.own, row.share.calls].map(|it| self.cell(it));
+                let [own, calls] = [row.share.own, row.share.calls].map(|it| {
+                    let share = percent(it.events, self.total.events);
+                    palette.share(share, format!("{:>7}", self.cell(it)))
+                });
                 line(&own, &calls, &row.label, &row.text)?;
                 for detail in self.details(row) {
                     line("", "", "", &detail)?;

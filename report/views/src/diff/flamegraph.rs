@@ -1,6 +1,6 @@
 //! The differential flame graph.
 //!
-//! A frame is as wide as the mean of its two sides, so that code which is gone shows as well as
+//! A tile is as wide as the mean of its two sides, so that code which is gone shows as well as
 //! code which is new. Only a change beyond noise has a colour.
 
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use frameperf_analysis::diff::{Change, Diff, Finding};
 
 use super::{in_words, sampled_unit};
-use crate::flamegraph::{Colour, Frame, Picture};
+use crate::flamegraph::{Colour, Picture, Tile};
 
 /// The width of all samples.
 const WHOLE: f64 = 1e9;
@@ -35,7 +35,7 @@ const STEPS: [(f64, &str, [Colour; 2]); 3] = [
 pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()> {
     let both = |change: &Change| change.before + change.after;
     let paths = diff.paths(min_share);
-    let frames = paths.iter().map(|path| Frame {
+    let tiles = paths.iter().map(|path| Tile {
         depth: path.depth,
         width: (WHOLE * both(&path.change) / both(&diff.total)) as u64,
         name: path.name,
@@ -58,7 +58,7 @@ pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()>
         strip: None,
         legend: legend(),
         hangs_down: false,
-        frames: frames.collect(),
+        tiles: tiles.collect(),
     };
     picture.write(out)
 }

@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::diff::{Diff, Run};
@@ -11,7 +11,7 @@ fn compare(before: &Fixture, after: &Fixture) -> Diff {
     Diff::new(&runs(before), &runs(after), None).unwrap()
 }
 
-fn written(view: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
+fn written(view: impl FnOnce(&mut dyn crate::styled::TextOut) -> io::Result<()>) -> String {
     let mut out = Vec::new();
     view(&mut out).unwrap();
     String::from_utf8(out).unwrap()

@@ -1,6 +1,6 @@
 //! The tables of `frameperf diff`.
 
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::diff::{
     Change, Diff, FrameFigure, FunctionChange, SectionChange, Side, Verdict,
@@ -8,6 +8,7 @@ use frameperf_analysis::diff::{
 use frameperf_symbols::printable;
 
 use super::{decimals, finding_name, in_words, sampled_unit, state_name};
+use crate::styled::TextOut;
 
 const MOST_FILES_LISTED: usize = 3;
 
@@ -16,7 +17,7 @@ pub fn write(
     diff: &Diff,
     verdict: Option<Verdict>,
     limit: usize,
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
 ) -> io::Result<()> {
     let mut page = Page { out, limit };
     page.line(&format!("Before: {}", side(&diff.sides[0])))?;
@@ -116,14 +117,18 @@ fn section(section: &SectionChange) -> String {
 }
 
 struct Page<'a> {
-    out: &'a mut dyn Write,
+    out: &'a mut dyn TextOut,
     limit: usize,
 }
 
 impl Page<'_> {
-    /// All text goes through here, so that no name can reach a terminal as a control code.
+    /// Keeps a name from reaching a terminal as a control code.
     fn line(&mut self, text: &str) -> io::Result<()> {
         writeln!(self.out, "{}", printable(text.as_bytes()))
+    }
+
+    fn heading(&mut self, text: &str) -> io::Result<()> {
+        self.out.heading(&printable(text.as_bytes()))
     }
 
     fn table<T: Copy>(
@@ -162,14 +167,19 @@ impl Page<'_> {
             (finding.unwrap_or("~"), name(subject))
         });
         self.line("")?;
-        self.line(&format!("{title}:"))?;
+        self.heading(&format!("{title}:"))?;
         let labels = [("Found", "Name".to_owned())].into_iter().chain(labels);
-        for (row, (finding, name)) in cells.iter().zip(labels) {
+        for (index, (row, (finding, name))) in cells.iter().zip(labels).enumerate() {
             let figures = row.iter().zip(widths);
             let figures: String = figures
                 .map(|(it, width)| format!("  {it:>width$}"))
                 .collect();
-            self.line(&format!("{figures}  {finding:5}  {name}"))?;
+            let write = if index == 0 {
+                Self::heading
+            } else {
+                Self::line
+            };
+            write(self, &format!("{figures}  {finding:5}  {name}"))?;
         }
         self.rest(
             others.len(),
@@ -182,7 +192,7 @@ impl Page<'_> {
             return Ok(());
         };
         self.line("")?;
-        self.line(&format!("Moved, with children ({unit}):"))?;
+        self.heading(&format!("Moved, with children ({unit}):"))?;
         let places = decimals(largest.amount);
         for it in diff.moves.iter().take(self.limit) {
             let [from, to] = [&it.from, &it.to].map(|sites| sites.join(" and "));

@@ -21,6 +21,8 @@ use frameperf_analysis::aggregate::{FrameKeys, Labels};
 use frameperf_analysis::{Quality, Selected};
 use frameperf_profile::{Completeness, Event, Profile};
 
+use crate::escape::plain;
+
 /// A function is a name in a library, as in a row of `report --sort dso,symbol`.
 pub fn function_labels(profile: &Profile) -> Labels {
     let keys = FrameKeys {
@@ -42,11 +44,6 @@ pub(super) fn remarks(selected: &Selected) -> Vec<String> {
     let mut seen = rustc_hash::FxHashSet::default();
     let lines = lines.iter().filter(|line| seen.insert(*line));
     lines.map(|line| plain(line)).collect()
-}
-
-/// Other tools print names as they get them, so no control code may be left in one.
-pub(super) fn plain(name: &str) -> String {
-    frameperf_symbols::printable(name.as_bytes()).into_owned()
 }
 
 /// Most formats have only signed integers, and a damaged file can hold any value.

@@ -11,7 +11,8 @@ use frameperf_profile::{Id, Library, Location, Profile, Stack, Thread};
 use prost::Message;
 
 use super::numbering::Numbering;
-use super::{completeness_name, function_labels, plain, remarks, signed, unit};
+use super::{completeness_name, function_labels, remarks, signed, unit};
+use crate::escape::plain;
 
 pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let profile = selected.profile;

@@ -9,10 +9,11 @@ use frameperf_analysis::aggregate::{Label, Labels};
 use frameperf_profile::{Completeness, Id, Library, Location, Origin, Profile, Sample, State};
 use prost::Message;
 
+use super::function_labels;
 use super::numbering::Numbering;
 use super::stretches::Stretches;
 use super::threads::Roster;
-use super::{function_labels, plain};
+use crate::escape::plain;
 
 const MAGIC: &[u8] = b"SIMPLEPERF";
 const VERSION: u16 = 1;

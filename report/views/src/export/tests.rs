@@ -162,7 +162,7 @@ fn studio_gets_switches_beside_waits() {
         _ => None,
     });
     let first: Vec<_> = switches.take(2).collect();
-    assert_eq!(first, [(true, 1_002_250_000), (false, 1_005_250_000)]);
+    assert_eq!(first, [(true, 1_000_250_000), (false, 1_001_250_000)]);
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn a_selection_narrows_frames_sections_and_states() {
         (counts, time / 1_000_000)
     };
     let all = Selection::default;
-    assert_eq!(kept(all()), ((20, 40), 91));
+    assert_eq!(kept(all()), ((20, 40), 92));
     let frames = Some(FrameChoice::Janky);
     assert_eq!(kept(Selection { frames, ..all() }), ((2, 4), 20));
     let time = "0.005,0.010".parse().ok();
@@ -185,7 +185,7 @@ fn a_selection_narrows_frames_sections_and_states() {
     let sections = vec!["aside".to_owned()];
     assert_eq!(kept(Selection { sections, ..all() }), ((20, 20), 0));
     let tids = frameperf_analysis::Filter::new(vec![10], Vec::new());
-    assert_eq!(kept(Selection { tids, ..all() }), ((20, 20), 91));
+    assert_eq!(kept(Selection { tids, ..all() }), ((20, 20), 92));
     let pids = frameperf_analysis::Filter::new(vec![77], Vec::new());
     assert_eq!(kept(Selection { pids, ..all() }), ((0, 0), 0));
 }

@@ -1,16 +1,17 @@
-//! The frames of a flame graph, pruned before any name is demangled.
+//! The flames of a flame graph, pruned before any name is demangled.
 
 use std::borrow::Cow;
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{
-    Branch, CallTree, Depth, Direction, Explorer, Fork, FrameKeys, Labels, Weight, threshold,
+    Branch, CallTree, Depth, Direction, Explorer, Fork, Labels, Weight, threshold,
 };
 use frameperf_profile::{Function, Id, Profile};
 
-use super::Options;
+use super::options::Options;
+use crate::export::function_labels;
 
-/// What a frame stands for.
+/// What a flame stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     All,
@@ -24,14 +25,14 @@ pub enum Subject {
 pub struct Flame<'a> {
     pub subject: Subject,
     pub name: Cow<'a, str>,
-    /// 0 for the frame of all samples.
+    /// 0 for the flame of all samples.
     pub depth: usize,
     pub weight: Weight,
 }
 
 #[derive(Debug)]
 pub struct Flames<'a> {
-    /// Depth first from the frame of all samples, with siblings in the order of their names.
+    /// Depth first from the flame of all samples, with siblings in the order of their names.
     pub all: Vec<Flame<'a>>,
 }
 
@@ -43,12 +44,7 @@ impl<'a> Flames<'a> {
         options: &Options,
     ) -> Self {
         let profile = selected.profile;
-        let keys = FrameKeys {
-            library: true,
-            symbol: true,
-            ..FrameKeys::default()
-        };
-        let labels = Labels::new(profile, &keys);
+        let labels = function_labels(profile);
         let grouping = options.threads.grouping();
         let tree = CallTree::with_moments(selected, samples, &labels, grouping, Depth::Whole);
         let direction = if options.reverse {
@@ -104,7 +100,7 @@ impl<'p> Grower<'p, '_> {
         });
     }
 
-    /// Adds all that a fork leads to, on top of a frame at the depth `base`.
+    /// Adds all that a fork leads to, on top of a flame at the depth `base`.
     fn grow(&mut self, fork: Fork, base: usize) {
         let mut pending = Vec::new();
         self.queue(fork, 1, &mut pending);

@@ -1,9 +1,10 @@
 //! The flame graph: an SVG with zoom and search.
 //!
-//! [`Flames`] is the tree of the frames that are wide enough to draw. [`Picture`] gives each of
+//! [`Flames`] is the tree of the calls that are wide enough to draw. [`Picture`] gives each of
 //! them a name, a tooltip and a colour, and draws them.
 
 mod flames;
+mod options;
 mod picture;
 mod strip;
 mod style;
@@ -18,41 +19,12 @@ use frameperf_analysis::{Excess, Quality, Selected, weighed_samples};
 use frameperf_profile::{Event, Profile};
 
 use crate::annotations::{Annotations, excess_text};
-use crate::threads::Threads;
 
 pub use flames::{Flame, Flames, Subject};
-pub use picture::{Colour, Frame, Picture};
+pub use options::Options;
+pub use picture::{Picture, Tile};
 pub use strip::Strip;
-
-#[derive(Debug, Clone)]
-pub struct Options {
-    pub threads: Threads,
-    /// Start from the sampled functions, and hang their callers below.
-    pub reverse: bool,
-    pub title: Option<String>,
-    /// Frames under this percentage of the total are left out.
-    pub min_share: f64,
-    /// Frames beyond this depth become one.
-    pub max_depth: usize,
-    /// Show frame times and colour by jank, if the recording has frames.
-    pub jank: bool,
-    /// Put 95% intervals in the tooltips.
-    pub confidence: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            threads: Threads::default(),
-            reverse: false,
-            title: None,
-            min_share: 0.01,
-            max_depth: 1024,
-            jank: true,
-            confidence: false,
-        }
-    }
-}
+pub use style::Colour;
 
 /// Draws the samples of one event; see [`Selected::of_leading_event`].
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
@@ -67,12 +39,12 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
         .first()
         .map(|&id| &selected.event_table()[id]);
 
-    // A frame with one child often weighs the same, and figures are slow to spell.
+    // A flame often weighs the same as its only child, and formatting figures is slow.
     let runs = flames.all.chunk_by(|a, b| a.weight == b.weight);
-    let frames = runs.flat_map(|run| {
+    let tiles = runs.flat_map(|run| {
         let (weight, total) = (run[0].weight, flames.total());
         let figures = figures(weight, total, counted, excess, options.confidence);
-        run.iter().map(move |flame| Frame {
+        run.iter().map(move |flame| Tile {
             depth: flame.depth,
             width: weight.events,
             name: &flame.name,
@@ -103,7 +75,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
             None => style::legend(profile, &flames),
         },
         hangs_down: options.reverse,
-        frames: frames.collect(),
+        tiles: tiles.collect(),
     };
     picture.write(out)
 }

@@ -1,7 +1,7 @@
-//! Draws frames as an SVG, with inferno's script and style sheet for zoom and search.
+//! Draws tiles as an SVG, with inferno's script and style sheet for zoom and search.
 //!
-//! The frames are placed here, with the attributes that the script reads. inferno's own layout
-//! knows a frame only by its name, and parses a line of text for every path.
+//! The tiles are placed here, with the attributes that the script reads. inferno's own layout
+//! knows a tile only by its name, and parses a line of text for every path.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use inferno::flamegraph::{self, Direction, TextTruncateDirection};
 
 use super::strip::Strip;
+use super::style::Colour;
 use crate::escape::xml;
 
 /// inferno's width until its script has fitted the picture to the window.
@@ -17,26 +18,18 @@ const CHARACTER_WIDTH: f64 = 7.2;
 /// On average, in a wide proportional font.
 const LEGEND_CHARACTER_WIDTH: f64 = 6.3;
 const TEXT_INSET: f64 = 3.0;
-/// The header stays in view while the frames scroll under it.
+/// The header stays in view while the tiles scroll under it.
 const HEADER_HEIGHT: usize = 100;
 /// Where the titles end, and the strip or else the legend begins.
 const TITLES_HEIGHT: usize = 56;
 const VERDICT_HEIGHT: usize = 18;
-const FRAME_HEIGHT: usize = 16;
+const TILE_HEIGHT: usize = 16;
 const MARGIN: usize = 10;
 const MATCH_COLOUR: &str = "#d9a0ff";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Colour(pub u8, pub u8, pub u8);
-
-impl fmt::Display for Colour {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "rgb({},{},{})", self.0, self.1, self.2)
-    }
-}
-
+/// One rectangle of the graph.
 #[derive(Debug, Clone)]
-pub struct Frame<'a> {
+pub struct Tile<'a> {
     pub depth: usize,
     pub width: u64,
     pub name: &'a str,
@@ -56,19 +49,19 @@ pub struct Picture<'a> {
     pub legend: Vec<(String, Colour)>,
     pub hangs_down: bool,
     /// Depth first and left to right, from a single root.
-    pub frames: Vec<Frame<'a>>,
+    pub tiles: Vec<Tile<'a>>,
 }
 
-/// Where a frame lies across the graph, in the unit of [`Frame::width`].
+/// Where a tile lies across the graph, in the unit of [`Tile::width`].
 struct Place<'a> {
-    frame: &'a Frame<'a>,
+    tile: &'a Tile<'a>,
     start: u64,
     end: u64,
     /// Where its next child starts.
     filled: u64,
 }
 
-/// A percentage with four decimals. Printing it as a float would take most of a frame's time.
+/// A percentage with four decimals. Printing it as a float would take most of a tile's time.
 struct Percent(f64);
 
 impl fmt::Display for Percent {
@@ -80,21 +73,16 @@ impl fmt::Display for Percent {
 
 impl Picture<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.frames.first().is_none_or(|root| root.width == 0) {
+        if self.tiles.first().is_none_or(|root| root.width == 0) {
             return self.write_empty(out);
         }
         let svg = self.inferno_page()?;
-        let deepest = self
-            .frames
-            .iter()
-            .map(|frame| frame.depth)
-            .max()
-            .unwrap_or(0);
+        let deepest = self.tiles.iter().map(|tile| tile.depth).max().unwrap_or(0);
         let (strip_style, strip_script) = match self.strip {
             Some(_) => (include_str!("strip.css"), include_str!("strip.js")),
             None => ("", ""),
         };
-        let height = self.header_height() + (deepest + 1) * FRAME_HEIGHT + MARGIN;
+        let height = self.header_height() + (deepest + 1) * TILE_HEIGHT + MARGIN;
         writeln!(
             out,
             r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -114,9 +102,9 @@ impl Picture<'_> {
             out,
             r#"<svg id="frames" x="{MARGIN}" width="{}" total_samples="{}">"#,
             WIDTH as usize - 2 * MARGIN,
-            self.frames[0].width
+            self.tiles[0].width
         )?;
-        self.write_frames(deepest, out)?;
+        self.write_tiles(deepest, out)?;
         writeln!(out, "</svg>")?;
         self.write_header(out)?;
         writeln!(out, "</svg>")
@@ -151,7 +139,7 @@ impl Picture<'_> {
         )
     }
 
-    /// A graph of one frame, which holds the script and the style sheet.
+    /// A graph of one tile, which holds the script and the style sheet.
     fn inferno_page(&self) -> io::Result<String> {
         let mut options = flamegraph::Options::default();
         options.name_type = String::new();
@@ -165,26 +153,26 @@ impl Picture<'_> {
         String::from_utf8(svg).map_err(io::Error::other)
     }
 
-    /// A frame's children start at its left edge.
-    fn write_frames(&self, deepest: usize, out: &mut dyn Write) -> io::Result<()> {
+    /// A tile's children start at its left edge.
+    fn write_tiles(&self, deepest: usize, out: &mut dyn Write) -> io::Result<()> {
         let mut open: Vec<Place> = Vec::new();
-        for frame in self.frames.iter().map(Some).chain([None]) {
-            let depth = frame.map_or(0, |frame| frame.depth).min(open.len());
+        for tile in self.tiles.iter().map(Some).chain([None]) {
+            let depth = tile.map_or(0, |tile| tile.depth).min(open.len());
             for place in open.drain(depth..).filter(|it| it.start < it.end) {
-                self.write_frame(&place, deepest, out)?;
+                self.write_tile(&place, deepest, out)?;
             }
-            let Some(frame) = frame else { break };
+            let Some(tile) = tile else { break };
             let (start, end) = match open.last_mut() {
                 Some(parent) => {
                     let start = parent.filled;
                     // Sums of absurd weights saturate, so children can outweigh their parent.
-                    parent.filled += frame.width.min(parent.end - start);
+                    parent.filled += tile.width.min(parent.end - start);
                     (start, parent.filled)
                 }
-                None => (0, frame.width),
+                None => (0, tile.width),
             };
             open.push(Place {
-                frame,
+                tile,
                 start,
                 end,
                 filled: start,
@@ -249,47 +237,47 @@ impl Picture<'_> {
         writeln!(out, "</svg>")
     }
 
-    fn write_frame(&self, place: &Place, deepest: usize, out: &mut dyn Write) -> io::Result<()> {
+    fn write_tile(&self, place: &Place, deepest: usize, out: &mut dyn Write) -> io::Result<()> {
         let &Place {
-            frame, start, end, ..
+            tile, start, end, ..
         } = place;
         let row = if self.hangs_down {
-            frame.depth
+            tile.depth
         } else {
-            deepest - frame.depth
+            deepest - tile.depth
         };
-        let top = self.header_height() + row * FRAME_HEIGHT;
+        let top = self.header_height() + row * TILE_HEIGHT;
         // The script takes all before the tooltip's last `(` for the name.
-        let details = match frame.details.contains(['(', ')']) {
-            true => &frame.details.replace('(', "[").replace(')', "]"),
-            false => &frame.details,
+        let details = match tile.details.contains(['(', ')']) {
+            true => &tile.details.replace('(', "[").replace(')', "]"),
+            false => &tile.details,
         };
-        let scale = 100.0 / self.frames[0].width as f64;
+        let scale = 100.0 / self.tiles[0].width as f64;
         let (left, right) = (start as f64 * scale, end as f64 * scale);
         writeln!(
             out,
             r#"<g><title>{} ({})</title><rect x="{}" width="{}" fg:x="{start}" fg:w="{}" y="{top}" height="{}" fill="{}"/><text x="{}" y="{}">{}</text></g>"#,
-            xml(frame.name),
+            xml(tile.name),
             xml(details),
             Percent(left),
             Percent(right - left),
             end - start,
-            FRAME_HEIGHT - 1,
-            frame.colour,
+            TILE_HEIGHT - 1,
+            tile.colour,
             Percent(left + 100.0 * TEXT_INSET / WIDTH),
             top + 11,
-            xml(&self.fitted_name(frame)),
+            xml(&self.fitted_name(tile)),
         )
     }
 
     /// As much of the name as fits, for viewers that run no script.
-    fn fitted_name(&self, frame: &Frame) -> String {
-        let share = frame.width as f64 / self.frames[0].width as f64;
+    fn fitted_name(&self, tile: &Tile) -> String {
+        let share = tile.width as f64 / self.tiles[0].width as f64;
         let room = ((share * (WIDTH - 20.0) - TEXT_INSET) / CHARACTER_WIDTH) as usize;
         match room {
             0..3 => String::new(),
-            _ if frame.name.chars().count() <= room => frame.name.to_owned(),
-            _ => frame.name.chars().take(room - 2).chain(['.'; 2]).collect(),
+            _ if tile.name.chars().count() <= room => tile.name.to_owned(),
+            _ => tile.name.chars().take(room - 2).chain(['.'; 2]).collect(),
         }
     }
 }

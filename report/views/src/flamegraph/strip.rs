@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use frameperf_frames::Frame;
 
-use super::picture::Colour;
-use super::style::{JANKY, count};
+use super::style::{Colour, JANKY, count};
 use crate::annotations::{Annotations, longest, milliseconds};
 use crate::escape::xml;
 

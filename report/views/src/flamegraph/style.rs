@@ -1,9 +1,19 @@
 //! The colours of a flame graph, and the spelling of its numbers.
 
+use std::fmt;
+
 use frameperf_profile::{Event, Origin, Profile};
 
 use super::flames::{Flame, Flames, Subject};
-use super::picture::Colour;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Colour(pub u8, pub u8, pub u8);
+
+impl fmt::Display for Colour {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "rgb({},{},{})", self.0, self.1, self.2)
+    }
+}
 
 /// Light enough for black text, and far enough apart in hue or lightness for colour-blind readers.
 const ORIGINS: [(Origin, &str, Colour); 5] = [
@@ -49,7 +59,7 @@ fn origin(profile: &Profile, flame: &Flame) -> Option<Origin> {
     Some(profile.libraries[profile.functions[function].library].origin)
 }
 
-/// The colour of the frame's origin, in a shade that its name picks so that neighbours differ.
+/// The colour of the flame's origin, in a shade that its name picks so that neighbours differ.
 pub fn colour(profile: &Profile, flame: &Flame) -> Colour {
     let origin = origin(profile, flame);
     let Some(&(_, _, base)) = ORIGINS.iter().find(|entry| Some(entry.0) == origin) else {

@@ -2,6 +2,7 @@ use frameperf_fixture::Fixture;
 
 use super::*;
 use crate::testing::text;
+use crate::threads::Threads;
 
 fn svg(fixture: &Fixture, options: &Options) -> String {
     text(fixture, |all, out| write(all, options, out))
@@ -165,11 +166,11 @@ fn the_culprit_is_hottest_and_steady_code_is_neutral() {
 }
 
 #[test]
-fn the_strip_names_each_janky_frames_culprit_as_text() {
+fn the_strip_names_each_janky_frames_cause_as_text() {
     let svg = svg(&Fixture::game(100, "<b>&"), &merged());
     assert!(svg.contains("Frame 9: 4.0 ms of a 5.0 ms budget, smooth<"));
     assert!(svg.contains(
-        "Frame 10: 10.0 ms of a 5.0 ms budget, janky. Culprit: &lt;b&gt;&amp; on app, +6.0 ms"
+        "Frame 10: 10.0 ms of a 5.0 ms budget, janky. Cause: busy in &lt;b&gt;&amp;. Culprit: &lt;b&gt;&amp; on app, +6.0 ms"
     ));
     assert!(svg.contains(r#"id="budget" d="M0 36h100""#) && !svg.contains("<b>"));
 }

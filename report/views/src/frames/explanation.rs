@@ -1,6 +1,6 @@
 //! The findings as text: the causes, and then the culprits and verdicts behind them.
 
-use std::io::{Result, Write};
+use std::io::Result;
 
 use frameperf_analysis::{Culprit, Findings, FrameThread, LateFrame, Selected};
 use frameperf_profile::{Frame, Profile};
@@ -8,16 +8,17 @@ use frameperf_symbols::printable;
 
 use super::overview::Overview;
 use crate::annotations::finding_text;
+use crate::styled::TextOut;
 
 const FINDINGS_LISTED: usize = 10;
 
-pub fn write_findings(out: &mut dyn Write, selected: &Selected) -> Result<()> {
+pub fn write_findings(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
     let ranked = &selected.findings().ranked;
     if ranked.is_empty() {
         return Ok(());
     }
     let (listed, rest) = ranked.split_at(ranked.len().min(FINDINGS_LISTED));
-    writeln!(out, "       Late  Frames  Cause")?;
+    out.heading("       Late  Frames  Cause")?;
     for finding in listed {
         let (late, frames) = (milliseconds(finding.late), finding.frames.len());
         let threads = match &finding.threads[..] {
@@ -26,7 +27,8 @@ pub fn write_findings(out: &mut dyn Write, selected: &Selected) -> Result<()> {
         };
         writeln!(
             out,
-            "{late:8.1} ms{frames:8}  {}{threads}",
+            "{}{frames:8}  {}{threads}",
+            out.palette().jank(format!("{late:8.1} ms")),
             finding_text(selected.profile, finding)
         )?;
     }
@@ -43,7 +45,7 @@ pub fn write_findings(out: &mut dyn Write, selected: &Selected) -> Result<()> {
 }
 
 pub fn write_details<'a>(
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
     overview: &Overview<'a>,
     selected: &'a Selected<'a>,
 ) -> Result<()> {
@@ -56,9 +58,10 @@ pub fn write_details<'a>(
     write_verdicts(out, findings, &worst)
 }
 
-fn write_culprits(out: &mut dyn Write, profile: &Profile, findings: &Findings) -> Result<()> {
+fn write_culprits(out: &mut dyn TextOut, profile: &Profile, findings: &Findings) -> Result<()> {
     if !findings.frame_threads.is_empty() {
-        writeln!(out, "\nFrame threads:")?;
+        writeln!(out)?;
+        out.heading("Frame threads:")?;
     }
     for thread in &findings.frame_threads {
         writeln!(out, "  {}", describe_thread(profile, thread))?;
@@ -67,14 +70,11 @@ fn write_culprits(out: &mut dyn Write, profile: &Profile, findings: &Findings) -
         return writeln!(out, "\nNo culprit: {}.", findings.why_no_culprit);
     }
     let [janky, smooth] = findings.compared;
-    writeln!(
-        out,
-        "\nCulprits, in {janky} janky frames against {smooth} smooth ones (ms):"
-    )?;
-    writeln!(
-        out,
-        "   Excess        95% interval  Per janky  Per smooth  Frames  Function [thread]"
-    )?;
+    writeln!(out)?;
+    out.heading(&format!(
+        "Culprits, in {janky} janky frames against {smooth} smooth ones (ms):"
+    ))?;
+    out.heading("   Excess        95% interval  Per janky  Per smooth  Frames  Function [thread]")?;
     for it in &findings.culprits {
         let interval = format!("{:.1} to {:.1}", it.interval_ms.low, it.interval_ms.high);
         writeln!(
@@ -91,12 +91,13 @@ fn write_culprits(out: &mut dyn Write, profile: &Profile, findings: &Findings) -
 }
 
 fn write_causes(
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
     profile: &Profile,
     worst: &[(&Frame, &LateFrame)],
 ) -> Result<()> {
     if !worst.is_empty() {
-        writeln!(out, "\nCauses of the worst frames:")?;
+        writeln!(out)?;
+        out.heading("Causes of the worst frames:")?;
     }
     for (frame, late) in worst {
         let (number, time) = (frame.number, milliseconds(frame.duration()));
@@ -113,16 +114,15 @@ fn write_causes(
 }
 
 fn write_verdicts(
-    out: &mut dyn Write,
+    out: &mut dyn TextOut,
     findings: &Findings,
     worst: &[(&Frame, &LateFrame)],
 ) -> Result<()> {
     let counts = findings.verdict_counts();
     if !counts.is_empty() {
-        writeln!(
-            out,
-            "\nVerdicts on the janky frames:\n   Frames       Time  Verdict"
-        )?;
+        writeln!(out)?;
+        out.heading("Verdicts on the janky frames:")?;
+        out.heading("   Frames       Time  Verdict")?;
     }
     for &(kind, count, time) in &counts {
         writeln!(

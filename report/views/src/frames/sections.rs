@@ -1,9 +1,11 @@
 //! The table of sections and timed functions in `frameperf frames`.
 
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_frames::{Capture, Total};
 use frameperf_symbols::printable;
+
+use crate::styled::TextOut;
 
 pub struct Sections<'a> {
     pub totals: Vec<Total<'a>>,
@@ -37,12 +39,9 @@ impl<'a> Sections<'a> {
         ))
     }
 
-    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "Sections and timed functions:")?;
-        writeln!(
-            out,
-            "      Calls      Total       Mean    Longest   Overhead  Name"
-        )?;
+    pub fn write_text(&self, out: &mut dyn TextOut) -> io::Result<()> {
+        out.heading("Sections and timed functions:")?;
+        out.heading("      Calls      Total       Mean    Longest   Overhead  Name")?;
         for it in self.totals.iter().take(self.listed) {
             let times = [
                 it.mean().map(|_| it.time as f64),

@@ -1,13 +1,14 @@
 //! The statistics under Android's own line names, so that scripts written for `dumpsys` read them.
 
-use std::io::{Result, Write};
+use std::io::Result;
 
 use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
 
 use super::explanation::{self, milliseconds};
 use super::overview::Overview;
+use crate::styled::TextOut;
 
-pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+pub fn write(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
     if overview.sections.is_empty() {
         return write_frames(out, overview);
     }
@@ -18,7 +19,7 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     overview.sections.write_text(out)
 }
 
-fn write_frames(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+fn write_frames(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
     if !overview.timeline().frames.is_empty() || overview.packages.is_empty() {
         if let Some(selected) = overview.selected {
             explanation::write_findings(out, selected)?;
@@ -59,7 +60,7 @@ fn write_frames(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     Ok(())
 }
 
-fn write_apps(out: &mut dyn Write, overview: &Overview) -> Result<()> {
+fn write_apps(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
     for (index, app) in overview.apps.iter().enumerate() {
         if index > 0 {
             writeln!(out)?;
@@ -73,7 +74,7 @@ fn write_apps(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     Ok(())
 }
 
-fn write_timeline(out: &mut dyn Write, timeline: &Timeline, worst: &[&Frame]) -> Result<()> {
+fn write_timeline(out: &mut dyn TextOut, timeline: &Timeline, worst: &[&Frame]) -> Result<()> {
     let statistics = timeline.statistics();
     writeln!(out, "Source: {}", timeline.source.name())?;
     if statistics.budget != 0 {
@@ -91,10 +92,9 @@ fn write_timeline(out: &mut dyn Write, timeline: &Timeline, worst: &[&Frame]) ->
         writeln!(out, "Rows left out: {}", timeline.left_out)?;
     }
     if !worst.is_empty() {
-        writeln!(
-            out,
-            "\nWorst frames:\n  Frame       Time     Budget  Causes"
-        )?;
+        writeln!(out)?;
+        out.heading("Worst frames:")?;
+        out.heading("  Frame       Time     Budget  Causes")?;
     }
     for frame in worst {
         let causes = frame.causes.iter().map(Cause::name);
@@ -112,8 +112,8 @@ fn write_timeline(out: &mut dyn Write, timeline: &Timeline, worst: &[&Frame]) ->
     Ok(())
 }
 
-fn write_ranking(out: &mut dyn Write, packages: &[History]) -> Result<()> {
-    writeln!(out, "    Janky     Frames    Share     99th  Package")?;
+fn write_ranking(out: &mut dyn TextOut, packages: &[History]) -> Result<()> {
+    out.heading("    Janky     Frames    Share     99th  Package")?;
     for History {
         package,
         statistics,
@@ -129,28 +129,29 @@ fn write_ranking(out: &mut dyn Write, packages: &[History]) -> Result<()> {
             statistics.total,
             statistics.janky_percent(),
         );
+        let share = out.palette().share(share, format!("{share:7.2}%"));
         writeln!(
             out,
-            "{janky:9} {total:10} {share:7.2}% {slowest:>8}  {}",
+            "{janky:9} {total:10} {share} {slowest:>8}  {}",
             package.escape_debug()
         )?;
     }
     Ok(())
 }
 
-fn write_statistics(out: &mut dyn Write, statistics: &Statistics) -> Result<()> {
+fn write_statistics(out: &mut dyn TextOut, statistics: &Statistics) -> Result<()> {
     writeln!(out, "Total frames rendered: {}", statistics.total)?;
     writeln!(
         out,
-        "Janky frames: {} ({:.2}%)",
+        "Janky frames: {} ({})",
         statistics.janky,
-        statistics.janky_percent()
+        out.palette().percent(statistics.janky_percent())
     )?;
     if let Some(janky) = statistics.janky_legacy {
         writeln!(
             out,
-            "Janky frames (legacy): {janky} ({:.2}%)",
-            statistics.percent(janky)
+            "Janky frames (legacy): {janky} ({})",
+            out.palette().percent(statistics.percent(janky))
         )?;
     }
     for (percent, time) in &statistics.percentiles {

@@ -1,8 +1,8 @@
 //! The call tree of all the page's samples, with a root for each group of threads.
 //!
 //! A large profile has millions of nodes, so a node must cost about a bit. The distinct stacks are
-//! listed depth first, each as how many frames it shares with the one before and how many it adds.
-//! An added frame is its rank among its caller's callees: mostly 0, which deflates to little.
+//! listed depth first, each as how many calls it shares with the one before and how many it adds.
+//! An added call is its rank among its caller's callees: mostly 0, which deflates to little.
 
 use std::cmp::Reverse;
 
@@ -12,7 +12,7 @@ use frameperf_profile::{Function, Id, Location, Profile, Thread};
 use rustc_hash::FxHashMap;
 
 use super::columns::{Column, Columns};
-use super::text;
+use crate::escape::plain;
 use crate::export::function_labels;
 use crate::threads::Threads;
 
@@ -53,11 +53,11 @@ impl Calls {
             CallTree::with_ends(selected, selected.indices(), &labels, threads.grouping());
 
         let (functions, by_label) = in_name_order(profile, &labels, &tree);
-        let mut names: Vec<_> = functions.iter().map(|it| text(it.name())).collect();
+        let mut names: Vec<_> = functions.iter().map(|it| plain(it.name())).collect();
         let mut roots = FxHashMap::default();
         for group in &tree.groups {
             let name = threads.name(&profile.threads[group.thread]);
-            names.push(text(name.as_deref().unwrap_or(ALL_THREADS)));
+            names.push(plain(name.as_deref().unwrap_or(ALL_THREADS)));
             roots.insert(name, names.len() as u32 - 1);
         }
         let kinds = functions.iter().map(|it| match it.is_resolved {
@@ -179,20 +179,20 @@ fn list_stacks(
     let [mut shared, mut added, mut calls] = [(); 3].map(|()| Column::default());
     let mut stack_of_node = vec![0; tree.nodes.len()];
     let mut path: Vec<Option<usize>> = Vec::new();
-    let (mut stacks, mut new_frames) = (0, 0);
+    let (mut stacks, mut new_calls) = (0, 0);
     for step in steps {
         match step.node {
             Some(node) => while path.pop_if(|it| *it != tree.nodes[node].parent()).is_some() {},
             None => path.clear(),
         }
         path.push(step.node);
-        new_frames += 1;
+        new_calls += 1;
         calls.push(ranks[&(step.caller, step.name)].into());
         if let Some(node) = step.node.filter(|&it| !tree.own(it).is_empty()) {
-            shared.push(path.len() as u64 - new_frames);
-            added.push(new_frames);
+            shared.push(path.len() as u64 - new_calls);
+            added.push(new_calls);
             stack_of_node[node] = stacks;
-            (stacks, new_frames) = (stacks + 1, 0);
+            (stacks, new_calls) = (stacks + 1, 0);
         }
     }
     columns.add("stack-shared", shared);

@@ -1,15 +1,76 @@
 //! The frames, with the cause of each janky one.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_analysis::{Culprit, Kind, NO_STATES_HINT, Selected, Verdict};
 use frameperf_profile::Frame;
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::calls::Calls;
 use super::columns::Columns;
-use super::{text, texts};
 use crate::annotations::longest;
+use crate::escape::{plain, plain_lines};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Jank {
+    source: &'static str,
+    total: u64,
+    janky: u64,
+    lost: u64,
+    budget: u64,
+    longest: u64,
+    percentiles: BTreeMap<u32, u32>,
+    compared: [usize; 2],
+    culprits: Vec<CulpritFacts>,
+    why_no_culprit: &'static str,
+    frames: BTreeMap<u32, JankyFrame>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JankyFrame {
+    cause: String,
+    late: u64,
+    android_causes: Vec<&'static str>,
+    culprits: Vec<CulpritFacts>,
+    verdict: Option<VerdictFacts>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CulpritFacts {
+    name: Option<u32>,
+    root: Option<u32>,
+    function: String,
+    thread: String,
+    excess_ms: f64,
+    interval_ms: [f64; 2],
+    per_janky_ms: f64,
+    per_smooth_ms: f64,
+    frames: usize,
+}
+
+#[derive(Serialize)]
+pub struct Verdicts {
+    others: Vec<Other>,
+    missing: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Other {
+    of: String,
+    verdict: VerdictFacts,
+}
+
+#[derive(Serialize)]
+struct VerdictFacts {
+    kind: &'static str,
+    headline: String,
+    states: Vec<(&'static str, u64)>,
+    details: Vec<String>,
+}
 
 pub struct Frames<'a> {
     selected: Selected<'a>,
@@ -63,79 +124,83 @@ impl<'a> Frames<'a> {
         columns.add_values("frame-flags", flags);
     }
 
-    /// `null` without frames.
-    pub fn jank(&self, calls: &Calls) -> Value {
+    /// `None` without frames.
+    pub fn jank(&self, calls: &Calls) -> Option<Jank> {
         let profile = self.selected.profile;
         let timeline = &profile.timeline;
         if timeline.frames.is_empty() {
-            return Value::Null;
+            return None;
         }
         let findings = self.selected.findings();
-        let culprits =
-            |list: &[Culprit]| -> Value { list.iter().map(|it| self.culprit(it, calls)).collect() };
+        let culprits = |list: &[Culprit]| list.iter().map(|it| self.culprit(it, calls)).collect();
         let janky = self.shown.iter().filter_map(|frame| {
             let late = findings.on(frame)?;
-            let about = json!({
-                "cause": late.cause.text(profile),
-                "late": late.late,
-                "androidCauses": frame.causes.iter().map(|it| it.name()).collect::<Value>(),
-                "culprits": culprits(&late.culprits),
-                "verdict": late.verdict.as_ref().map(verdict),
-            });
-            Some((frame.number.to_string(), about))
+            let about = JankyFrame {
+                cause: late.cause.text(profile),
+                late: late.late,
+                android_causes: frame.causes.iter().map(|it| it.name()).collect(),
+                culprits: culprits(&late.culprits),
+                verdict: late.verdict.as_ref().map(verdict),
+            };
+            Some((frame.number, about))
         });
         let statistics = timeline.statistics();
-        json!({
-            "source": timeline.source.name(),
-            "total": statistics.total,
-            "janky": statistics.janky,
-            "lost": timeline.lost_frames,
-            "budget": statistics.budget,
-            "longest": longest(&timeline.frames),
-            "percentiles": statistics.percentiles,
-            "compared": findings.compared,
-            "culprits": culprits(&findings.culprits),
-            "whyNoCulprit": findings.why_no_culprit,
-            "frames": janky.collect::<Map<_, _>>(),
+        Some(Jank {
+            source: timeline.source.name(),
+            total: statistics.total,
+            janky: statistics.janky,
+            lost: timeline.lost_frames,
+            budget: statistics.budget,
+            longest: longest(&timeline.frames),
+            percentiles: statistics.percentiles,
+            compared: findings.compared,
+            culprits: culprits(&findings.culprits),
+            why_no_culprit: findings.why_no_culprit,
+            frames: janky.collect(),
         })
     }
 
     /// The verdicts that belong to no single frame, and what all verdicts lack.
-    pub fn verdicts(&self) -> Value {
+    pub fn verdicts(&self) -> Verdicts {
         let findings = self.selected.findings();
         let others = findings.stuck_sections.iter().chain(&findings.selection);
-        let others =
-            others.map(|it| json!({ "of": text(&it.subject), "verdict": verdict(&it.verdict) }));
+        let others = others.map(|it| Other {
+            of: plain(&it.subject),
+            verdict: verdict(&it.verdict),
+        });
         let missing = match findings.has_states {
-            true => texts(&findings.missing_evidence),
+            true => plain_lines(&findings.missing_evidence),
             false => vec![NO_STATES_HINT.to_owned()],
         };
-        json!({ "others": others.collect::<Value>(), "missing": missing })
+        Verdicts {
+            others: others.collect(),
+            missing,
+        }
     }
 
-    fn culprit(&self, it: &Culprit, calls: &Calls) -> Value {
+    fn culprit(&self, it: &Culprit, calls: &Calls) -> CulpritFacts {
         let profile = self.selected.profile;
-        json!({
-            "name": calls.name_of(it.function),
-            "root": calls.root_of(it.thread),
-            "function": text(profile.functions[it.function].name()),
-            "thread": text(&profile.threads[it.thread].name),
-            "excessMs": it.excess_ms,
-            "intervalMs": [it.interval_ms.low, it.interval_ms.high],
-            "perJankyMs": it.ms_per_janky_frame,
-            "perSmoothMs": it.ms_per_smooth_frame,
-            "frames": it.frames,
-        })
+        CulpritFacts {
+            name: calls.name_of(it.function),
+            root: calls.root_of(it.thread),
+            function: plain(profile.functions[it.function].name()),
+            thread: plain(&profile.threads[it.thread].name),
+            excess_ms: it.excess_ms,
+            interval_ms: [it.interval_ms.low, it.interval_ms.high],
+            per_janky_ms: it.ms_per_janky_frame,
+            per_smooth_ms: it.ms_per_smooth_frame,
+            frames: it.frames,
+        }
     }
 }
 
-fn verdict(it: &Verdict) -> Value {
+fn verdict(it: &Verdict) -> VerdictFacts {
     let parts = it.times.parts().into_iter().filter(|(_, time)| *time > 0);
-    let part = |(kind, time): (Kind, u64)| json!([kind.state_name(), time]);
-    json!({
-        "kind": it.kind.name(),
-        "headline": it.headline(),
-        "states": parts.map(part).collect::<Value>(),
-        "details": it.details(),
-    })
+    let part = |(kind, time): (Kind, u64)| (kind.state_name(), time);
+    VerdictFacts {
+        kind: it.kind.name(),
+        headline: it.headline(),
+        states: parts.map(part).collect(),
+        details: it.details(),
+    }
 }

@@ -6,19 +6,32 @@ use std::ops::Range;
 use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
 use frameperf_profile::{Id, Profile, Span, Stack, State, Thread};
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::columns::{Column, Columns};
-use super::text;
+use crate::escape::plain;
 
 /// Sections that are nested deeper are counted, and not drawn.
 const SECTION_ROWS: usize = 8;
 
 pub struct Lanes {
     /// The threads that worked on frames come first, and then the busiest.
-    pub lanes: Vec<Value>,
+    pub lanes: Vec<LaneFacts>,
     pub section_names: Vec<String>,
     by_thread: Vec<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LaneFacts {
+    name: String,
+    process: String,
+    pid: u32,
+    tid: u32,
+    is_sampled: bool,
+    state_count: usize,
+    section_counts: Vec<usize>,
+    hidden_sections: u64,
 }
 
 /// One thread under all its names.
@@ -76,16 +89,20 @@ impl Lanes {
             let states = spans.add_row(span.start, states);
             let sections = lane.section_rows.iter();
             let sections = sections.map(|row| spans.add_row(span.start, row.iter().cloned()));
-            json!({
-                "name": lane.last_name.map_or("unnamed".to_owned(), |it| text(&it.name)),
-                "process": lane.last_name.map_or(String::new(), |it| text(&it.process_name)),
-                "pid": lane.pid,
-                "tid": lane.tid,
-                "isSampled": is_sampled(lane.tid),
-                "stateCount": states,
-                "sectionCounts": sections.collect::<Vec<_>>(),
-                "hiddenSections": lane.hidden_sections,
-            })
+            LaneFacts {
+                name: lane
+                    .last_name
+                    .map_or("unnamed".to_owned(), |it| plain(&it.name)),
+                process: lane
+                    .last_name
+                    .map_or(String::new(), |it| plain(&it.process_name)),
+                pid: lane.pid,
+                tid: lane.tid,
+                is_sampled: is_sampled(lane.tid),
+                state_count: states,
+                section_counts: sections.collect(),
+                hidden_sections: lane.hidden_sections,
+            }
         };
         let lanes = lanes.iter().map(describe).collect();
         columns.add("span-gap", spans.gaps);
@@ -186,7 +203,7 @@ fn place_sections(
             continue;
         }
         let name = places.entry(&*section.name).or_insert_with(|| {
-            names.push(text(&section.name));
+            names.push(plain(&section.name));
             names.len() as u64 - 1
         });
         rows.resize_with(rows.len().max(row + 1), Vec::new);

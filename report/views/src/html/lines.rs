@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use frameperf_analysis::Selected;
 use frameperf_profile::{Id, Library, Location, Profile, Sample, SourceLine};
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::calls::Calls;
 use super::columns::Columns;
-use super::{text, texts};
+use crate::escape::{plain, plain_lines};
 
 /// How many lines around a sampled one go into the page. The rest of a file stays private.
 const CONTEXT: u32 = 2;
@@ -24,6 +24,13 @@ pub struct Source {
     pub lines: Vec<String>,
     /// Why there are none.
     pub doubts: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct File {
+    path: String,
+    text: BTreeMap<u32, String>,
+    doubts: Vec<String>,
 }
 
 struct Line {
@@ -78,7 +85,7 @@ impl<'a> Lines<'a> {
         self.by_location[location.index()].map(|it| it as usize)
     }
 
-    pub fn describe(&self, sources: Option<&Sources>, columns: &mut Columns) -> Value {
+    pub fn describe(&self, sources: Option<&Sources>, columns: &mut Columns) -> Vec<File> {
         let lines = || self.lines.iter();
         let mut files: BTreeMap<Id<String>, Vec<&Line>> = BTreeMap::new();
         for line in lines() {
@@ -96,7 +103,11 @@ impl<'a> Lines<'a> {
             let source = sources.and_then(|find| libraries.find_map(|it| find(it, path, last)));
             let source = source.unwrap_or_default();
             let excerpts = excerpts(&source.lines, lines);
-            json!({ "path": text(path), "text": excerpts, "doubts": texts(&source.doubts) })
+            File {
+                path: plain(path),
+                text: excerpts,
+                doubts: plain_lines(&source.doubts),
+            }
         });
         files.collect()
     }
@@ -109,7 +120,7 @@ fn excerpts(source: &[String], hit: &[&Line]) -> BTreeMap<u32, String> {
     let lines = lines.filter(|(number, _)| wanted.contains(number));
     let shown = |line: &str| {
         let start: String = line.chars().take(LONGEST_LINE).collect();
-        text(&start.replace('\t', "    "))
+        plain(&start.replace('\t', "    "))
     };
     lines.map(|(number, line)| (number, shown(line))).collect()
 }

@@ -19,15 +19,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use frameperf_analysis::{Quality, Selected};
-use frameperf_symbols::printable;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use self::calls::Calls;
 use self::columns::Columns;
-use self::frames::Frames;
-use self::lanes::Lanes;
-use self::lines::Lines;
-use crate::escape::xml;
+use self::frames::{Frames, Jank, Verdicts};
+use self::lanes::{LaneFacts, Lanes};
+use self::lines::{File, Lines};
+use crate::escape::{plain, plain_lines, xml};
 use crate::threads::Threads;
 
 pub use self::lines::{Source, Sources};
@@ -44,6 +43,51 @@ pub struct Options<'a> {
     pub sources: Option<Sources<'a>>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Facts {
+    title: String,
+    about: About,
+    span: [f64; 2],
+    min_function_share: f64,
+    min_branch_share: f64,
+    events: Vec<Event>,
+    libraries: Vec<Library>,
+    names: Vec<String>,
+    lanes: Vec<LaneFacts>,
+    section_names: Vec<String>,
+    source: Vec<File>,
+    jank: Option<Jank>,
+    verdicts: Verdicts,
+}
+
+#[derive(Serialize)]
+struct About {
+    version: &'static str,
+    command: String,
+    arch: String,
+    recorded: u64,
+    lost: u64,
+    summary: String,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    name: String,
+    counts_time: bool,
+    includes_off_cpu: bool,
+}
+
+#[derive(Serialize)]
+struct Library {
+    path: String,
+    name: String,
+    origin: String,
+}
+
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
     let (facts, columns) = contents(selected, options);
     let (head, tail) = assets::page(&xml(&options.title));
@@ -53,7 +97,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     out.write_all(tail.as_bytes())
 }
 
-fn contents(selected: &Selected, options: &Options) -> (Value, Columns) {
+fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
     let profile = selected.profile;
     let mut columns = Columns::default();
     let frames = Frames::new(selected);
@@ -70,29 +114,29 @@ fn contents(selected: &Selected, options: &Options) -> (Value, Columns) {
         frames: &frames,
     };
     samples::add_columns(selected, &places, &mut columns);
-    let facts = json!({
-        "title": text(&options.title),
-        "about": about(selected),
-        "span": span_from_first_sample(selected, &span),
-        "minFunctionShare": options.min_function_share / 100.0,
-        "minBranchShare": options.min_branch_share / 100.0,
-        "events": selected.event_table().map(|it| json!({
-            "name": text(&it.name),
-            "countsTime": it.counts_time,
-            "includesOffCpu": it.includes_off_cpu,
-        })),
-        "libraries": profile.libraries.map(|it| json!({
-            "path": text(&it.path),
-            "name": text(it.file_name()),
-            "origin": format!("{:?}", it.origin).to_lowercase(),
-        })),
-        "names": calls.names,
-        "lanes": lanes.lanes,
-        "sectionNames": lanes.section_names,
-        "source": lines.describe(options.sources.as_ref(), &mut columns),
-        "jank": frames.jank(&calls),
-        "verdicts": frames.verdicts(),
-    });
+    let facts = Facts {
+        title: plain(&options.title),
+        about: about(selected),
+        span: span_from_first_sample(selected, &span),
+        min_function_share: options.min_function_share / 100.0,
+        min_branch_share: options.min_branch_share / 100.0,
+        events: selected.event_table().map(|it| Event {
+            name: plain(&it.name),
+            counts_time: it.counts_time,
+            includes_off_cpu: it.includes_off_cpu,
+        }),
+        libraries: profile.libraries.map(|it| Library {
+            path: plain(&it.path),
+            name: plain(it.file_name()),
+            origin: format!("{:?}", it.origin).to_lowercase(),
+        }),
+        lanes: lanes.lanes,
+        section_names: lanes.section_names,
+        source: lines.describe(options.sources.as_ref(), &mut columns),
+        jank: frames.jank(&calls),
+        verdicts: frames.verdicts(),
+        names: calls.names,
+    };
     (facts, columns)
 }
 
@@ -102,25 +146,16 @@ fn span_from_first_sample(selected: &Selected, span: &Range<u64>) -> [f64; 2] {
     [span.start, span.end].map(|time| (i128::from(time) - zero) as f64)
 }
 
-fn about(selected: &Selected) -> Value {
+fn about(selected: &Selected) -> About {
     let (profile, quality) = (selected.profile, Quality::of(selected));
-    json!({
-        "version": env!("CARGO_PKG_VERSION"),
-        "command": text(&profile.cmdline),
-        "arch": text(&profile.arch),
-        "recorded": quality.recorded,
-        "lost": profile.losses.samples,
-        "summary": quality.summary(),
-        "warnings": texts(&quality.warnings()),
-        "notes": texts(&profile.notes),
-    })
-}
-
-/// A name without control codes, or marks that would reorder the text around it.
-fn text(name: &str) -> String {
-    printable(name.as_bytes()).into_owned()
-}
-
-fn texts(names: &[String]) -> Vec<String> {
-    names.iter().map(|it| text(it)).collect()
+    About {
+        version: env!("CARGO_PKG_VERSION"),
+        command: plain(&profile.cmdline),
+        arch: plain(&profile.arch),
+        recorded: quality.recorded,
+        lost: profile.losses.samples,
+        summary: quality.summary(),
+        warnings: plain_lines(&quality.warnings()),
+        notes: plain_lines(&profile.notes),
+    }
 }

@@ -2,8 +2,15 @@ use frameperf_analysis::{Selected, Selection};
 use frameperf_fixture::Fixture;
 use frameperf_profile::{Change, Id, SourceLine, Step};
 
+use serde_json::{Value, json};
+
 use super::*;
 use crate::testing::text;
+
+fn contents(selected: &Selected, options: &Options) -> (Value, Columns) {
+    let (facts, columns) = super::contents(selected, options);
+    (json!(facts), columns)
+}
 
 fn contents_of(fixture: &Fixture) -> (Value, Columns) {
     contents(&Selected::all(&fixture.profile), &Options::default())

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use frameperf_analysis::aggregate::{Row, percent, share_interval};
 use frameperf_speed::scattered;
 
-use super::Section;
 use super::keys::{SortKey, Value};
+use super::section::Section;
 use crate::annotations::excess_text;
 use crate::escape;
+use crate::styled::Palette;
 
 #[derive(Clone, Copy)]
 enum Column {
@@ -29,7 +30,7 @@ enum Column {
 }
 
 impl Column {
-    /// Rows that agree in this have the same cell.
+    /// What the cell is made from, if rows that agree in it can share a cached cell.
     fn subject(self, row: &Row) -> Option<u64> {
         match self {
             Self::TotalShare | Self::TotalEvents => Some(row.total.events),
@@ -39,7 +40,7 @@ impl Column {
         }
     }
 
-    /// A key's cell is kept for each subject. Of others, the next row mostly repeats the latest.
+    /// Where a cell is cached: one for each value of a key, and for other columns only the latest.
     fn place(self, row: &Row) -> usize {
         match self {
             Self::Key(key) => key.subject(row),
@@ -152,6 +153,7 @@ fn added_csv_columns(section: &Section) -> Vec<(&'static str, Column)> {
 
 pub(super) struct Columns<'a> {
     section: &'a Section<'a>,
+    palette: Palette,
     columns: Vec<(&'static str, Column)>,
     /// Of all but the last column, which is not padded. CSV has none.
     widths: Vec<usize>,
@@ -160,11 +162,13 @@ pub(super) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(section: &'a Section<'a>, rows: &[&Row]) -> Self {
+    pub fn new(section: &'a Section<'a>, rows: &[&Row], palette: Palette) -> Self {
         let columns = chosen_columns(section);
         let blank = |(_, it): &(_, Column)| vec![Cell::default(); it.place_count(section)];
         let mut table = Self {
             section,
+            // Escape codes would count as width.
+            palette: Palette::Plain,
             cells: columns.iter().map(blank).collect(),
             columns,
             widths: Vec::new(),
@@ -183,6 +187,7 @@ impl<'a> Columns<'a> {
             (table.cells.iter_mut().flatten()).for_each(|cell| cell.subject = None);
             table.widths = widths;
         }
+        table.palette = palette;
         table
     }
 
@@ -195,15 +200,33 @@ impl<'a> Columns<'a> {
 
     fn renew(&mut self, index: usize, row: &Row) -> &str {
         let column = self.columns[index].1;
-        let text = self.set_off(index, self.cell(column, row));
+        let text = self.styled(column, row, self.laid_out(index, self.cell(column, row)));
         let subject = column.subject(row);
         let cell = &mut self.cells[index][column.place(row)];
         *cell = Cell { subject, text };
         &cell.text
     }
 
+    fn styled(&self, column: Column, row: &Row, text: String) -> String {
+        let share = |events| percent(events, self.section.total.events);
+        match column {
+            Column::TotalShare => self.palette.share(share(row.total.events), text),
+            Column::OwnShare => self.palette.share(share(row.own.events), text),
+            Column::Jank
+                if self
+                    .section
+                    .excess
+                    .and_then(|it| it.significant(row.total))
+                    .is_some() =>
+            {
+                self.palette.jank(text)
+            }
+            _ => text,
+        }
+    }
+
     /// A cell as it stands in its line: with its padding, or with its separator and quotes.
-    fn set_off(&self, index: usize, mut text: String) -> String {
+    fn laid_out(&self, index: usize, mut text: String) -> String {
         if let Some(separator) = &self.section.options.csv {
             let lead = if index > 0 { separator } else { "" };
             return [lead, &escape::csv(&text, separator)].concat();
@@ -215,10 +238,11 @@ impl<'a> Columns<'a> {
     }
 
     pub fn write_titles(&self, out: &mut dyn Write) -> io::Result<()> {
-        for (index, &(title, _)) in self.columns.iter().enumerate() {
-            out.write_all(self.set_off(index, title.to_owned()).as_bytes())?;
-        }
-        out.write_all(b"\n")
+        let titles = self.columns.iter().enumerate();
+        let line: String = titles
+            .map(|(index, it)| self.laid_out(index, it.0.to_owned()))
+            .collect();
+        writeln!(out, "{}", self.palette.heading(line))
     }
 
     pub fn write_row(&mut self, row: &Row, out: &mut dyn Write) -> io::Result<()> {
@@ -264,13 +288,10 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// In CSV, an apostrophe keeps a spreadsheet from evaluating a name.
     fn text(&self, value: &Value) -> String {
-        let text = value.to_string();
-        let is_name = !matches!(value, Value::Number(_));
-        if self.section.options.csv.is_some() && is_name && escape::is_formula(&text) {
-            return format!("'{text}");
+        match self.section.options.csv.is_some() && !matches!(value, Value::Number(_)) {
+            true => escape::csv_name(value.to_string()),
+            false => value.to_string(),
         }
-        text
     }
 }

@@ -1,3 +1,4 @@
+use frameperf_analysis::aggregate::Direction;
 use frameperf_fixture::Fixture;
 
 use super::*;
@@ -197,7 +198,7 @@ Overhead,Symbol,EventCount,EventName
 fn the_jank_column_blames_the_rare_function_and_not_the_hot_one() {
     let game = Fixture::game(100, "decode");
     let text = report(&game, &by_symbol(None));
-    assert!(text.contains("\nFrames: 10 of 100 frames janky (10.00%), budget 5.0 ms, longest 10.0 ms\nCulprit: decode on app, +60.0 ms ("), "{text}");
+    assert!(text.contains("\nFrames: 10 of 100 frames janky (10.00%), budget 5.0 ms, longest 10.0 ms\nCause: busy in decode; 10 frames, 60.0 ms late\nCulprit: decode on app, +60.0 ms ("), "{text}");
     assert!(
         text.ends_with(
             "Overhead  Jank      Symbol\n86.96%    -         steady\n13.04%    +60.0 ms  decode\n"
@@ -290,4 +291,50 @@ fn confidence_needs_no_frames() {
         text.contains("--50.00%-- a  [40.38-59.62% of all]\n"),
         "{text}"
     );
+}
+
+#[test]
+fn a_terminal_gets_styles_on_figures_and_never_on_names_or_csv() {
+    struct Coloured(Vec<u8>);
+    impl io::Write for Coloured {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.write(bytes)
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    impl TextOut for Coloured {
+        fn palette(&self) -> crate::styled::Palette {
+            crate::styled::Palette::Coloured
+        }
+    }
+    let mut fixture = Fixture::new();
+    fixture
+        .add("main;a;x", 90)
+        .add("main;b", 9)
+        .add("main;50.00%", 1);
+    let coloured = |options: &Options| {
+        let mut out = Coloured(Vec::new());
+        write(&Selected::all(&fixture.profile), options, &mut out).unwrap();
+        String::from_utf8(out.0).unwrap().replace('\x1b', "^")
+    };
+    let table =
+        "^[1mOverhead  Symbol^[0m\n^[31m90.00%    ^[0mx\n^[33m9.00%     ^[0mb\n1.00%     50.00%\n";
+    assert_eq!(
+        coloured(&by_symbol(None)).split_once("\n\n").unwrap().1,
+        table
+    );
+
+    let trees = by_symbol(Some(Direction::Callees));
+    let codes = ["^[0m", "^[1m", "^[31m", "^[33m"];
+    let stripped = codes
+        .iter()
+        .fold(coloured(&trees), |text, code| text.replace(code, ""));
+    assert_eq!(stripped, report(&fixture, &trees));
+    let csv = Options {
+        csv: Some(",".to_owned()),
+        ..trees
+    };
+    assert_eq!(coloured(&csv), report(&fixture, &csv));
 }

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use frameperf_analysis::aggregate::{Branch, Explorer, Fork, Label, Row, Weight, percent};
 use frameperf_profile::Id;
 
-use super::Section;
 use super::keys::{SortKey, Value};
+use super::section::Section;
 use crate::annotations::excess_text;
+use crate::styled::Palette;
 
 const MARGIN: &str = "       ";
 
@@ -24,6 +25,7 @@ pub(super) struct TreePrinter<'a> {
     section: &'a Section<'a>,
     explorer: Explorer<'a>,
     min_events: u64,
+    palette: Palette,
     is_brief: bool,
     max_depth: usize,
     percent_limit: f64,
@@ -34,7 +36,12 @@ pub(super) struct TreePrinter<'a> {
 }
 
 impl<'a> TreePrinter<'a> {
-    pub fn new(section: &'a Section<'a>, explorer: Explorer<'a>, min_events: u64) -> Self {
+    pub fn new(
+        section: &'a Section<'a>,
+        explorer: Explorer<'a>,
+        min_events: u64,
+        palette: Palette,
+    ) -> Self {
         let options = section.options;
         // simpleperf draws trees of addresses whole.
         let is_limited = !options.sort.contains(&SortKey::VaddrInFile);
@@ -43,6 +50,7 @@ impl<'a> TreePrinter<'a> {
             section,
             explorer,
             min_events,
+            palette,
             is_brief: is_limited && !options.full_call_graph,
             max_depth: max_stack.unwrap_or(usize::MAX),
             percent_limit: if is_limited {
@@ -69,7 +77,7 @@ impl<'a> TreePrinter<'a> {
         self.prefix.clear();
         self.prefix.push_str(MARGIN);
         self.write_text("|", out)?;
-        self.write_frame("-- ", row.label, "", out)?;
+        self.write_call("-- ", row.label, "", out)?;
         self.prefix.push_str("   ");
 
         // As in simpleperf, Self is added even where the tree already holds those samples.
@@ -84,12 +92,12 @@ impl<'a> TreePrinter<'a> {
                 levels.pop();
                 continue;
             };
-            if let Some(lead) = self.lead(branch.weight.events, level.parent_events) {
+            if let Some((lead, width)) = self.lead(branch.weight.events, level.parent_events) {
                 self.prefix.truncate(level.indent);
                 self.write_text("|", out)?;
                 let is_last = level.branches.len() == 0;
                 self.prefix.push(if is_last { ' ' } else { '|' });
-                levels.push(self.write_run(branch, &lead, out)?);
+                levels.push(self.write_run(branch, &lead, width, out)?);
             }
         }
     }
@@ -102,36 +110,49 @@ impl<'a> TreePrinter<'a> {
         }
     }
 
-    /// What stands before a branch's first name; `None` if the branch is under the limit.
-    fn lead(&self, events: u64, parent_events: u64) -> Option<String> {
+    /// What stands before a branch's first name, and its width; `None` if the branch is under the limit.
+    fn lead(&self, events: u64, parent_events: u64) -> Option<(String, usize)> {
         if events == parent_events {
-            return Some("-- ".to_owned());
+            return Some(("-- ".to_owned(), 3));
         }
         let share = percent(events, parent_events);
-        (share >= self.percent_limit).then(|| format!("--{share:.2}%-- "))
+        (share >= self.percent_limit).then(|| {
+            let text = format!("{share:.2}%");
+            let width = text.len() + "---- ".len();
+            (
+                ["--", &self.palette.share(share, text), "-- "].concat(),
+                width,
+            )
+        })
     }
 
-    /// Writes a branch's frames up to the place where its stacks part or some of them end.
-    fn write_run(&mut self, branch: Branch, lead: &str, out: &mut dyn Write) -> io::Result<Level> {
+    /// Writes a branch's calls up to the place where its stacks part or some of them end.
+    fn write_run(
+        &mut self,
+        branch: Branch,
+        lead: &str,
+        width: usize,
+        out: &mut dyn Write,
+    ) -> io::Result<Level> {
         let weight = branch.weight;
-        self.write_frame(lead, branch.label, &self.notes(weight), out)?;
-        let padding = " ".repeat(lead.len());
+        self.write_call(lead, branch.label, &self.notes(weight), out)?;
+        let padding = " ".repeat(width);
         let mut fork = self.explorer.open(&branch);
         while let [only] = &fork.branches[..]
             && only.weight.samples == weight.samples
         {
-            self.write_frame(&padding, only.label, "", out)?;
+            self.write_call(&padding, only.label, "", out)?;
             fork = self.explorer.open(only);
         }
 
         self.prefix.push_str("    ");
         let ending = weight.events.saturating_sub(fork.onward.events);
         if !fork.onward.is_empty() && ending > 0 && ending >= self.min_events {
-            let share = percent(ending, weight.events);
+            let share = self.palette.percent(percent(ending, weight.events));
             let mut own = weight;
             own -= fork.onward;
             let notes = self.notes(own);
-            self.write_text(&format!("|--{share:.2}%-- [hit in function]{notes}"), out)?;
+            self.write_text(&format!("|--{share}-- [hit in function]{notes}"), out)?;
         }
         Ok(self.level(fork, weight.events))
     }
@@ -146,7 +167,7 @@ impl<'a> TreePrinter<'a> {
             notes += &format!("  [{low:.2}-{high:.2}% of all]");
         }
         if let Some(text) = excess.and_then(|it| excess_text(it, weight, options.confidence)) {
-            notes += &format!("  [jank {text}]");
+            notes += &format!("  [jank {}]", self.palette.jank(text));
         }
         notes
     }
@@ -155,7 +176,7 @@ impl<'a> TreePrinter<'a> {
         write_line(&[&self.prefix, text], out)
     }
 
-    fn write_frame(
+    fn write_call(
         &mut self,
         lead: &str,
         label: Id<Label>,

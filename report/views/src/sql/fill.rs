@@ -5,9 +5,10 @@ use frameperf_analysis::{Quality, Selected};
 use frameperf_profile::{Function, Id, Origin, Profile, Stack, Thread, Waker};
 use rusqlite::{Connection, Result, Statement, params};
 
+use crate::escape::plain;
 use crate::export::{
-    Numbering, Roster, Stretches, completeness_name, function_labels, plain, remarks, signed,
-    state_name, unit,
+    Numbering, Roster, Stretches, completeness_name, function_labels, remarks, signed, state_name,
+    unit,
 };
 
 /// For the joins that are not by a primary key: a range of time within a thread.

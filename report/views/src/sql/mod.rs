@@ -5,7 +5,7 @@ mod print;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::Selected;
 use rusqlite::config::DbConfig;
@@ -13,6 +13,7 @@ use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Batch, Connection, MAIN_DB};
 
 use self::print::Printer;
+use crate::styled::TextOut;
 
 pub use self::print::Layout;
 
@@ -83,7 +84,7 @@ impl Database {
     }
 
     /// Runs each statement, and prints the result of each that has columns.
-    pub fn query(&self, sql: &str, layout: Layout, out: &mut dyn Write) -> Result<(), Error> {
+    pub fn query(&self, sql: &str, layout: Layout, out: &mut dyn TextOut) -> Result<(), Error> {
         let mut statements = Batch::new(&self.0, sql);
         let mut is_first = true;
         while let Some(mut statement) = statements.next().map_err(Error::query)? {
@@ -111,7 +112,7 @@ impl Database {
     }
 
     /// Writes the database as the file that SQLite would have made.
-    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(mut self, out: &mut dyn TextOut) -> io::Result<()> {
         let bytes = self.0.serialize(MAIN_DB).map_err(io::Error::other)?;
         out.write_all(&bytes)
     }

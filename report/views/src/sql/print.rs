@@ -1,13 +1,12 @@
 //! A query's rows as a table, as CSV or as JSON.
 
-use std::io::{self, Write};
+use std::io;
 
 use rusqlite::types::ValueRef;
-use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::escape;
-use crate::export::plain;
+use crate::escape::{self, plain};
+use crate::styled::TextOut;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -20,7 +19,7 @@ pub enum Layout {
 /// CSV and JSON go out row by row. A table waits for its widest cell.
 pub struct Printer<'a> {
     layout: Layout,
-    out: &'a mut dyn Write,
+    out: &'a mut dyn TextOut,
     columns: Vec<String>,
     /// Whether each column has held only numbers.
     is_numeric: Vec<bool>,
@@ -29,7 +28,7 @@ pub struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn start(layout: Layout, names: Vec<String>, out: &'a mut dyn Write) -> io::Result<Self> {
+    pub fn start(layout: Layout, names: Vec<String>, out: &'a mut dyn TextOut) -> io::Result<Self> {
         let columns: Vec<String> = match layout {
             Layout::Table => names.iter().map(|name| one_line(name)).collect(),
             Layout::Csv => names.iter().map(|name| csv_text(name)).collect(),
@@ -92,7 +91,7 @@ impl<'a> Printer<'a> {
         let rows = || std::iter::once(&self.columns).chain(&self.table);
         let width_of = |column: usize| rows().map(|row| row[column].width()).max().unwrap_or(0);
         let widths: Vec<usize> = (0..self.columns.len()).map(width_of).collect();
-        for row in rows() {
+        for (index, row) in rows().enumerate() {
             let mut line = String::new();
             for (column, cell) in row.iter().enumerate() {
                 let padding = " ".repeat(widths[column] - cell.width());
@@ -101,7 +100,10 @@ impl<'a> Printer<'a> {
                     false => line.extend([cell.as_str(), &padding, "  "]),
                 }
             }
-            writeln!(self.out, "{}", line.trim_end())?;
+            match index {
+                0 => self.out.heading(line.trim_end())?,
+                _ => writeln!(self.out, "{}", line.trim_end())?,
+            }
         }
         Ok(())
     }
@@ -124,17 +126,13 @@ fn one_line(text: &str) -> String {
     plain(&text.replace('\n', " "))
 }
 
-/// An apostrophe keeps a spreadsheet from evaluating the text.
 fn csv_text(text: &str) -> String {
-    let mut text = one_line(text);
-    if escape::is_formula(&text) {
-        text.insert(0, '\'');
-    }
-    escape::csv(&text, ",").into_owned()
+    escape::csv(&escape::csv_name(one_line(text)), ",").into_owned()
 }
 
 fn json_text(text: &str) -> String {
-    escape::inert_json(&Value::from(text).to_string()).into_owned()
+    let json = serde_json::to_string(text).expect("any string is valid in JSON");
+    escape::inert_json(&json).into_owned()
 }
 
 /// Of two keys with one name a reader would keep one, so later ones become `name:2`, `name:3`.

@@ -1,11 +1,12 @@
 //! A perf.data file, from its bytes to the views.
 
-use std::io::{self, Write};
+use std::io;
 
 use frameperf_analysis::aggregate::Direction;
 use frameperf_analysis::{FrameChoice, OffCpuMode, Quality, Selected, Selection, Weighing};
 use frameperf_perfdata::Recording;
 use frameperf_profile::{Profile, StackForm};
+use frameperf_views::styled::TextOut;
 use frameperf_views::{flamegraph, folded, report, script};
 
 use crate::scratch::Scratch;
@@ -82,7 +83,7 @@ fn judge(selected: &Selected) {
 }
 
 /// One view for each input, which leaves most of the time to the parsers.
-fn draw(selected: &Selected, choice: usize, out: &mut dyn Write) -> io::Result<()> {
+fn draw(selected: &Selected, choice: usize, out: &mut dyn TextOut) -> io::Result<()> {
     let table = |call_graph| report::Options {
         call_graph,
         confidence: true,

@@ -2,46 +2,105 @@
 
 use frameperf_frames::Section;
 use frameperf_profile::Profile;
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::clock::{Clock, milliseconds};
 use super::tables::{Category, Tables};
-use super::{Clock, milliseconds};
-use crate::export::plain;
+use crate::escape::plain;
 use crate::export::stretches::Judged;
 
 const INTERVAL_PHASE: u8 = 1;
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schema {
+    name: &'static str,
+    display: &'static [&'static str],
+    chart_label: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    table_label: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tooltip_label: Option<&'static str>,
+    fields: Vec<Field>,
+}
+
+#[derive(Serialize)]
+struct Field {
+    key: &'static str,
+    label: &'static str,
+    format: &'static str,
+}
+
 /// How the profiler shows each type of marker. Only janky frames stand above a thread's track.
-pub fn schema() -> Value {
-    let unfinished = json!({ "key": "unfinished", "label": "Unfinished", "format": "string" });
-    let frame = |name, display: &[&str]| {
-        json!({
-            "name": name,
-            "display": display,
-            "chartLabel": "{marker.data.number} {marker.data.cause}",
-            "tableLabel": "{marker.data.number} {marker.data.cause}",
-            "tooltipLabel": "{marker.name} {marker.data.number}",
-            "fields": [
-                { "key": "number", "label": "Number", "format": "integer" },
-                { "key": "frameTime", "label": "Frame time", "format": "duration" },
-                { "key": "budget", "label": "Budget", "format": "duration" },
-                { "key": "cause", "label": "Cause", "format": "string" },
-                { "key": "culprit", "label": "Culprit", "format": "string" },
-                { "key": "verdict", "label": "Verdict", "format": "string" },
-                unfinished,
-            ],
-        })
+pub fn schema() -> [Schema; 3] {
+    let field = |key, label, format| Field { key, label, format };
+    let unfinished = || field("unfinished", "Unfinished", "string");
+    let label = "{marker.data.number} {marker.data.cause}";
+    let frame = |name, display| Schema {
+        name,
+        display,
+        chart_label: label,
+        table_label: Some(label),
+        tooltip_label: Some("{marker.name} {marker.data.number}"),
+        fields: vec![
+            field("number", "Number", "integer"),
+            field("frameTime", "Frame time", "duration"),
+            field("budget", "Budget", "duration"),
+            field("cause", "Cause", "string"),
+            field("culprit", "Culprit", "string"),
+            field("verdict", "Verdict", "string"),
+            unfinished(),
+        ],
     };
-    json!([
-        frame("Frame", &["marker-chart", "marker-table"]),
-        frame("JankyFrame", &["marker-chart", "marker-table", "timeline-overview"]),
-        {
-            "name": "Section",
-            "display": ["marker-chart", "marker-table"],
-            "chartLabel": "{marker.name}",
-            "fields": [unfinished],
-        },
-    ])
+    let places = &["marker-chart", "marker-table", "timeline-overview"];
+    let section = Schema {
+        name: "Section",
+        display: &places[..2],
+        chart_label: "{marker.name}",
+        table_label: None,
+        tooltip_label: None,
+        fields: vec![unfinished()],
+    };
+    [
+        frame("Frame", &places[..2]),
+        frame("JankyFrame", places),
+        section,
+    ]
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarkerTable {
+    length: usize,
+    name: Vec<usize>,
+    category: Vec<u8>,
+    start_time: Vec<f64>,
+    end_time: Vec<f64>,
+    phase: Vec<u8>,
+    data: Vec<Data>,
+}
+
+#[derive(Serialize)]
+struct Data {
+    r#type: &'static str,
+    #[serde(flatten)]
+    frame: Option<FrameData>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unfinished: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FrameData {
+    number: u32,
+    frame_time: f64,
+    budget: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    culprit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<&'static str>,
 }
 
 struct Marker {
@@ -49,7 +108,7 @@ struct Marker {
     category: Category,
     start: f64,
     end: f64,
-    data: Value,
+    data: Data,
 }
 
 #[derive(Default)]
@@ -64,27 +123,28 @@ impl Markers {
         tables: &mut Tables,
     ) {
         let frame = judged.frame;
-        let mut data = json!({
-            "type": if judged.is_janky() { "JankyFrame" } else { "Frame" },
-            "number": frame.number,
-            "frameTime": milliseconds(frame.duration()),
-            "budget": milliseconds(frame.budget),
-        });
-        if let Some(cause) = &judged.cause {
-            data["cause"] = cause.as_str().into();
-        }
-        if let Some(culprit) = judged.culprit {
-            data["culprit"] = plain(profile.functions[culprit].name()).into();
-        }
-        if let Some(verdict) = judged.verdict {
-            data["verdict"] = verdict.name().into();
-        }
+        let data = Data {
+            r#type: if judged.is_janky() {
+                "JankyFrame"
+            } else {
+                "Frame"
+            },
+            frame: Some(FrameData {
+                number: frame.number,
+                frame_time: milliseconds(frame.duration()),
+                budget: milliseconds(frame.budget),
+                cause: judged.cause.clone(),
+                culprit: judged.culprit.map(|it| plain(profile.functions[it].name())),
+                verdict: judged.verdict.map(|it| it.name()),
+            }),
+            unfinished: frame.is_unfinished.then_some("yes"),
+        };
         self.0.push(Marker {
             name: tables.string(judged.name()),
             category: Category::Frames,
             start: clock.at(frame.start),
             end: clock.at(frame.end),
-            data: with_ending(data, frame.is_unfinished),
+            data,
         });
     }
 
@@ -94,7 +154,11 @@ impl Markers {
             category: Category::Sections,
             start: clock.at(section.start),
             end: clock.at(section.end),
-            data: with_ending(json!({ "type": "Section" }), section.is_unfinished),
+            data: Data {
+                r#type: "Section",
+                frame: None,
+                unfinished: section.is_unfinished.then_some("yes"),
+            },
         });
     }
 
@@ -102,24 +166,17 @@ impl Markers {
         (self.0.iter()).any(|marker| matches!(marker.category, Category::Frames))
     }
 
-    pub fn into_json(mut self) -> Value {
-        self.0.sort_by(|a, b| a.start.total_cmp(&b.start));
-        let column = |cell: fn(&Marker) -> Value| self.0.iter().map(cell).collect::<Value>();
-        json!({
-            "length": self.0.len(),
-            "name": column(|it| it.name.into()),
-            "category": column(|it| (it.category as u8).into()),
-            "startTime": column(|it| it.start.into()),
-            "endTime": column(|it| it.end.into()),
-            "phase": column(|_| INTERVAL_PHASE.into()),
-            "data": column(|it| it.data.clone()),
-        })
+    pub fn finish(self) -> MarkerTable {
+        let mut all = self.0;
+        all.sort_by(|a, b| a.start.total_cmp(&b.start));
+        MarkerTable {
+            length: all.len(),
+            name: all.iter().map(|it| it.name).collect(),
+            category: all.iter().map(|it| it.category as u8).collect(),
+            start_time: all.iter().map(|it| it.start).collect(),
+            end_time: all.iter().map(|it| it.end).collect(),
+            phase: vec![INTERVAL_PHASE; all.len()],
+            data: all.into_iter().map(|it| it.data).collect(),
+        }
     }
-}
-
-fn with_ending(mut data: Value, is_unfinished: bool) -> Value {
-    if is_unfinished {
-        data["unfinished"] = "yes".into();
-    }
-    data
 }

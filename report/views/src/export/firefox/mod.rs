@@ -3,6 +3,7 @@
 //! It is written here rather than by `fxprof-processed-profile`, whose weights are 32-bit integers:
 //! those can hold neither a sample's milliseconds nor its cycles.
 
+mod clock;
 mod markers;
 mod tables;
 
@@ -11,13 +12,15 @@ use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
 use frameperf_profile::{Id, Thread};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use self::markers::Markers;
-use self::tables::Tables;
+use self::clock::{Clock, milliseconds};
+use self::markers::{MarkerTable, Markers, Schema};
+use self::tables::{CategoryStyle, Lib, Shared, Tables};
+use super::remarks;
 use super::stretches::Stretches;
 use super::threads::Roster;
-use super::{plain, remarks};
+use crate::escape::plain;
 
 /// The first with tables that all threads share. The profiler upgrades it as it loads.
 const FORMAT_VERSION: u32 = 60;
@@ -57,31 +60,95 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
 
     let (libs, shared) = tables.finish();
     let meta = meta(selected, &lanes);
-    write!(
-        out,
-        r#"{{"meta":{meta},"libs":{libs},"shared":{shared},"threads":["#
+    let threads = lanes
+        .into_iter()
+        .map(|(thread, lane)| lane.finish(roster.get(thread), counts_time));
+    let threads = threads.collect();
+    serde_json::to_writer(
+        &mut *out,
+        &Document {
+            meta,
+            libs,
+            shared,
+            threads,
+        },
     )?;
-    // One thread at a time, since a JSON value takes several times the room of its numbers.
-    for (index, (thread, lane)) in lanes.into_iter().enumerate() {
-        let separator = if index == 0 { "" } else { "," };
-        let thread = lane.into_json(roster.get(thread), counts_time);
-        write!(out, "{separator}{thread}")?;
-    }
-    writeln!(out, "]}}")
+    writeln!(out)
 }
 
-/// Counts milliseconds from the recording's first sample, as `--time` counts seconds.
-#[derive(Clone, Copy)]
-struct Clock(u64);
-
-impl Clock {
-    fn at(self, time: u64) -> f64 {
-        (i128::from(time) - i128::from(self.0)) as f64 / 1e6
-    }
+#[derive(Serialize)]
+struct Document {
+    meta: Meta,
+    libs: Vec<Lib>,
+    shared: Shared,
+    threads: Vec<Track>,
 }
 
-fn milliseconds(nanoseconds: u64) -> f64 {
-    nanoseconds as f64 / 1e6
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Meta {
+    preprocessed_profile_version: u32,
+    version: u32,
+    product: String,
+    imported_from: &'static str,
+    arguments: String,
+    abi: String,
+    interval: f64,
+    start_time: u8,
+    process_type: u8,
+    stackwalk: u8,
+    categories: Vec<CategoryStyle>,
+    marker_schema: [Schema; 3],
+    symbolicated: bool,
+    symbolication_not_supported: bool,
+    uses_only_one_stack_type: bool,
+    source_code_is_not_on_searchfox: bool,
+    extra: [Extra; 1],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    initial_selected_threads: Option<[usize; 1]>,
+}
+
+#[derive(Serialize)]
+struct Extra {
+    label: &'static str,
+    entries: [Entry; 2],
+}
+
+#[derive(Serialize)]
+struct Entry {
+    label: &'static str,
+    format: &'static str,
+    value: Vec<String>,
+}
+
+/// A thread. Here and in the tables, `()` is a `null` that the format requires.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Track {
+    name: String,
+    process_name: String,
+    pid: String,
+    tid: u32,
+    is_main_thread: bool,
+    process_type: &'static str,
+    process_startup_time: u8,
+    process_shutdown_time: (),
+    register_time: u8,
+    unregister_time: (),
+    paused_ranges: [(); 0],
+    show_markers_in_timeline: bool,
+    markers: MarkerTable,
+    samples: Samples,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Samples {
+    length: usize,
+    stack: Vec<usize>,
+    time: Vec<f64>,
+    weight: Vec<f64>,
+    weight_type: &'static str,
 }
 
 #[derive(Default)]
@@ -93,33 +160,33 @@ struct Lane {
 }
 
 impl Lane {
-    fn into_json(self, thread: &Thread, counts_time: bool) -> Value {
-        json!({
-            "name": plain(&thread.name),
-            "processName": plain(&thread.process_name),
-            "pid": thread.pid.to_string(),
-            "tid": thread.tid,
-            "isMainThread": thread.pid == thread.tid,
-            "processType": "default",
-            "processStartupTime": 0,
-            "processShutdownTime": null,
-            "registerTime": 0,
-            "unregisterTime": null,
-            "pausedRanges": [],
-            "showMarkersInTimeline": self.markers.has_frames(),
-            "markers": self.markers.into_json(),
-            "samples": {
-                "length": self.stacks.len(),
-                "stack": self.stacks,
-                "time": self.times,
-                "weight": self.weights,
-                "weightType": if counts_time { "tracing-ms" } else { "samples" },
+    fn finish(self, thread: &Thread, counts_time: bool) -> Track {
+        Track {
+            name: plain(&thread.name),
+            process_name: plain(&thread.process_name),
+            pid: thread.pid.to_string(),
+            tid: thread.tid,
+            is_main_thread: thread.pid == thread.tid,
+            process_type: "default",
+            process_startup_time: 0,
+            process_shutdown_time: (),
+            register_time: 0,
+            unregister_time: (),
+            paused_ranges: [],
+            show_markers_in_timeline: self.markers.has_frames(),
+            markers: self.markers.finish(),
+            samples: Samples {
+                length: self.stacks.len(),
+                stack: self.stacks,
+                time: self.times,
+                weight: self.weights,
+                weight_type: if counts_time { "tracing-ms" } else { "samples" },
             },
-        })
+        }
     }
 }
 
-fn meta(selected: &Selected, lanes: &BTreeMap<Id<Thread>, Lane>) -> Value {
+fn meta(selected: &Selected, lanes: &BTreeMap<Id<Thread>, Lane>) -> Meta {
     let profile = selected.profile;
     let events = selected.events().iter().take(1);
     let events: Vec<_> = events
@@ -131,37 +198,36 @@ fn meta(selected: &Selected, lanes: &BTreeMap<Id<Thread>, Lane>) -> Value {
         let thread = *lanes.keys().nth(index)?;
         (thread.index() < profile.threads.len()).then(|| &profile.threads[thread].process_name)
     });
-    let mut meta = json!({
-        "preprocessedProfileVersion": FORMAT_VERSION,
+    let list = |label, value| Entry {
+        label,
+        format: "list",
+        value,
+    };
+    Meta {
+        preprocessed_profile_version: FORMAT_VERSION,
         // That of Firefox's own format, which must be there but is not read.
-        "version": 24,
-        "product": plain(process.map_or("frameperf", |name| name)),
-        "importedFrom": "frameperf",
-        "arguments": plain(&profile.cmdline),
-        "abi": plain(&profile.arch),
-        "interval": usual_interval(lanes),
-        "startTime": 0,
-        "processType": 0,
-        "stackwalk": 1,
-        "categories": tables::categories(),
-        "markerSchema": markers::schema(),
+        version: 24,
+        product: plain(process.map_or("frameperf", |name| name)),
+        imported_from: "frameperf",
+        arguments: plain(&profile.cmdline),
+        abi: plain(&profile.arch),
+        interval: usual_interval(lanes),
+        start_time: 0,
+        process_type: 0,
+        stackwalk: 1,
+        categories: tables::categories(),
+        marker_schema: markers::schema(),
         // Or the profiler would ask a server for names.
-        "symbolicated": true,
-        "symbolicationNotSupported": true,
-        "usesOnlyOneStackType": true,
-        "sourceCodeIsNotOnSearchfox": true,
-        "extra": [{
-            "label": "frameperf",
-            "entries": [
-                { "label": "Event", "format": "list", "value": events },
-                { "label": "Quality", "format": "list", "value": remarks(selected) },
-            ],
+        symbolicated: true,
+        symbolication_not_supported: true,
+        uses_only_one_stack_type: true,
+        source_code_is_not_on_searchfox: true,
+        extra: [Extra {
+            label: "frameperf",
+            entries: [list("Event", events), list("Quality", remarks(selected))],
         }],
-    });
-    if let Some((index, _)) = busiest {
-        meta["initialSelectedThreads"] = json!([index]);
+        initial_selected_threads: busiest.map(|(index, _)| [index]),
     }
-    meta
 }
 
 /// The median time between two samples of a thread, which sets how wide one is drawn.

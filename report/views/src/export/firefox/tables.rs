@@ -2,10 +2,11 @@
 
 use frameperf_analysis::aggregate::{Label, Labels};
 use frameperf_profile::{Id, Library, Origin, Profile, Stack};
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use crate::escape::plain;
+use crate::export::function_labels;
 use crate::export::numbering::Numbering;
-use crate::export::{function_labels, plain};
 
 /// In the flame graph's colours. The first grey one is the profiler's default.
 #[derive(Clone, Copy)]
@@ -21,8 +22,103 @@ pub enum Category {
 
 const LIBRARY_RESOURCE: u8 = 1;
 
+#[derive(Serialize)]
+pub struct CategoryStyle {
+    name: &'static str,
+    color: &'static str,
+    subcategories: [&'static str; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Lib {
+    name: String,
+    path: String,
+    debug_name: String,
+    debug_path: String,
+    breakpad_id: &'static str,
+    code_id: Option<String>,
+    arch: (),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Shared {
+    string_array: Vec<String>,
+    stack_table: StackTable,
+    frame_table: StackFrameTable,
+    func_table: FuncTable,
+    resource_table: ResourceTable,
+    native_symbols: NativeSymbols,
+    sources: Sources,
+}
+
+#[derive(Serialize)]
+struct StackTable {
+    length: usize,
+    prefix: Vec<Option<usize>>,
+    frame: Vec<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StackFrameTable {
+    length: usize,
+    func: Vec<usize>,
+    category: Vec<u8>,
+    subcategory: Vec<u8>,
+    address: Vec<i8>,
+    inline_depth: Vec<u8>,
+    native_symbol: Vec<()>,
+    #[serde(rename = "innerWindowID")]
+    inner_window_id: Vec<()>,
+    line: Vec<()>,
+    column: Vec<()>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FuncTable {
+    length: usize,
+    name: Vec<usize>,
+    resource: Vec<usize>,
+    #[serde(rename = "isJS")]
+    is_js: Vec<bool>,
+    #[serde(rename = "relevantForJS")]
+    relevant_for_js: Vec<bool>,
+    source: Vec<()>,
+    line_number: Vec<()>,
+    column_number: Vec<()>,
+}
+
+#[derive(Serialize)]
+struct ResourceTable {
+    length: usize,
+    lib: Vec<usize>,
+    name: Vec<usize>,
+    host: Vec<()>,
+    r#type: Vec<u8>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NativeSymbols {
+    length: usize,
+    lib_index: [(); 0],
+    address: [(); 0],
+    name: [(); 0],
+    function_size: [(); 0],
+}
+
+#[derive(Default, Serialize)]
+struct Sources {
+    length: usize,
+    uuid: [(); 0],
+    filename: [(); 0],
+}
+
 /// In the order of [`Category`].
-pub fn categories() -> Value {
+pub fn categories() -> Vec<CategoryStyle> {
     let all = [
         ("Other", "grey"),
         ("App", "yellow"),
@@ -32,8 +128,11 @@ pub fn categories() -> Value {
         ("Frames", "purple"),
         ("Sections", "lightblue"),
     ];
-    let category =
-        |(name, color)| json!({"name": name, "color": color, "subcategories": ["Other"]});
+    let category = |(name, color)| CategoryStyle {
+        name,
+        color,
+        subcategories: ["Other"],
+    };
     all.into_iter().map(category).collect()
 }
 
@@ -79,7 +178,7 @@ impl<'a> Tables<'a> {
     }
 
     /// The profile's `libs` and `shared`.
-    pub fn finish(mut self) -> (Value, Value) {
+    pub fn finish(mut self) -> (Vec<Lib>, Shared) {
         let profile = self.profile;
         let mut libraries = Numbering::default();
         let (mut names, mut resources, mut categories) = (Vec::new(), Vec::new(), Vec::new());
@@ -101,57 +200,58 @@ impl<'a> Tables<'a> {
         let library_names: Vec<usize> = library_names.collect();
         let (prefixes, frames): (Vec<_>, Vec<_>) = self.stacks.items().iter().copied().unzip();
         let length = names.len();
-        let all = |value: Value| vec![value; length];
-        let shared = json!({
-            "stringArray": self.strings.items(),
-            "stackTable": { "length": frames.len(), "prefix": prefixes, "frame": frames },
-            "frameTable": {
-                "length": length,
-                "func": Vec::from_iter(0..length),
-                "category": categories,
-                "subcategory": all(json!(0)),
-                "address": all(json!(-1)),
-                "inlineDepth": all(json!(0)),
-                "nativeSymbol": all(Value::Null),
-                "innerWindowID": all(Value::Null),
-                "line": all(Value::Null),
-                "column": all(Value::Null),
+        let shared = Shared {
+            string_array: self.strings.items().to_vec(),
+            stack_table: StackTable {
+                length: frames.len(),
+                prefix: prefixes,
+                frame: frames,
             },
-            "funcTable": {
-                "length": length,
-                "name": names,
-                "resource": resources,
-                "isJS": all(json!(false)),
-                "relevantForJS": all(json!(false)),
-                "source": all(Value::Null),
-                "lineNumber": all(Value::Null),
-                "columnNumber": all(Value::Null),
+            frame_table: StackFrameTable {
+                length,
+                func: Vec::from_iter(0..length),
+                category: categories,
+                subcategory: vec![0; length],
+                address: vec![-1; length],
+                inline_depth: vec![0; length],
+                native_symbol: vec![(); length],
+                inner_window_id: vec![(); length],
+                line: vec![(); length],
+                column: vec![(); length],
             },
-            "resourceTable": {
-                "length": libraries.len(),
-                "lib": Vec::from_iter(0..libraries.len()),
-                "name": library_names,
-                "host": vec![Value::Null; libraries.len()],
-                "type": vec![LIBRARY_RESOURCE; libraries.len()],
+            func_table: FuncTable {
+                length,
+                name: names,
+                resource: resources,
+                is_js: vec![false; length],
+                relevant_for_js: vec![false; length],
+                source: vec![(); length],
+                line_number: vec![(); length],
+                column_number: vec![(); length],
             },
-            "nativeSymbols": {
-                "length": 0, "libIndex": [], "address": [], "name": [], "functionSize": [],
+            resource_table: ResourceTable {
+                length: libraries.len(),
+                lib: Vec::from_iter(0..libraries.len()),
+                name: library_names,
+                host: vec![(); libraries.len()],
+                r#type: vec![LIBRARY_RESOURCE; libraries.len()],
             },
-            "sources": { "length": 0, "uuid": [], "filename": [] },
-        });
+            native_symbols: NativeSymbols::default(),
+            sources: Sources::default(),
+        };
         (libraries.into_iter().map(library).collect(), shared)
     }
 }
 
-fn library(library: &Library) -> Value {
+fn library(library: &Library) -> Lib {
     let (name, path) = (plain(library.file_name()), plain(&library.path));
-    json!({
-        "name": name,
-        "path": path,
-        "debugName": name,
-        "debugPath": path,
-        "breakpadId": "",
-        "codeId": library.build_id.as_ref().map(|id| id.to_string()),
-        "arch": null,
-    })
+    Lib {
+        name: name.clone(),
+        path: path.clone(),
+        debug_name: name,
+        debug_path: path,
+        breakpad_id: "",
+        code_id: library.build_id.as_ref().map(|id| id.to_string()),
+        arch: (),
+    }
 }

@@ -145,7 +145,7 @@ pub struct Interned {
     #[prost(message, repeated, tag = "5")]
     pub function_names: Vec<Text>,
     #[prost(message, repeated, tag = "6")]
-    pub frames: Vec<Frame>,
+    pub frames: Vec<StackFrame>,
     #[prost(message, repeated, tag = "7")]
     pub callstacks: Vec<Callstack>,
     #[prost(message, repeated, tag = "16")]
@@ -178,7 +178,7 @@ pub struct Mapping {
 }
 
 #[derive(Message)]
-pub struct Frame {
+pub struct StackFrame {
     #[prost(uint64, required, tag = "1")]
     pub iid: u64,
     #[prost(uint64, required, tag = "2")]

@@ -7,8 +7,8 @@ use frameperf_profile::{Completeness, Function, Id, Library, Location, Origin, P
 use rustc_hash::FxHashMap;
 
 use super::{Packets, proto};
+use crate::escape::plain;
 use crate::export::numbering::Numbering;
-use crate::export::plain;
 
 pub fn write(
     selected: &Selected,
@@ -131,7 +131,7 @@ impl Interner {
             iid
         });
         let mapping_id = self.mapping(profile, function.library);
-        self.unsent.frames.push(proto::Frame {
+        self.unsent.frames.push(proto::StackFrame {
             iid,
             function_name_id,
             mapping_id,

@@ -13,9 +13,10 @@ use frameperf_profile::{Function, Id, Origin, Profile, Span, Thread, Waker};
 use rustc_hash::FxHashMap;
 
 use super::{Packets, TRACK_SEQUENCE, proto};
+use crate::escape::plain;
+use crate::export::remarks;
 use crate::export::stretches::{Judged, Stretches, state_name};
 use crate::export::threads::Roster;
-use crate::export::{plain, remarks};
 
 pub fn write(selected: &Selected, packets: &mut Packets) -> io::Result<()> {
     let profile = selected.profile;

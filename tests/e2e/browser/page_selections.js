@@ -1,4 +1,4 @@
-// page_verdicts.js PAGE FRAGMENT…: reads the verdict on a dragged range, and then at each address.
+// page_selections.js PAGE FRAGMENT…: reads the totals and causes of a dragged range, and then at each address.
 /* eslint-env node */
 "use strict";
 
@@ -13,10 +13,9 @@ function goTo(fragment) {
 
 runTour(async (browser, file, ...fragments) => {
   const read = async () => ({
-    flags: (await readStatus(browser)).flags,
-    headline: (await browser.texts(".verdict > p"))[0],
-    states: await browser.texts(".verdict .legend li"),
-    details: await browser.texts(".verdict .details li"),
+    ...(await readStatus(browser)),
+    causes: await browser.texts("#findings .cause"),
+    states: await browser.texts("#findings .legend li"),
   });
   await openPage(browser, file);
   await dragRange(browser, 0.3, 0.8);
