@@ -172,7 +172,7 @@ fn frames_and_ranges_show_the_causes_that_frames_prints() {
         return;
     };
     let mut counts = Vec::new();
-    for page in &seen {
+    for page in &seen[1..] {
         let flags = page["flags"].as_str().unwrap();
         let frames: Value =
             serde_json::from_str(&lab.output(&format!("frames --json {flags}"))).unwrap();
@@ -193,7 +193,13 @@ fn frames_and_ranges_show_the_causes_that_frames_prints() {
         );
         counts.push(findings.len());
     }
-    assert_eq!(counts, [2, 1, 1, 2, 1, 0]);
+    assert_eq!(counts, [1, 1, 2, 1, 0]);
+    // Each frame of the dragged range keeps the cause that it has in the whole run.
+    let dragged = [
+        "busy in decode_texture; 3 frames, 123.5 ms late",
+        "blocked at a place that was not seen; 2 frames, 61.7 ms late",
+    ];
+    assert_eq!(seen[0]["causes"], json!(dragged));
     assert_eq!(seen[1]["causes"][0], "busy in decode_texture");
 }
 
@@ -205,7 +211,11 @@ fn a_range_holds_its_part_of_a_wait_as_an_export_does() {
     let lab = Lab::new();
     fs::copy(recording, lab.path("perf.data")).unwrap();
     // The first range lies inside a wait, and the others cross its start and its end.
-    let fragments = ["time=0.108,0.113&tids=", "time=0.1,0.11", "time=0.11,0.125"];
+    let fragments = [
+        "time=0.108,0.113&tids=6559",
+        "time=0.1,0.11",
+        "time=0.11,0.125",
+    ];
     let Some(seen) = selections(&lab, &fragments) else {
         return;
     };

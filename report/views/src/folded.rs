@@ -26,7 +26,7 @@ impl Options {
     }
 }
 
-/// Writes the stacks of one event, sorted frame by frame; see [`of_leading_event`].
+/// Writes the stacks of one event, sorted name by name; see [`of_leading_event`].
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
     let profile = selected.profile;
     let keys = FrameKeys {
@@ -74,7 +74,7 @@ fn write_stacks(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let name = |node: usize| &names[tree.nodes[node].label.index()];
-    // Each node waits with the length of its callers' part of the line.
+    // Each queued node carries the length of its callers' part of the line.
     let mut pending: Vec<(usize, usize)> = roots.map(|node| (node, line.len())).collect();
     let mut sorted = 0;
     loop {

@@ -15,7 +15,7 @@ const LEAST_SIMILARITY: f64 = 0.6;
 pub struct Candidate<'a> {
     pub name: &'a str,
     pub library: &'a Library,
-    /// Of the selection, with calls.
+    /// Its share of the selection, with its callees.
     pub percent: f64,
     pub(super) functions: Vec<Id<Function>>,
 }
@@ -77,7 +77,7 @@ fn candidates<'a>(selected: &Selected<'a>, is_marked: &[bool]) -> Vec<Candidate<
     for (group, functions) in groups.values().enumerate() {
         (functions.iter()).for_each(|it| group_of[it.index()] = Some(group));
     }
-    // For each group: its weight, and the last stack that counted for it, as recursion must not.
+    // For each group: its weight, and its last stack, so that recursion counts once.
     let mut sums = vec![(None, None); groups.len()];
     let stacks = super::shares::by_stack(selected);
     let total = (stacks.iter()).fold(0u64, |sum, it| sum.saturating_add(it.1.events));

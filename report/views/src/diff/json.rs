@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use frameperf_analysis::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side, Verdict};
 use serde::Serialize;
 
-use super::{finding_name, state_name};
+use super::finding_name;
 use crate::escape::inert_json;
+use crate::export::state_name;
 
 #[derive(Serialize)]
 struct Document<'a> {

@@ -7,7 +7,6 @@ mod tests;
 pub mod text;
 
 use frameperf_analysis::diff::{Change, Diff, Finding};
-use frameperf_profile::State;
 
 fn finding_name(change: &Change) -> &'static str {
     match change.finding {
@@ -17,14 +16,6 @@ fn finding_name(change: &Change) -> &'static str {
         Finding::Less if change.after == 0.0 => "gone",
         Finding::More => "more",
         Finding::Less => "less",
-    }
-}
-
-fn state_name(state: State) -> &'static str {
-    match state {
-        State::Running => "running",
-        State::Runnable => "runnable",
-        State::Blocked => "blocked",
     }
 }
 

@@ -8,7 +8,7 @@ use frameperf_profile::{Function, Id, Span, State, Thread};
 
 use super::threads::Roster;
 
-/// A frame, with what was found out about it if it is janky.
+/// A frame, with its findings if it is janky.
 pub struct Judged<'a> {
     pub frame: &'a Frame,
     pub thread: Id<Thread>,
@@ -36,9 +36,9 @@ impl Judged<'_> {
 pub struct Stretches<'s, 'a> {
     selected: &'s Selected<'a>,
     roster: &'s Roster<'a>,
-    /// What `--time` leaves.
+    /// The time that `--time` selects.
     time: Range<u64>,
-    /// What `--frames` leaves of that, in order and apart.
+    /// The parts of that time that `--frames` selects, in order and without overlap.
     windows: Vec<Range<u64>>,
 }
 
@@ -61,8 +61,8 @@ impl<'s, 'a> Stretches<'s, 'a> {
         }
     }
 
-    /// Whole, in order of their starts. Several threads work on a frame, so leaving out some of
-    /// them keeps it.
+    /// The frames, uncut and in order of their starts. Several threads work on a frame, so a
+    /// selection of threads does not drop it.
     pub fn frames(&self) -> Vec<Judged<'a>> {
         let (profile, choice) = (self.selected.profile, self.selected.chosen_frames());
         if profile.timeline.frames.is_empty() {
@@ -90,7 +90,7 @@ impl<'s, 'a> Stretches<'s, 'a> {
             .collect()
     }
 
-    /// Whole, in order of their starts.
+    /// The sections, uncut and in order of their starts.
     pub fn sections(&self) -> Vec<(Id<Thread>, &'a Section)> {
         let names = &self.selected.selection().sections;
         (self.selected.profile.timeline.sections.iter())

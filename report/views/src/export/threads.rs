@@ -57,8 +57,8 @@ impl<'a> Roster<'a> {
         self.by_tid.get(&tid).copied()
     }
 
-    /// One row for each thread of the profiled processes. A recording by root also sees the switches
-    /// of all others, which have no place in a file about these.
+    /// One row for each thread of the profiled processes. A recording by root also holds the
+    /// switches of other processes, which are left out.
     pub fn distinct(&self) -> Vec<Id<Thread>> {
         let mut threads: Vec<_> = self.by_tid.values().copied().collect();
         threads.retain(|&thread| self.profiled.contains(&self.get(thread).pid));

@@ -37,7 +37,7 @@ pub struct Flames<'a> {
 }
 
 impl<'a> Flames<'a> {
-    /// The samples must be of one event. Either all come with their excess or none.
+    /// The samples must be of one event. Either all have a jank excess, or none has.
     pub fn new(
         selected: &Selected<'a>,
         samples: impl Iterator<Item = (usize, Option<f64>)>,

@@ -27,7 +27,7 @@ const NOT_CODE: Colour = Colour(220, 223, 228);
 
 pub const JANKY: Colour = Colour(222, 62, 44);
 const NO_EXCESS: Colour = Colour(226, 229, 234);
-/// By the least part of a node's own time that is excess, so that a culprit is darker than its
+/// Colours by the share of a flame's time that is jank excess. A culprit is thus darker than its
 /// callers, which have the same excess among much other work.
 const HEAT: [(f64, &str, Colour); 4] = [
     (

@@ -1,4 +1,4 @@
-//! The samples, a column for each thing that the page knows of them.
+//! The samples, as one column for each field.
 
 use frameperf_analysis::Selected;
 use frameperf_profile::Completeness;
@@ -9,7 +9,7 @@ use super::frames::Frames;
 use super::lanes::Lanes;
 use super::lines::Lines;
 
-/// The lists that a sample has a place in.
+/// The lists that a sample's columns index into.
 pub struct Places<'a> {
     pub start: u64,
     pub calls: &'a Calls,

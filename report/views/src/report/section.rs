@@ -75,7 +75,8 @@ impl<'a> Section<'a> {
         (section, rows)
     }
 
-    /// For a share that includes callees. With chosen functions, that is no part of the total.
+    /// The interval of a share that includes callees. `None` with chosen functions, since the
+    /// total then leaves the callees out.
     pub fn inclusive_interval(&self, weight: Weight) -> Option<(f64, f64)> {
         let is_wanted = self.options.confidence && self.chosen.is_none();
         is_wanted.then(|| share_interval(weight, self.total))?
@@ -119,7 +120,7 @@ impl SortKey {
         }
     }
 
-    /// By subject, a number that sorts as its value does. `distinct` has a row for each subject.
+    /// The sort position of each group or label under this key. `distinct` has a row for each.
     fn ordinals(self, section: &Section, distinct: &[&Row]) -> Vec<u32> {
         if self == Self::Symbol {
             let (profile, labels) = (section.profile, section.labels);

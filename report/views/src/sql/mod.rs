@@ -112,7 +112,7 @@ impl Database {
     }
 
     /// Writes the database as the file that SQLite would have made.
-    pub fn write(mut self, out: &mut dyn TextOut) -> io::Result<()> {
+    pub fn write(mut self, out: &mut dyn io::Write) -> io::Result<()> {
         let bytes = self.0.serialize(MAIN_DB).map_err(io::Error::other)?;
         out.write_all(&bytes)
     }

@@ -135,7 +135,7 @@ fn json_text(text: &str) -> String {
     escape::inert_json(&json).into_owned()
 }
 
-/// Of two keys with one name a reader would keep one, so later ones become `name:2`, `name:3`.
+/// JSON readers drop duplicate keys, so later ones become `name:2`, `name:3`.
 fn distinct(names: Vec<String>) -> Vec<String> {
     let mut keys: Vec<String> = Vec::new();
     for name in names {
