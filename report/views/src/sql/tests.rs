@@ -88,7 +88,7 @@ fn says_what_was_lost_cut_and_unresolved() {
             WHERE completeness = 'cut'";
     assert_eq!(
         answer(
-            &Selected::new(&profile, &selection).unwrap(),
+            &Selected::new(profile, &selection).unwrap(),
             Layout::Csv,
             sql
         ),
