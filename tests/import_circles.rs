@@ -2,37 +2,57 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use frameperf_testkit::workspace_root;
+use frameperf_testkit::{run, workspace_root};
 use regex_lite::Regex;
-
-const CRATES: &[&str] = &["record"];
 
 /// Such as `["kernel", "sys"]`.
 type Module = Vec<String>;
 
 #[test]
 fn no_crate_has_an_import_circle() {
-    for name in CRATES {
+    let folders = source_folders();
+    assert!(folders.len() > 1, "the workspace has only {folders:?}");
+    let mut circles = String::new();
+    for folder in folders {
         let mut sources = BTreeMap::new();
-        read_modules(&workspace_root().join(name).join("src"), &[], &mut sources);
-        assert!(sources.len() > 1, "{name} has no modules");
-        assert_eq!(in_circles(&sources), [""; 0], "in {name}");
+        read_modules(&folder, &[], &mut sources);
+        assert!(!sources.is_empty(), "{folder:?} has no code");
+        let modules = in_circles(&sources);
+        if !modules.is_empty() {
+            circles += &format!("\n{}: {modules:?}", folder.display());
+        }
     }
+    assert!(circles.is_empty(), "these modules are in circles:{circles}");
 }
 
 #[test]
 fn a_circle_is_found_through_groups_and_re_exports() {
     let sources = [
-        ("", "mod a; mod b; mod c;"),
+        ("", "mod a; mod b; mod c; mod d; mod e;"),
         ("a", "use crate::{c::Leaf, b::{self, Thing}};"),
         ("b", "mod inner; pub use self::inner::Thing;"),
         ("b::inner", "fn f() { super::super::a::g() }"),
         ("c", "#[cfg(test)]\nmod tests { use crate::a; }"),
+        ("d", "use crate::e;"),
+        ("e", "#[cfg(all(test, unix))]\nmod tests { use crate::d; }"),
     ];
     let sources = sources.map(|(name, text)| (words(name), text.to_owned()));
     assert_eq!(in_circles(&sources.into()), ["a", "b", "b::inner"]);
+}
+
+/// The `src` of each crate that Cargo counts to the workspace.
+fn source_folders() -> Vec<PathBuf> {
+    let metadata = run(Command::new(env!("CARGO"))
+        .args(["metadata", "--no-deps", "--offline", "--format-version=1"])
+        .current_dir(workspace_root()));
+    let metadata: serde_json::Value = serde_json::from_str(&metadata).unwrap();
+    let packages = metadata["packages"].as_array().unwrap().iter();
+    packages
+        .map(|it| Path::new(it["manifest_path"].as_str().unwrap()).with_file_name("src"))
+        .collect()
 }
 
 fn read_modules(folder: &Path, parent: &[String], sources: &mut BTreeMap<Module, String>) {
@@ -73,10 +93,8 @@ fn in_circles(sources: &BTreeMap<Module, String>) -> Vec<String> {
 
 /// The files that the paths in a file's code, without its tests, lead into.
 fn imports_of(module: &Module, sources: &BTreeMap<Module, String>) -> BTreeSet<Module> {
-    let code = sources[module]
-        .split("#[cfg(test)]\nmod tests {")
-        .next()
-        .unwrap();
+    let tests = Regex::new(r"#\[cfg\((all\()?test\b.*\nmod tests \{").unwrap();
+    let code = tests.split(&sources[module]).next().unwrap();
     let code = Regex::new("//.*").unwrap().replace_all(code, "");
     let paths = Regex::new(r"use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
     let trees = paths

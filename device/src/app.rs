@@ -3,11 +3,13 @@
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::adb::one_line;
-use crate::device::android;
+use crate::device::{Device, android};
 use crate::layout::STAGED;
 use crate::running::processes_named;
+use crate::script::Script;
+use crate::session::Session;
+use crate::settings;
 use crate::wait::wait_until;
-use crate::{Device, Script, Session, settings};
 
 /// Each Android user has this many user ids.
 const IDS_PER_USER: u32 = 100_000;

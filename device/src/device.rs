@@ -3,10 +3,11 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use frameperf_symbols::Arch;
 
-use crate::adb::one_line;
+use crate::adb::{Adb, one_line};
+use crate::interrupt;
 use crate::process::Process;
-use crate::script::split_status;
-use crate::{Adb, Script, Voice, interrupt};
+use crate::script::{Script, split_status};
+use crate::voice::Voice;
 
 /// API levels.
 pub(crate) mod android {

@@ -4,11 +4,12 @@ use anyhow::Result;
 use frameperf_symbols::Arch;
 
 use crate::adb::one_line;
-use crate::device::android;
+use crate::device::{Device, android};
 use crate::layout::RECORDING;
 use crate::recorder::{self, OWN_NAME};
 use crate::root::Root;
-use crate::{Device, Script, Session};
+use crate::script::Script;
+use crate::session::Session;
 
 pub struct Finding {
     pub topic: String,

@@ -3,8 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use frameperf_perfdata::{Draft, Recording};
 
+use crate::interrupt;
 use crate::layout::RECORDING;
-use crate::{Script, Session, interrupt};
+use crate::script::Script;
+use crate::session::Session;
 
 /// Gives the recording its name, and only then frees the device's copy.
 pub fn keep(session: &Session, draft: Draft) -> Result<()> {

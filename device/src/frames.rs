@@ -5,6 +5,7 @@
 
 mod atrace;
 mod poll;
+mod request;
 mod spool;
 
 use std::ops::RangeInclusive;
@@ -20,25 +21,13 @@ use frameperf_perfdata::Draft;
 use self::atrace::Tracer;
 use self::poll::Poller;
 use self::spool::Spool;
+use crate::device::Device;
 use crate::layout::{RECORDING, SPOOL_NUMBER, STARTUP, TRACE};
 use crate::sampled::sampled_span;
-use crate::{Device, Script, Session};
+use crate::script::Script;
+use crate::session::Session;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FrameSource {
-    /// Both; the reader takes the one that shows the app's drawing.
-    Auto,
-    Gfxinfo,
-    SurfaceFlinger,
-    None,
-}
-
-#[derive(Clone, Debug)]
-pub struct FrameRequest {
-    pub package: String,
-    pub source: FrameSource,
-    pub atrace: bool,
-}
+pub use self::request::{FrameRequest, FrameSource};
 
 /// Collects until it is dropped.
 pub struct FrameCollector {

@@ -28,6 +28,7 @@ mod slim;
 mod source;
 mod startup;
 mod transfer;
+mod voice;
 mod wait;
 
 pub use adb::Adb;
@@ -44,10 +45,4 @@ pub use script::{Script, split_words};
 pub use session::Session;
 pub use source::DeviceSource;
 pub use startup::{Milestone, STARTUP_SECTION, StartupRequest, StartupWatch, attach_startup};
-
-/// How to tell the user what is going on.
-#[derive(Clone, Copy)]
-pub struct Voice {
-    pub note: fn(String),
-    pub warning: fn(String),
-}
+pub use voice::Voice;

@@ -9,10 +9,12 @@ use anyhow::Result;
 use frameperf_symbols::{Binary, BuildId};
 use walkdir::WalkDir;
 
+use crate::device::Device;
+use crate::interrupt;
 use crate::layout::LIBRARIES;
+use crate::script::Script;
 use crate::slim::{Keep, Slim};
 use crate::transfer::size_text;
-use crate::{Device, Script, interrupt};
 
 const LIST: &str = "build_id_list";
 

@@ -1,61 +1,27 @@
 //! Works out who records what with which recorder, and readies the device for it.
 
+mod request;
 mod route;
-
-use std::path::PathBuf;
 
 use anyhow::Result;
 
 use self::route::{Route, choose_recorder, choose_route};
 use crate::app::App;
-use crate::device::android;
+use crate::device::{Device, android};
 use crate::layout::{LIBRARIES, RECORDING};
 use crate::recorder::{OWN_NAME, Recorder};
+use crate::run::Run;
 use crate::running::processes_named;
+use crate::script::Script;
+use crate::session::Session;
 use crate::slim::Keep;
 use crate::wait::wait_until;
-use crate::{Device, Launch, RecorderChoice, Run, Script, Session, interrupt, libraries};
+use crate::{interrupt, libraries};
+
+pub use self::request::{Request, Target, ThreadStates};
 
 const TRACE_OFF_CPU: &str = "--trace-offcpu";
 const NO_THREAD_STATES: &str = "--no-thread-states";
-
-#[derive(Clone, Debug)]
-pub enum Target {
-    App {
-        package: String,
-        /// `None` attaches to the app as it is.
-        launch: Option<Launch>,
-        compile_java_code: bool,
-    },
-    /// Running processes, by their program's name.
-    Program(String),
-    Command(Vec<String>),
-    Processes(Vec<u32>),
-    Threads(Vec<u32>),
-    System,
-}
-
-/// When to record that threads wait. simpleperf can do so only as off-CPU time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ThreadStates {
-    Off,
-    FromFirstFrame,
-    /// For an app whose frames come from Android, which the recorder does not see.
-    FromStart,
-    /// With `--trace-offcpu`, if the recorder and its options allow that.
-    AsOffCpuTime,
-}
-
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub target: Target,
-    pub record_options: Vec<String>,
-    pub thread_states: ThreadStates,
-    pub recorder: RecorderChoice,
-    pub library_folders: Vec<PathBuf>,
-    /// Has a simpleperf for devices that lack one.
-    pub ndk: Option<PathBuf>,
-}
 
 /// A recording that is ready to start, as often as is wanted.
 pub struct Plan {

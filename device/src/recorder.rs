@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use frameperf_symbols::Arch;
 
-use crate::device::android;
+use crate::device::{Device, android};
 use crate::layout::FOLDER;
+use crate::script::Script;
 use crate::transfer::size_text;
-use crate::{Device, Script};
 
 pub const OWN_NAME: &str = "frameperf-record";
 

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::device::android;
+use crate::device::{Device, android};
+use crate::script::Script;
 use crate::wait::wait_until;
-use crate::{Device, Script};
 
 const RESTART_SECONDS: u64 = 20;
 

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 
 use crate::app::not_debuggable;
-use crate::device::is_disk_full;
+use crate::device::{Device, is_disk_full};
+use crate::interrupt;
 use crate::layout::{RECORDER_PID, RECORDING, STARTED, UNFETCHED};
 use crate::process::{Heard, Process};
-use crate::script::split_status;
-use crate::{Device, Script, Session, interrupt};
+use crate::script::{Script, split_status};
+use crate::session::Session;
 
 const TICK: Duration = Duration::from_millis(50);
 /// What simpleperf logs when the app may be launched, unless `--log` forbids it.

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use crate::{Device, Script};
+use crate::device::Device;
+use crate::script::Script;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Running {

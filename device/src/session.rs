@@ -8,11 +8,13 @@ mod protected;
 
 use anyhow::{Result, ensure};
 
+use crate::device::Device;
+use crate::interrupt;
 use crate::layout::{FOLDER, JOURNAL, RECORDER_PID, RECORDING};
 use crate::root::Root;
+use crate::script::Script;
 use crate::settings::{self, Setting};
 use crate::wait::wait_until;
-use crate::{Device, Script, interrupt};
 
 /// How long a recorder that lost its connection may need to finish its file.
 const FINISH_SECONDS: u64 = 120;

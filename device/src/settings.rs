@@ -1,6 +1,6 @@
 //! The settings that profiling may change, and the journal of their earlier values.
 
-use crate::Script;
+use crate::script::Script;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {

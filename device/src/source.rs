@@ -9,7 +9,9 @@ use frameperf_symbols::cache::{Fetched, Needed, Source};
 use frameperf_symbols::{Apk, Binary, BuildId, Bytes, printable, split_apk_path};
 
 use crate::app::App;
-use crate::{Script, Session, Voice};
+use crate::script::Script;
+use crate::session::Session;
+use crate::voice::Voice;
 
 type Connect<'a> = Box<dyn FnOnce() -> Result<Session> + 'a>;
 

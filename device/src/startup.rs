@@ -7,41 +7,31 @@
 mod clock;
 mod compilation;
 mod log;
+mod milestone;
 mod stored;
 
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
 
-use self::clock::Clocks;
+use self::clock::{Clocks, MS};
 use self::log::{Event, Line};
 use self::stored::Observed;
-pub use self::stored::{STARTUP_SECTION, attach_startup};
+use crate::device::Device;
+use crate::interrupt;
 use crate::process::{Heard, Process};
-use crate::{Device, Script, Session, interrupt};
+use crate::script::Script;
+use crate::session::Session;
 
-const MS: u64 = 1_000_000;
+pub use self::milestone::Milestone;
+pub use self::stored::{STARTUP_SECTION, attach_startup};
+
 const TICK: Duration = Duration::from_millis(50);
 const LOG_PATIENCE: Duration = Duration::from_secs(15);
 /// The log is read until this program's end of the connection closes.
 const FOLLOW_LOG: &str = "logcat -v threadtime -b main -b system -b events -s ActivityManager:I \
     ActivityTaskManager:I am_proc_start:I am_proc_died:I am_crash:I frameperf:I </dev/null & \
     p=$!; log -p i -t frameperf {}; read line; kill $p";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Milestone {
-    FirstFrame,
-    FullyDrawn,
-}
-
-impl Milestone {
-    fn name(self) -> &'static str {
-        match self {
-            Self::FirstFrame => "the first frame",
-            Self::FullyDrawn => "fully drawn",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct StartupRequest {

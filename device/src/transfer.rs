@@ -8,9 +8,10 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use tempfile::NamedTempFile;
 
-use crate::device::is_disk_full;
+use crate::device::{Device, is_disk_full};
+use crate::interrupt;
 use crate::process::Ended;
-use crate::{Device, Script, interrupt};
+use crate::script::Script;
 
 impl Device {
     /// The file gets its name only once it is whole. Apps can read it.

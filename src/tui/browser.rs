@@ -6,8 +6,8 @@ use frameperf_analysis::aggregate::{Direction, Label};
 use frameperf_profile::Id;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::Options;
 use super::cursor::Cursor;
+use super::options::Options;
 use super::outline::{Line, Order, Outline};
 use super::pages::{self, Page, Picker};
 use super::view::{Choice, View};

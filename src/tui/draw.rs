@@ -1,17 +1,17 @@
 //! Paints the browser: its bars, and the table or what lies over it.
 
+mod canvas;
 mod table;
 
 use frameperf_analysis::FrameChoice;
 use frameperf_analysis::aggregate::Direction;
 use ratatui::Frame;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 
+use self::canvas::Canvas;
 use super::browser::{Browser, Mode};
 use super::pages::thread_name;
-use super::text::{fit, width, wrap};
+use super::text::{width, wrap};
 use super::view::View;
 
 /// With fewer lines, only the title and the quality line stay beside the table.
@@ -31,53 +31,6 @@ const TABLE_KEYS: [&str; 10] = [
     "i details",
     "* unfold all",
 ];
-
-/// Hands out the screen's lines from the top and the bottom. One past the last is not drawn.
-struct Canvas<'b> {
-    buffer: &'b mut Buffer,
-    free: Rect,
-    has_colour: bool,
-}
-
-impl Canvas<'_> {
-    fn width(&self) -> usize {
-        self.free.width.into()
-    }
-
-    fn height(&self) -> usize {
-        self.free.height.into()
-    }
-
-    fn coloured(&self, colour: Color) -> Style {
-        match self.has_colour {
-            true => Style::new().fg(colour),
-            false => Style::new(),
-        }
-    }
-
-    /// The pieces must have been fitted.
-    fn top_pieces(&mut self, pieces: &[(String, Style)]) {
-        if self.free.height > 0 {
-            let (mut x, y) = (self.free.x, self.free.y);
-            for (text, style) in pieces {
-                (x, _) = self.buffer.set_stringn(x, y, text, usize::MAX, *style);
-            }
-            (self.free.y, self.free.height) = (y + 1, self.free.height - 1);
-        }
-    }
-
-    fn top(&mut self, text: &str, style: Style) {
-        self.top_pieces(&[(fit(text, 0, self.width()), style)]);
-    }
-
-    fn bottom(&mut self, text: &str, style: Style) {
-        if self.free.height > 0 {
-            self.free.height -= 1;
-            let text = fit(text, 0, self.width());
-            (self.buffer).set_string(self.free.x, self.free.bottom(), text, style);
-        }
-    }
-}
 
 pub fn browser(frame: &mut Frame, browser: &mut Browser, has_colour: bool) {
     let is_roomy = frame.area().height >= ROOMY_HEIGHT;

@@ -7,6 +7,7 @@
 mod browser;
 mod cursor;
 mod draw;
+mod options;
 mod outline;
 mod pages;
 mod terminal;
@@ -17,24 +18,15 @@ mod view;
 mod tests;
 
 use anyhow::{Context, Result, ensure};
-use frameperf_analysis::aggregate::Direction;
 use frameperf_analysis::{Quality, Selected};
 
 use self::browser::{Browser, Outcome};
 use self::terminal::Screen;
 use crate::progress;
 
+pub use self::options::Options;
 pub use self::outline::Order;
 pub use self::terminal::check_terminal;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Options {
-    pub direction: Direction,
-    pub order: Order,
-    /// Show the frame summary and the jank column, if the recording has frames.
-    pub jank: bool,
-    pub sample_count: bool,
-}
 
 /// Returns when the user quits.
 pub fn run(selected: &Selected, options: Options) -> Result<()> {

@@ -7,8 +7,10 @@ use std::path::Path;
 
 use rawzip::{CompressionMethod, ZipArchive};
 
+use crate::binary::Binary;
+use crate::bytes::Bytes;
+use crate::error::Error;
 use crate::file::open_regular;
-use crate::{Binary, Bytes, Error};
 
 /// Joins an archive's path to the name of one of its entries.
 pub const ENTRY_SEPARATOR: &str = "!/";

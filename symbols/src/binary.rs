@@ -9,9 +9,14 @@ use std::sync::OnceLock;
 
 use object::{CompressionFormat, elf};
 
+use crate::arch::Arch;
+use crate::build_id::BuildId;
+use crate::bytes::Bytes;
+use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
-use crate::headers::{Elf32, Elf64, Headers, SectionInfo};
-use crate::{Arch, BuildId, Bytes, Error, Segment, SymbolTable, elf_symbols, packed_module, vdso};
+use crate::headers::{Headers, SectionInfo, Segment};
+use crate::table::SymbolTable;
+use crate::{packed_module, vdso};
 
 /// Bounds the memory that a damaged `.gnu_debugdata` can claim.
 const LARGEST_DEBUG_DATA: u32 = 512 << 20;
@@ -30,7 +35,7 @@ pub struct Binary {
     has_code: bool,
     fingerprint: OnceLock<u64>,
     debug_data: OnceLock<Option<Box<Binary>>>,
-    symbols: OnceLock<SymbolTable>,
+    pub(crate) symbols: OnceLock<SymbolTable>,
 }
 
 impl Binary {
@@ -275,24 +280,12 @@ impl Binary {
         (outer.unpack_debug_data(most_bytes)).filter(|inner| is_plain(inner) && !is_packed(inner))
     }
 
-    /// The address of a function or variable in `.dynsym`.
-    pub fn exported(&self, name: &str) -> Option<u64> {
-        match self.headers.is_64_bit {
-            true => elf_symbols::exported::<Elf64>(self, name),
-            false => elf_symbols::exported::<Elf32>(self, name),
-        }
-    }
-
     /// The file name and CRC-32 that `.gnu_debuglink` gives for the separate debug file.
     pub(crate) fn debug_link(&self) -> Option<(Vec<u8>, u32)> {
         let link = self.section(".gnu_debuglink")?.data;
         let (name, crc) = link.split_last_chunk()?;
         let name = &name[..memchr::memchr(0, name)?];
         Some((name.to_vec(), u32::from_le_bytes(*crc)))
-    }
-
-    pub fn symbols(&self) -> &SymbolTable {
-        self.symbols.get_or_init(|| elf_symbols::load(self))
     }
 
     /// False once the held file was overwritten or truncated in place. Its mapping, which

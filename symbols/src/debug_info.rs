@@ -7,11 +7,14 @@ use addr2line::{LookupContinuation, LookupResult};
 use frameperf_speed::parallel;
 use gimli::DwarfSections;
 
+use crate::binary::Binary;
+use crate::build_id::BuildId;
+use crate::bytes::Bytes;
 use crate::dwarf_sections::{Reader, read_section, reader};
+use crate::names::printable;
 use crate::paths::{path_from, show};
 use crate::source_evidence::{EvidenceReader, SourceEvidence};
 use crate::split_dwarf::SplitUnits;
-use crate::{Binary, BuildId, Bytes, printable};
 
 /// The addresses that a thread takes at a time: many, since two threads may each parse the unit
 /// at their border.

@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
-use crate::apk::{has_extension, split_apk_path};
-use crate::{Apk, Bytes, SymbolTable};
+use crate::apk::{Apk, has_extension, split_apk_path};
+use crate::bytes::Bytes;
+use crate::table::SymbolTable;
 
 const ENDIAN_TAG: u32 = 0x1234_5678;
 const SHORTEST_HEADER: usize = 0x70;

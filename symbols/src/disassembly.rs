@@ -2,25 +2,20 @@
 
 #[cfg(feature = "disassembly")]
 mod decode;
+mod error;
+mod instruction;
 mod regions;
 
 use std::ops::Range;
 
 use self::regions::{Encoding, Regions};
-use crate::Binary;
+use crate::binary::Binary;
+
+pub use self::error::DisassemblyError;
+pub use self::instruction::Instruction;
 
 /// Bounds the work that a damaged symbol's size can cause.
 const LARGEST_FUNCTION: u64 = 4 << 20;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Instruction {
-    pub address: u64,
-    pub size: u8,
-    /// In Intel's syntax on x86. Data and undecodable bytes are `.word`, `.short` or `.byte`.
-    pub text: String,
-    /// Where a direct call or jump goes.
-    pub target: Option<u64>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Disassembly {
@@ -28,24 +23,6 @@ pub struct Disassembly {
     pub instructions: Vec<Instruction>,
     /// 32-bit ARM keeps constants among its code, and only mapping symbols say where.
     pub may_hide_data: bool,
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum DisassemblyError {
-    #[error("this frameperf was built without its `disassembly` feature")]
-    NotBuilt,
-    #[error("the binary is for neither x86 nor ARM")]
-    UnknownArch,
-    #[error("the binary has no bytes at the function's addresses")]
-    NoBytes,
-    #[error("the function's symbol claims more than 4 MB")]
-    TooLarge,
-    #[error(
-        "no symbol says whether the code is ARM or Thumb; pass the folder of an unstripped copy to --symdir"
-    )]
-    UnknownMode,
-    #[error("the disassembler failed: {0}")]
-    Failed(String),
 }
 
 /// `range` must start at a function. `debug` is a copy of `code` that may have more symbols.

@@ -2,8 +2,8 @@
 
 use gimli::{EndianReader, LittleEndian, SectionId};
 
-use crate::bytes::OwnHandle;
-use crate::{Binary, Bytes};
+use crate::binary::Binary;
+use crate::bytes::{Bytes, OwnHandle};
 
 pub(crate) type Reader = EndianReader<LittleEndian, OwnHandle>;
 

@@ -3,12 +3,28 @@
 use object::read::elf::{FileHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
+use crate::arch::Arch;
+use crate::binary::Binary;
 use crate::elf_tables::{raw_table, records, without_thumb_bit};
 use crate::headers::{Elf32, Elf64, SectionInfo};
-use crate::table::{Binding, Candidate, Name, TableBuilder, string_at};
-use crate::{Arch, Binary, SymbolTable, plt};
+use crate::plt;
+use crate::table::{Binding, Candidate, Name, SymbolTable, TableBuilder, string_at};
 
-pub(crate) fn load(binary: &Binary) -> SymbolTable {
+impl Binary {
+    pub fn symbols(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| load(self))
+    }
+
+    /// The address of a function or variable in `.dynsym`.
+    pub fn exported(&self, name: &str) -> Option<u64> {
+        match self.headers.is_64_bit {
+            true => exported::<Elf64>(self, name),
+            false => exported::<Elf32>(self, name),
+        }
+    }
+}
+
+fn load(binary: &Binary) -> SymbolTable {
     if binary.headers.is_64_bit {
         load_as::<Elf64>(binary)
     } else {
@@ -31,7 +47,7 @@ fn load_as<Elf: FileHeader<Endian = LE>>(binary: &Binary) -> SymbolTable {
     builder.finish()
 }
 
-pub(crate) fn exported<Elf: FileHeader<Endian = LE>>(binary: &Binary, name: &str) -> Option<u64> {
+fn exported<Elf: FileHeader<Endian = LE>>(binary: &Binary, name: &str) -> Option<u64> {
     let (symbols, strings) = raw_table(binary, elf::SHT_DYNSYM)?;
     let mut defined =
         (records::<Elf::Sym>(&symbols).iter()).filter(|it| section_of(binary, *it).is_some());

@@ -2,7 +2,9 @@
 
 use object::{Pod, elf};
 
-use crate::{Arch, Binary, Bytes};
+use crate::arch::Arch;
+use crate::binary::Binary;
+use crate::bytes::Bytes;
 
 /// The records and the strings of the symbol table of this kind.
 pub(crate) fn raw_table(binary: &Binary, kind: elf::SectionType) -> Option<(Bytes, Bytes)> {

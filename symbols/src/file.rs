@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::Error;
+use crate::error::Error;
 
 /// Opening a FIFO blocks and opening a device can have effects, so neither is opened.
 pub(crate) fn open_regular(path: &Path) -> Result<File, Error> {

@@ -1,18 +1,26 @@
 //! Finds the files of a recorded binary: where to look, and in which order.
 
 pub(crate) mod android;
+mod found;
 mod search;
+mod wanted;
+mod warnings;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-pub(crate) use self::search::choose;
 use self::search::{Search, open_binary};
+use self::warnings::{nameless_oat, unproven};
 use crate::apk::split_apk_path;
-use crate::cache::Catalog;
+use crate::binary::Binary;
+use crate::build_id::BuildId;
+use crate::cache::layout::Catalog;
 use crate::paths::{is_host_path, path_from, show, under};
 use crate::symdirs::DirectoryIndex;
-use crate::{Arch, Binary, BuildId, Symbol};
+
+pub use self::found::Found;
+pub(crate) use self::search::choose;
+pub use self::wanted::{KnownSymbol, Wanted};
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 /// Where, in the home folder, `perf record` keeps the binaries that it sampled.
@@ -26,50 +34,6 @@ pub struct SearchOptions {
     pub symdirs: Vec<PathBuf>,
     /// A binary cache, which need not exist and may also hold files of other recordings.
     pub cache: Option<PathBuf>,
-}
-
-/// What a recording knows about a binary.
-#[derive(Clone, Debug, Default)]
-pub struct Wanted<'a> {
-    pub path: &'a [u8],
-    pub build_id: Option<BuildId>,
-    pub fingerprint: Option<u64>,
-    /// The binary's architecture, or that of the kernel that ran it.
-    pub arch: Option<Arch>,
-    /// This machine's file at `path` is not the one that ran.
-    pub is_replaced: bool,
-}
-
-impl Wanted<'_> {
-    pub(crate) fn file(&self) -> &[u8] {
-        self.path.strip_suffix(b" (deleted)").unwrap_or(self.path)
-    }
-}
-
-/// A symbol that a recording carries, by which a file with no other identity is recognised.
-#[derive(Clone, Copy, Debug)]
-pub struct KnownSymbol<'a> {
-    pub address: u64,
-    pub size: u64,
-    pub name: &'a [u8],
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Found {
-    /// Has the code and its unwind tables.
-    pub code: Option<Arc<Binary>>,
-    /// Has the best symbols and DWARF. May be the same file, and is set whenever `code` is.
-    pub debug: Option<Arc<Binary>>,
-    pub warnings: Vec<String>,
-}
-
-impl Found {
-    /// Looks in both files, since only the one with the code can name PLT stubs.
-    pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
-        let mut binaries = self.debug.iter().chain(&self.code);
-        let symbol = binaries.find_map(|binary| binary.symbols().find(address));
-        symbol.filter(|symbol| !android::OAT_MARKERS.contains(&symbol.name))
-    }
 }
 
 pub struct Finder {
@@ -125,7 +89,7 @@ impl Finder {
         // The code may have told a build-id that the recording lacks.
         search.try_paths(self.paths_by_build_id(index, search.wanted.build_id.as_ref()));
         self.follow_debug_link(index, &path, &mut search);
-        let nameless = android::nameless_oat(wanted.file(), &search.found);
+        let nameless = nameless_oat(wanted.file(), &search.found);
         search.found.warnings.extend(nameless);
         search.found
     }
@@ -155,10 +119,7 @@ impl Finder {
             } else if is_cached {
                 search.try_paths(vec![candidate.clone()]);
                 if search.found.code.is_some() {
-                    search
-                        .found
-                        .warnings
-                        .push(android::unproven(candidate, &show(path)));
+                    search.found.warnings.push(unproven(candidate, &show(path)));
                 }
             } else if !known.is_empty() {
                 search.reject(candidate, "its functions are not the recorded ones");

@@ -5,8 +5,10 @@ use object::read::elf::{
 };
 use object::{CompressedFileRange, CompressionFormat, FileKind, LittleEndian as LE, elf};
 
+use crate::arch::Arch;
+use crate::build_id::BuildId;
+use crate::error::Error;
 use crate::table::string_at;
-use crate::{Arch, BuildId, Error};
 
 pub(crate) type Elf32 = elf::FileHeader32<LE>;
 pub(crate) type Elf64 = elf::FileHeader64<LE>;

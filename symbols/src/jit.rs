@@ -10,8 +10,9 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use crate::error::Error;
 use crate::file::open_regular;
-use crate::{Error, decode_text};
+use crate::text::decode_text;
 
 /// The kind of attachment in which our recordings carry a [`JitBatch`].
 pub const JIT_ATTACHMENT: &str = "jit";

@@ -3,8 +3,7 @@
 //! It gives no sizes, so a function runs to the next symbol. The last function of the kernel or
 //! of a module has nothing after it but a gap, and ends with its page.
 
-use crate::SymbolTable;
-use crate::table::{Binding, Candidate, TableBuilder};
+use crate::table::{Binding, Candidate, SymbolTable, TableBuilder};
 
 const PAGE_SIZE: u64 = 4096;
 /// No kernel function is near this size: the next symbol lies across a gap.

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use crate::Error;
+use crate::error::Error;
 use crate::file::open_regular;
 
 /// Bounds the memory that a damaged file can claim.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::printable;
+use crate::names::printable;
 
 pub(crate) fn show(path: &Path) -> String {
     printable(path.as_os_str().as_encoded_bytes()).into_owned()

@@ -10,7 +10,7 @@ use object::read::elf::{FileHeader, Rel, Rela, Sym};
 use object::{LittleEndian as LE, elf};
 use rustc_hash::FxHashMap;
 
-use crate::Binary;
+use crate::binary::Binary;
 use crate::elf_tables::{raw_table, records, without_thumb_bit};
 use crate::table::{Name, TableBuilder, string_at};
 

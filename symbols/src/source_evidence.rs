@@ -7,7 +7,7 @@ use gimli::{AttributeValue, DebuggingInformationEntry, UnitRef, UnitSectionOffse
 use rustc_hash::FxHashMap;
 
 use crate::dwarf_sections::Reader;
-use crate::printable;
+use crate::names::printable;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SourceEvidence {

@@ -8,9 +8,10 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use addr2line::SplitDwarfLoad;
 use gimli::{Dwarf, DwarfPackage, SectionId};
 
+use crate::binary::Binary;
+use crate::bytes::Bytes;
 use crate::dwarf_sections::{Reader, read_section, reader};
 use crate::paths::path_from;
-use crate::{Binary, Bytes};
 
 pub(crate) struct SplitUnits {
     folders: Vec<PathBuf>,

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::apk::map_file;
+use crate::apk::{Apk, is_archive_path, map_file};
+use crate::binary::Binary;
+use crate::build_id::BuildId;
+use crate::dex::is_dex_path;
 use crate::paths::{path_from, show};
-use crate::{Apk, Binary, BuildId, is_archive_path, is_dex_path};
 
 #[derive(Default)]
 pub(crate) struct DirectoryIndex {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::Bytes;
+use crate::bytes::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol<'a> {

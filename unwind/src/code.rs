@@ -2,7 +2,8 @@
 
 use frameperf_symbols::Arch;
 
-use crate::{AddressSpace, Mapping, Module};
+use crate::module::Module;
+use crate::space::{AddressSpace, Mapping};
 
 type Region<'m> = Mapping<Option<&'m Module>>;
 

@@ -5,9 +5,9 @@ use gimli::{
     Piece, Reader, Value,
 };
 
-use crate::Registers;
+use crate::failure::Failure;
+use crate::registers::Registers;
 use crate::stack::Stack;
-use crate::stepper::Failure;
 
 /// An expression can loop.
 const MOST_OPERATIONS: u32 = 256;

@@ -8,6 +8,7 @@
 
 mod arm;
 mod arm64;
+mod instruction;
 mod state;
 mod x86_64;
 mod x86_64_length;
@@ -17,48 +18,13 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use frameperf_symbols::{Arch, Binary};
 use rustc_hash::FxHashSet;
 
+use self::instruction::{Effect, Flow, Instruction};
 use crate::machine::Machine;
 use crate::rule::Rule;
 pub(crate) use arm::looks_like_thumb;
 use state::State;
 
 const MOST_INSTRUCTIONS: usize = 4000;
-
-/// What an instruction does to the stack and to saved registers.
-#[derive(Clone, Copy)]
-enum Effect {
-    Add {
-        to: u8,
-        from: u8,
-        offset: i64,
-    },
-    Clobber(u8),
-    /// These two have an offset from the stack pointer.
-    Store(u8, i64),
-    Load(u8, i64),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Flow {
-    Next,
-    Call,
-    /// These two have a distance from the instruction's start.
-    Jump(i64),
-    Branch(i64),
-    /// Or a tail call through the linkage table, which leaves the same stack.
-    Return,
-    /// Through a table, to somewhere in the same function.
-    Switch,
-    /// Through a register: a switch or a tail call.
-    Indirect,
-    Unknown,
-}
-
-struct Instruction {
-    len: u64,
-    flow: Flow,
-    effects: Vec<Effect>,
-}
 
 /// Where a path stands, at some instruction.
 #[derive(Clone, Copy, PartialEq)]
@@ -238,8 +204,4 @@ fn decode(binary: &Binary, address: u64) -> Option<Instruction> {
 /// Enough for the longest instruction, or what is left of the segment.
 fn code_at(binary: &Binary, address: u64) -> Option<&[u8]> {
     (1..=15).rev().find_map(|len| binary.read(address, len))
-}
-
-fn signed(word: u32, lowest_bit: u32, width: u32) -> i64 {
-    i64::from((word << (32 - lowest_bit - width)) as i32 >> (32 - width))
 }

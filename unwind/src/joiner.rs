@@ -13,8 +13,7 @@ mod links;
 use rustc_hash::FxHashMap;
 
 use self::links::Links;
-use crate::chain::MOST_FRAMES;
-use crate::{Chain, ChainEnd};
+use crate::chain::{Chain, ChainEnd, MOST_FRAMES};
 
 /// How often the links that one chain shares with the next are stamped anew.
 const RESTAMP_NS: u64 = 50_000_000;

@@ -8,6 +8,7 @@ mod chain;
 mod code;
 mod exidx;
 mod expression;
+mod failure;
 mod inference;
 mod joiner;
 mod machine;

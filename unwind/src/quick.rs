@@ -4,8 +4,8 @@
 
 use frameperf_symbols::Arch;
 
-use crate::Registers;
 use crate::machine::Machine;
+use crate::registers::Registers;
 use crate::rule::{Cfa, Recovery, Rule};
 use crate::stack::Stack;
 

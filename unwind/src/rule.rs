@@ -1,7 +1,7 @@
 //! How to get from a frame to its caller, wherever that knowledge came from.
 
-use crate::Registers;
 use crate::machine::Machine;
+use crate::registers::Registers;
 
 /// The canonical frame address: the stack pointer before the call.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -7,8 +7,8 @@ use frameperf_speed::PairMap;
 use frameperf_symbols::Arch;
 use rustc_hash::FxHashMap;
 
-use crate::Module;
 use crate::machine::Machine;
+use crate::module::Module;
 use crate::quick::QuickRule;
 use crate::rule::Rule;
 use crate::table::Context;

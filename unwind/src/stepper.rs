@@ -1,16 +1,10 @@
 //! The full stepper: applies any rule, to all registers, on any architecture.
 
-use crate::Registers;
 use crate::expression::evaluate;
+use crate::failure::Failure;
+use crate::registers::Registers;
 use crate::rule::{Cfa, FrameKind, Recovery, Rule};
 use crate::stack::Stack;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Failure {
-    NotCopied(u64),
-    UnknownRegister,
-    Invalid,
-}
 
 /// Turns `registers` into the caller's, or leaves them as they are.
 ///

@@ -3,19 +3,18 @@
 
 mod arm;
 mod arm64;
+mod common;
 mod x86_64;
 
 use std::ops::Range;
 
 use frameperf_symbols::{Arch, Binary};
 
-use crate::Registers;
-use crate::machine::Machine;
-use crate::rule::{FrameKind, Recovery, Rule};
+use crate::registers::Registers;
+use crate::rule::Rule;
 use crate::stack::Stack;
 
-/// How far from the entry point its calls may lie. The loader's code is the longest.
-const ENTRY_CODE_SIZE: u64 = 64;
+pub(crate) use self::common::plt_start;
 
 /// A rule that is better than the tables' own. `next` is the next instruction to run.
 pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Option<Rule> {
@@ -83,29 +82,4 @@ pub(crate) fn named_entries<'a>(
     entries
         .map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size))
         .collect()
-}
-
-/// A library's entry point may be any code at all, so this alone proves nothing.
-fn is_near_entry(binary: &Binary, address: u64) -> bool {
-    let distance = address.checked_sub(binary.entry());
-    distance.is_some_and(|distance| distance < ENTRY_CODE_SIZE)
-}
-
-/// The start of the linkage table that holds `address`.
-pub(crate) fn plt_start(binary: &Binary, address: u64) -> Option<u64> {
-    let names = [".plt", ".plt.sec", ".plt.got", ".iplt"].into_iter();
-    let mut sections = names.filter_map(|name| binary.section(name));
-    let found = sections.find(|plt| address.wrapping_sub(plt.address) < plt.data.len() as u64);
-    found.map(|plt| plt.address)
-}
-
-/// The kernel has saved the registers in this `order`, from `offset` above the stack pointer.
-fn signal_frame(machine: &Machine, offset: i64, order: impl IntoIterator<Item = u8>) -> Rule {
-    let slots = (0..).map(|index| Recovery::AtCfa(offset + index * i64::from(machine.word_size)));
-    Rule {
-        kind: FrameKind::Signal,
-        return_column: machine.ip,
-        recoveries: order.into_iter().zip(slots).collect(),
-        ..Rule::bare(machine, 0)
-    }
 }

@@ -5,14 +5,18 @@
 
 use frameperf_symbols::Arch;
 
-use crate::chain::{Frame, MOST_FRAMES};
+use crate::chain::{Chain, ChainEnd, Frame, MOST_FRAMES};
 use crate::code::{Code, address_mask};
 use crate::expression::evaluate;
+use crate::failure::Failure;
+use crate::machine::into_call;
+use crate::module::Module;
+use crate::registers::Registers;
 use crate::rule::FrameKind;
 use crate::rule_cache::RuleCache;
+use crate::space::{AddressSpace, Mapping};
 use crate::stack::Stack;
-use crate::stepper::{self, Failure};
-use crate::{AddressSpace, Chain, ChainEnd, Mapping, Module, Registers, into_call, stubs};
+use crate::{stepper, stubs};
 
 /// A rule that reads further than this above the stack pointer is taken to be wrong.
 const LARGEST_FRAME: u64 = 64 << 20;

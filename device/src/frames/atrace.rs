@@ -10,9 +10,10 @@ use frameperf_frames::Capture;
 
 use crate::layout::{TRACE, TRACE_PART};
 use crate::process::{Heard, Process};
-use crate::script::split_status;
+use crate::script::{Script, split_status};
+use crate::session::Session;
 use crate::wait::wait_until;
-use crate::{Script, Session, interrupt, settings};
+use crate::{interrupt, settings};
 
 const CATEGORIES: [&str; 4] = ["view", "gfx", "dalvik", "sched"];
 /// For each CPU. When it is full, the oldest events go.

@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use frameperf_frames::{Capture, layers_of};
 
+use super::request::{FrameRequest, FrameSource};
 use super::spool::Note;
-use super::{FrameRequest, FrameSource};
-use crate::{Device, Script};
+use crate::device::Device;
+use crate::script::Script;
 
 /// Two rounds must fit into gfxinfo's ring of 120 frames, with some room.
 const FRAMES_PER_ROUND: u32 = 48;

@@ -10,8 +10,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use frameperf_frames::Capture;
 
+use crate::device::Device;
 use crate::layout::SPOOL_NUMBER;
-use crate::{Device, Script};
+use crate::script::Script;
 
 const FRAMES: u8 = b'F';
 const SUSPENDED: u8 = b'S';

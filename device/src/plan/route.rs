@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Request, Target};
+use super::request::{Request, Target};
 use crate::app::{App, not_debuggable};
-use crate::device::android;
-use crate::recorder::{self, OWN_NAME, Recorder};
-use crate::{Device, RecorderChoice, Session};
+use crate::device::{Device, android};
+use crate::recorder::{self, OWN_NAME, Recorder, RecorderChoice};
+use crate::session::Session;
 
 /// Why the recorder is allowed to see the target.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Session;
-use crate::Script;
 use crate::device::is_disk_full;
 use crate::layout::STAGED;
+use crate::script::Script;
 
 impl Session {
     /// Pulls a regular file as whoever can read it: adbd, the shell, the app or root.

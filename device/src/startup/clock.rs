@@ -6,8 +6,8 @@
 
 use anyhow::Result;
 
-use super::MS;
-use crate::{Device, Script};
+use crate::device::Device;
+use crate::script::Script;
 
 const SECOND: u64 = 1000 * MS;
 /// Every time zone is a multiple of this away from UTC.
@@ -66,6 +66,8 @@ pub fn nanoseconds(text: &str) -> Option<u64> {
     let fraction: u32 = format!("{fraction:0<9}").get(..9)?.parse().ok()?;
     Some(u64::from(whole.parse::<u32>().ok()?) * SECOND + u64::from(fraction))
 }
+
+pub(super) const MS: u64 = 1_000_000;
 
 #[cfg(test)]
 mod tests {

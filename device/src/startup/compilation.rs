@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use crate::{Device, Script};
+use crate::device::Device;
+use crate::script::Script;
 
 /// A note for the recording. From Android 14, `dumpsys package` includes what `pm art dump` says.
 pub fn describe(device: &Device, package: &str) -> Result<String> {

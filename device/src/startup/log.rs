@@ -1,7 +1,7 @@
 //! What `logcat -v threadtime` says of one app's start.
 
-use super::clock::nanoseconds;
-use super::{MS, Milestone};
+use super::clock::{MS, nanoseconds};
+use super::milestone::Milestone;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {

@@ -6,10 +6,12 @@ use anyhow::Result;
 use frameperf_frames::{ATTACHMENT, Capture, Closed, NOTES, Slice};
 use frameperf_perfdata::{Draft, Record, Recording, add_attachment};
 
-use super::MS;
+use super::clock::MS;
+use crate::device::Device;
 use crate::layout::STARTUP;
 use crate::sampled::is_monotonic;
-use crate::{Device, Script, Session};
+use crate::script::Script;
+use crate::session::Session;
 
 pub const STARTUP_SECTION: &str = "startup";
 

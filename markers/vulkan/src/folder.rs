@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::FOLDER_PREFIX;
+use crate::name::FOLDER_PREFIX;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
 const LIBRARY_PATH: &str = "libframeperf-vulkan.so";

@@ -15,6 +15,7 @@ mod folder;
 #[cfg(not(target_os = "linux"))]
 #[path = "absent.rs"]
 mod folder;
+mod name;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -22,12 +23,11 @@ use std::io;
 use std::path::Path;
 
 use folder::Folder;
+use name::FOLDER_PREFIX;
 
 const DATA_DIRS: &str = "XDG_DATA_DIRS";
 /// What the variable means when it is unset or empty.
 const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
-/// How the name of a layer's folder starts.
-const FOLDER_PREFIX: &str = "frameperf-vulkan-";
 
 /// The layer's files, which are removed when this is dropped. Keep it until the recording has read
 /// the binaries that were mapped, since the layer is one of them.

@@ -3,7 +3,7 @@
 use frameperf_analysis::aggregate::{Weight, percent};
 use ratatui::style::{Color, Style};
 
-use super::Canvas;
+use super::canvas::Canvas;
 use crate::tui::browser::Browser;
 use crate::tui::outline::{Line, Order, is_found};
 use crate::tui::text::{fit, width};

@@ -3,16 +3,17 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use super::layout::{KALLSYMS, KALLSYMS_ID, folder_of, kallsyms_of};
 use super::store::Store;
-use super::{KALLSYMS, KALLSYMS_ID, folder_of, kallsyms_of};
 use crate::apk::{map_file, split_apk_path};
+use crate::binary::Binary;
+use crate::build_id::BuildId;
+use crate::bytes::Bytes;
 use crate::finder::android::{file_of, has_all, methods_in};
-use crate::finder::choose;
+use crate::finder::{Finder, Found, KnownSymbol, SearchOptions, Wanted, choose};
+use crate::names::printable;
 use crate::paths::{path_from, show};
-use crate::{
-    Binary, BuildId, Bytes, Finder, Found, KnownSymbol, SearchOptions, SymbolTable, Wanted,
-    printable,
-};
+use crate::table::SymbolTable;
 
 /// A file that a recording touches.
 #[derive(Clone, Debug, Default)]

@@ -2,14 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-#[cfg(unix)]
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{KALLSYMS, KALLSYMS_ID, LIST, folder_of, sorted_entries};
-use crate::Binary;
+use super::layout::{KALLSYMS, KALLSYMS_ID, LIST, folder_of, sorted_entries};
 use crate::apk::map_file;
+use crate::binary::Binary;
 use crate::paths::{show, under};
+
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
 const LOCK: &str = ".lock";
 const SCRATCH: &str = ".incoming";

@@ -4,7 +4,7 @@ use capstone::arch::{arm, arm64, x86};
 use capstone::prelude::*;
 use capstone::{Insn, InsnGroupType};
 
-use super::Instruction;
+use super::instruction::Instruction;
 use super::regions::Encoding;
 
 pub(super) fn all(encoding: Encoding, start: u64, bytes: &[u8]) -> CsResult<Vec<Instruction>> {

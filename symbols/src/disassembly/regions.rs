@@ -9,12 +9,13 @@ use std::ops::Range;
 use object::read::elf::{FileHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
-use super::DisassemblyError;
+use super::error::DisassemblyError;
+use crate::arch::Arch;
+use crate::binary::Binary;
 use crate::elf_symbols::section_of;
 use crate::elf_tables::{raw_table, records};
 use crate::headers::{Elf32, Elf64};
 use crate::table::string_at;
-use crate::{Arch, Binary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Encoding {

@@ -1,15 +1,17 @@
 //! Finds the files of an Android app that have no build-id: its bytecode and its APK.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Finder;
 use super::search::is_absent;
-use super::{Finder, Found, KnownSymbol};
-use crate::apk::{has_extension, map_file, read_entry, split_apk_path};
+use super::wanted::KnownSymbol;
+use super::warnings::unproven;
+use crate::apk::{Apk, map_file, read_entry, split_apk_path};
+use crate::bytes::Bytes;
+use crate::dex::{DexMethod, dex_methods};
+use crate::error::Error;
+use crate::names::printable;
 use crate::paths::{is_host_path, path_from, show, under};
-use crate::{Apk, Bytes, DexMethod, Error, dex_methods, printable};
-
-/// What an oat file exports to mark its parts. They span many methods, and name none.
-pub(super) const OAT_MARKERS: [&[u8]; 3] = [b"oatdata", b"oatexec", b"oatlastword"];
 
 #[derive(Default)]
 pub struct FoundDex {
@@ -106,25 +108,4 @@ pub(crate) fn has_all(methods: &[DexMethod], known: &[KnownSymbol]) -> bool {
     let all = methods.iter().map(|it| (it.offset, it.size, &it.name[..]));
     let all: rustc_hash::FxHashSet<_> = all.collect();
     (known.iter()).all(|it| all.contains(&(it.address, it.size, it.name)))
-}
-
-pub(super) fn unproven(path: &Path, recorded: &str) -> String {
-    let path = show(path);
-    format!(
-        "taking {path} for {recorded} by its path alone: if it is another build, names are wrong"
-    )
-}
-
-/// Says so if `recorded` is compiled Java whose methods have no names.
-pub(super) fn nameless_oat(recorded: &[u8], found: &Found) -> Option<String> {
-    let binary = found.debug.as_ref()?;
-    let has_names = || binary.has_full_symbols() || binary.debug_data().is_some();
-    (has_extension(recorded, &["oat", "odex"]) && !has_names()).then(|| {
-        format!(
-            "{} was compiled without method names; run `adb shell setprop \
-             debug.generate-debug-info true` and `adb shell cmd package compile -f -m speed \
-             PACKAGE`, then record again",
-            printable(recorded)
-        )
-    })
 }

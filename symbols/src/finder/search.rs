@@ -4,10 +4,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Found, Wanted};
+use super::found::Found;
+use super::wanted::Wanted;
 use crate::apk::{map_file, read_entry, split_apk_path};
+use crate::binary::Binary;
+use crate::bytes::Bytes;
+use crate::error::Error;
 use crate::paths::{path_from, show};
-use crate::{Binary, Bytes, Error};
 
 /// One binary's search: the best copies so far.
 #[derive(Default)]

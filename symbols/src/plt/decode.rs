@@ -1,6 +1,7 @@
 //! Recognises the instructions of a PLT stub, and works out which GOT slot they load.
 
-use crate::{Arch, Section};
+use crate::arch::Arch;
+use crate::binary::Section;
 
 pub(super) struct Stub {
     pub address: u64,

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use crate::{Workload, has_tools, run, skip, workspace_root};
+use crate::surroundings::{has_tools, run, skip, workspace_root};
+use crate::workload::Workload;
 
 /// The version whose commands the device imitates. The value is its API level.
 #[derive(Clone, Copy, Debug)]

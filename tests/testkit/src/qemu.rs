@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{has_tools, run, skip, workspace_root};
+use crate::surroundings::{has_tools, run, skip, workspace_root};
 
 /// An emulated arm64 machine that has the cross-built recorders.
 pub struct Qemu {

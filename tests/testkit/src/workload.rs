@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{has_tools, run, workspace_root};
+use crate::surroundings::{has_tools, run, workspace_root};
 
 /// One way to build a program from `testdata/workloads`.
 #[derive(Clone, Debug)]

@@ -4,19 +4,13 @@
 //! instruction is taken to run: that is one of the code's paths, and any path will do.
 
 mod a32;
+mod meaning;
 mod thumb;
 
 use frameperf_symbols::Binary;
 
-use super::{Effect, Flow, Instruction};
-
-/// The scratch register, through which linkage stubs and veneers jump.
-const IP: u8 = 12;
-const SP: u8 = 13;
-const LR: u8 = 14;
-const PC: u8 = 15;
-
-type Meaning = (Flow, Vec<Effect>);
+use self::meaning::{LR, only};
+use super::instruction::{Effect, Flow, Instruction};
 
 pub(super) fn decode(binary: &Binary, address: u64) -> Option<Instruction> {
     let mut instruction = decode_alone(binary, address)?;
@@ -96,117 +90,4 @@ fn decode_alone(binary: &Binary, address: u64) -> Option<Instruction> {
         _ => (4, thumb::wide(first << 16 | half(2)?)),
     };
     Some(Instruction { len, flow, effects })
-}
-
-fn bit(word: u32, index: u32) -> bool {
-    word >> index & 1 == 1
-}
-
-fn register(word: u32, lowest_bit: u32) -> u8 {
-    (word >> lowest_bit & 15) as u8
-}
-
-fn only(flow: Flow) -> Meaning {
-    (flow, Vec::new())
-}
-
-fn add(to: u8, from: u8, offset: i64) -> Meaning {
-    match from {
-        PC => clobber(to),
-        _ => (Flow::Next, vec![Effect::Add { to, from, offset }]),
-    }
-}
-
-fn clobber(number: u8) -> Meaning {
-    (Flow::Next, vec![Effect::Clobber(number)])
-}
-
-fn jump_through(number: u8) -> Meaning {
-    only(match number {
-        LR | IP => Flow::Return,
-        _ => Flow::Indirect,
-    })
-}
-
-/// Moves `registers` to or from the words at `first` above sp, and then adds `change` to sp.
-fn transfer(
-    is_load: bool,
-    registers: impl IntoIterator<Item = u8>,
-    first: i64,
-    change: i64,
-) -> Meaning {
-    let (mut flow, mut effects) = only(Flow::Next);
-    for (number, at) in registers.into_iter().zip((first..).step_by(4)) {
-        effects.push(match (is_load, number) {
-            (false, _) => Effect::Store(number, at),
-            (true, SP) => return only(Flow::Unknown),
-            (true, PC) => {
-                flow = Flow::Return;
-                Effect::Load(LR, at)
-            }
-            (true, _) => Effect::Load(number, at),
-        });
-    }
-    effects.extend(add(SP, SP, change).1);
-    (flow, effects)
-}
-
-fn push_or_pop(is_pop: bool, mask: u32) -> Meaning {
-    let registers = (0..16).filter(|&number| bit(mask, number.into()));
-    let size = 4 * i64::from((mask & 0xffff).count_ones());
-    match is_pop {
-        true => transfer(true, registers, 0, size),
-        false => transfer(false, registers, -size, -size),
-    }
-}
-
-/// `ldm` and `stm`, which both instruction sets encode alike.
-fn multiple(word: u32) -> Meaning {
-    let is_load = bit(word, 20);
-    match word >> 16 & 0x1ff {
-        0x0bd | 0x12d => push_or_pop(is_load, word),
-        _ if is_load && (bit(word, PC.into()) || bit(word, SP.into())) => only(Flow::Unknown),
-        _ if bit(word, 21) => clobber(register(word, 16)),
-        _ => only(Flow::Next),
-    }
-}
-
-/// `vpush` and `vpop`, likewise.
-fn vector_push_or_pop(word: u32) -> Meaning {
-    add(SP, SP, directed(bit(word, 23), 4 * (word & 0xff)))
-}
-
-fn directed(is_up: bool, size: u32) -> i64 {
-    i64::from(if is_up {
-        size.cast_signed()
-    } else {
-        size.cast_signed().wrapping_neg()
-    })
-}
-
-/// A load or store at a constant offset from a register.
-struct Access {
-    is_load: bool,
-    base: u8,
-    offset: i64,
-    is_offset_first: bool,
-    writes_back: bool,
-}
-
-impl Access {
-    fn of(self, registers: &[u8]) -> Meaning {
-        let first = if self.is_offset_first { self.offset } else { 0 };
-        let change = if self.writes_back { self.offset } else { 0 };
-        match (self.base, self.is_load, registers) {
-            (SP, ..) => transfer(self.is_load, registers.iter().copied(), first, change),
-            // Linkage stubs and veneers.
-            (IP | PC, true, [PC]) => only(Flow::Return),
-            (_, true, [PC]) => only(Flow::Indirect),
-            (_, true, _) => (
-                Flow::Next,
-                registers.iter().copied().map(Effect::Clobber).collect(),
-            ),
-            (_, false, _) => only(Flow::Next),
-        }
-    }
 }

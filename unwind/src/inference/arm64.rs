@@ -1,6 +1,7 @@
 //! What an arm64 instruction does to the stack and to saved registers.
 
-use super::{Effect, Flow, Instruction, signed};
+use super::instruction::signed;
+use super::instruction::{Effect, Flow, Instruction};
 use crate::machine::Machine;
 
 const SP: u8 = Machine::ARM64.sp;

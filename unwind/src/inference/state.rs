@@ -1,6 +1,6 @@
 //! Registers and stack slots along one path, in terms of the registers at the path's start.
 
-use super::Effect;
+use super::instruction::Effect;
 use crate::machine::Machine;
 use crate::rule::{Cfa, FrameKind, Recovery, Rule};
 

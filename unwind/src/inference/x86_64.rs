@@ -1,7 +1,7 @@
 //! What an x86-64 instruction does to rsp and rbp.
 
+use super::instruction::{Effect, Flow, Instruction};
 use super::x86_64_length::{Parts, split};
-use super::{Effect, Flow, Instruction};
 use crate::machine::Machine;
 
 const SP: u8 = Machine::X86_64.sp;

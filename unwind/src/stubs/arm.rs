@@ -1,6 +1,6 @@
 use frameperf_symbols::Binary;
 
-use super::{ENTRY_CODE_SIZE, signal_frame};
+use super::common::{ENTRY_CODE_SIZE, signal_frame};
 use crate::machine::Machine;
 use crate::rule::{Recovery, Rule};
 use crate::stack::Stack;

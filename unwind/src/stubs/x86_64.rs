@@ -1,6 +1,6 @@
 use frameperf_symbols::Binary;
 
-use super::{is_near_entry, plt_start, signal_frame};
+use super::common::{is_near_entry, plt_start, signal_frame};
 use crate::machine::Machine;
 use crate::rule::{FrameKind, Rule};
 

@@ -3,8 +3,8 @@
 use frameperf_profile::{Id, Thread};
 use rustc_hash::FxHashMap;
 
-use super::Weight;
-use super::tree::{Group, Grouping};
+use super::shape::{Group, Grouping};
+use super::weight::Weight;
 use crate::select::Selected;
 
 pub(super) struct Bucket {

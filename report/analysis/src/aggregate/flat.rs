@@ -8,11 +8,11 @@ use std::hint::select_unpredictable;
 use frameperf_profile::{Id, Location, Stack};
 use frameperf_speed::{parallel, prefetch};
 
-use super::Weight;
 use super::buckets::Bucket;
 use super::labels::{Label, Labels};
-use super::rows::Row;
-use super::tree::{Depth, Group};
+use super::row::Row;
+use super::shape::{Depth, Group};
+use super::weight::Weight;
 use crate::select::Selected;
 
 /// A group of no more samples is not split.

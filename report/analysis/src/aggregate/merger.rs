@@ -7,7 +7,7 @@ use frameperf_profile::{Id, Stack};
 use frameperf_speed::{PairMap, prefetch};
 
 use super::labels::{Label, Labels};
-use super::tree::Depth;
+use super::shape::Depth;
 use crate::select::Selected;
 
 pub(super) const NONE: u32 = u32::MAX;

@@ -7,67 +7,14 @@
 
 use frameperf_profile::Id;
 
-use super::branches::Front;
 use super::buckets::buckets;
+use super::flat;
 use super::labels::{Label, Labels};
-use super::tree::{CallTree, Depth, Grouping};
-use super::{Direction, Weight, flat};
+use super::row::Row;
+use super::shape::{Depth, Direction, Grouping};
+use super::tree::CallTree;
+use super::weight::Weight;
 use crate::select::Selected;
-
-/// One label of one group.
-#[derive(Debug, Clone)]
-pub struct Row {
-    /// An index of [`CallTree::groups`].
-    pub group: usize,
-    pub label: Id<Label>,
-    /// The samples taken in it.
-    pub own: Weight,
-    /// The samples that have it anywhere in their stack.
-    pub total: Weight,
-    predecessors: Predecessors,
-    /// The nodes that its tree starts from.
-    pub(super) occurrences: Front,
-}
-
-impl Row {
-    pub(super) fn new(group: usize, label: Id<Label>) -> Self {
-        Self {
-            group,
-            label,
-            own: Weight::default(),
-            total: Weight::default(),
-            predecessors: Predecessors::None,
-            occurrences: Front::default(),
-        }
-    }
-
-    /// Whether it has exactly one predecessor, whose tree therefore shows this row's too.
-    pub fn is_duplicate(&self) -> bool {
-        matches!(self.predecessors, Predecessors::One(_))
-    }
-
-    /// Whether any stack goes on beyond it, in the direction that it was made for.
-    pub fn has_tree(&self) -> bool {
-        !self.occurrences.is_empty()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Predecessors {
-    None,
-    One(usize),
-    Many,
-}
-
-impl Predecessors {
-    fn add(&mut self, row: usize) {
-        *self = match *self {
-            Self::None => Self::One(row),
-            Self::One(known) if known == row => Self::One(row),
-            _ => Self::Many,
-        };
-    }
-}
 
 /// The rows of a tree, unsorted. With a direction, they are ready for an explorer of it.
 pub fn rows(tree: &CallTree, labels: &Labels, direction: Option<Direction>) -> Vec<Row> {

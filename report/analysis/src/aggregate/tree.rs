@@ -3,46 +3,20 @@
 use std::mem::replace;
 use std::ops::Range;
 
-use frameperf_profile::{Id, Stack, Thread};
+use frameperf_profile::{Id, Stack};
 use frameperf_speed::prefetch;
 
-use super::Weight;
 use super::buckets::{Bucket, buckets};
 use super::labels::{Label, Labels};
 use super::merger::{Draft, Merger, NONE};
 use super::moments::Moments;
+use super::shape::{Depth, Group, Grouping};
+use super::weight::Weight;
 use crate::select::Selected;
 
 /// How many samples, and how many drafts, have their rows fetched before they are needed.
 const ENDS_AT_A_TIME: usize = 128;
 const DRAFTS_AHEAD: usize = 64;
-
-/// What keeps samples apart besides their stacks. With nothing set, all are one group.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Grouping {
-    pub name: bool,
-    pub pid: bool,
-    pub tid: bool,
-    pub cpu: bool,
-}
-
-/// How much of each stack goes into a tree.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    LeafOnly,
-    Whole,
-}
-
-/// Samples that agree in all that a [`Grouping`] asks.
-#[derive(Debug, Clone)]
-pub struct Group {
-    /// The thread and the CPU of one of them, which speak for all as far as the grouping goes.
-    pub thread: Id<Thread>,
-    pub cpu: u16,
-    pub total: Weight,
-    /// Its part of [`CallTree::nodes`].
-    pub nodes: Range<usize>,
-}
 
 /// One label, reached by one path from an outermost frame.
 #[derive(Debug, Clone, Copy)]

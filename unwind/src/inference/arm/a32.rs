@@ -1,10 +1,11 @@
 //! The ARM instruction set.
 
-use super::{
+use super::meaning::{
     Access, IP, LR, Meaning, PC, add, bit, clobber, directed, jump_through, multiple, only,
     register, vector_push_or_pop,
 };
-use crate::inference::{Flow, signed};
+use crate::inference::instruction::Flow;
+use crate::inference::instruction::signed;
 
 const ALWAYS: u32 = 14;
 

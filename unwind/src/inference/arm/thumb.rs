@@ -1,10 +1,11 @@
 //! The Thumb instruction set.
 
-use super::{
+use super::meaning::{
     Access, LR, Meaning, PC, SP, add, bit, clobber, directed, jump_through, multiple, only,
     push_or_pop, register, transfer, vector_push_or_pop,
 };
-use crate::inference::{Flow, signed};
+use crate::inference::instruction::Flow;
+use crate::inference::instruction::signed;
 
 pub(super) fn narrow(half: u32) -> Meaning {
     let low = |lowest_bit: u32| register(half, lowest_bit) & 7;
