@@ -44,13 +44,10 @@ impl<'f, 'm> Code<'f, 'm> {
 
 /// An authentication code fills the bits above the process's address range, whose size depends on
 /// the kernel. No true return address has a bit above those of the highest mapping.
-pub(crate) fn address_mask<T>(arch: Arch, space: &AddressSpace<T>, pac_mask: Option<u64>) -> u64 {
+pub(crate) fn address_mask<T>(arch: Arch, space: &AddressSpace<T>) -> u64 {
     const USER_LIMIT: u64 = 1 << 52;
     if arch != Arch::Arm64 {
         return u64::MAX;
-    }
-    if let Some(pac_mask) = pac_mask {
-        return !pac_mask & (USER_LIMIT - 1);
     }
     let highest = space.iter().rfind(|mapping| mapping.end <= USER_LIMIT);
     highest.map_or(USER_LIMIT, |mapping| mapping.end.next_power_of_two()) - 1

@@ -26,7 +26,6 @@ const LARGEST_FRAME: u64 = 64 << 20;
 pub struct Unwinder {
     rules: RuleCache,
     shuns_quick_steps: bool,
-    pac_mask: Option<u64>,
 }
 
 impl Unwinder {
@@ -40,12 +39,6 @@ impl Unwinder {
             shuns_quick_steps: true,
             ..Unwinder::default()
         }
-    }
-
-    /// The bits of an arm64 return address that hold an authentication code, as the device tells
-    /// them. Without it they are worked out from the process's highest mapping.
-    pub fn set_pac_mask(&mut self, mask: u64) {
-        self.pac_mask = Some(mask);
     }
 
     /// Fills `chain`. `stack` holds the bytes from the stack pointer up. `module_of` gives the
@@ -62,7 +55,7 @@ impl Unwinder {
         let stack = Stack {
             start: registers.sp(),
             bytes: stack,
-            code_mask: address_mask(arch, space, self.pac_mask),
+            code_mask: address_mask(arch, space),
             pointer_mask: registers.machine().pointer_mask,
         };
         let mut find = |address| {

@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use frameperf_symbols::{Arch, Binary};
 use frameperf_testkit::{Workload, has_tools, run};
-use frameperf_unwind::{
-    AddressSpace, Chain, ChainEnd, Joiner, Mapping, Module, Registers, Unwinder,
-};
+use frameperf_unwind::{AddressSpace, Chain, ChainEnd, Joiner, Mapping, Module, Registers};
 
 use crate::BothUnwinders;
 
@@ -175,32 +173,6 @@ fn frame_pointers_through_generated_code_never_make_a_chain_whole() {
     );
     let found = program.unwind(JIT_CODE, &[(29, SP)], &[0, plain, 0, 1234, 0, 0]);
     assert_eq!(found, (vec![JIT_CODE], ChainEnd::NoUnwindInfo));
-}
-
-#[test]
-fn the_devices_mask_strips_signatures_that_the_mappings_do_not_reveal() {
-    let Some(mut program) = Program::build() else {
-        return;
-    };
-    program.space.insert(Mapping {
-        start: 1 << 47,
-        end: (1 << 47) + 4096,
-        file_offset: 0,
-        value: 1,
-    });
-    let [leaf, _, start] = LABELS.map(|label| program.at(label));
-    let mut unwinders = BothUnwinders::new();
-    let mut end_with = |change: fn(&mut Unwinder)| {
-        unwinders.0.iter_mut().for_each(change);
-        program
-            .chain(&mut unwinders, leaf, &[(30, start | SIGNATURE)], &[])
-            .end()
-    };
-    assert_eq!(end_with(|_| {}), ChainEnd::Unmapped);
-    assert_eq!(
-        end_with(|unwinder| unwinder.set_pac_mask(0x007f_ff80_0000_0000)),
-        ChainEnd::Whole
-    );
 }
 
 #[test]
