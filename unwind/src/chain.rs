@@ -23,7 +23,7 @@ pub enum ChainEnd {
 
 /// Where a function was, in its code and on the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Frame {
+pub(crate) struct StackFrame {
     pub address: u64,
     pub sp: u64,
 }
@@ -52,13 +52,13 @@ impl Chain {
 
     pub(crate) fn frames(
         &self,
-    ) -> impl DoubleEndedIterator<Item = Frame> + ExactSizeIterator + Clone {
+    ) -> impl DoubleEndedIterator<Item = StackFrame> + ExactSizeIterator + Clone {
         let pairs = self.addresses.iter().zip(&self.stack_pointers);
-        pairs.map(|(&address, &sp)| Frame { address, sp })
+        pairs.map(|(&address, &sp)| StackFrame { address, sp })
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, frame: Frame) {
+    pub(crate) fn push(&mut self, frame: StackFrame) {
         self.addresses.push(frame.address);
         self.stack_pointers.push(frame.sp);
     }

@@ -120,7 +120,7 @@ impl History {
 mod tests {
     use super::links::FRESH_NS;
     use super::*;
-    use crate::chain::Frame;
+    use crate::chain::StackFrame;
 
     const MS: u64 = 1_000_000;
 
@@ -129,7 +129,7 @@ mod tests {
         let mut chain = Chain::default();
         for level in (0..=depth).rev().take(10) {
             let address = if level == 0 { root } else { 7 };
-            chain.push(Frame {
+            chain.push(StackFrame {
                 address,
                 sp: 1_000_000 - 100 * level,
             });

@@ -5,7 +5,7 @@
 
 use frameperf_symbols::Arch;
 
-use crate::chain::{Chain, ChainEnd, Frame, MOST_FRAMES};
+use crate::chain::{Chain, ChainEnd, MOST_FRAMES, StackFrame};
 use crate::code::{Code, address_mask};
 use crate::expression::evaluate;
 use crate::failure::Failure;
@@ -135,14 +135,14 @@ impl Unwinder {
                 && !needs_check
                 && quick.step(&mut registers, stack).is_some()
             {
-                chain.push(Frame { address, sp });
+                chain.push(StackFrame { address, sp });
                 is_interrupted = false;
                 continue;
             }
             if place.is_none() && found.is_none() {
                 // A return address that leads nowhere is more likely wrong than a frame.
                 if is_interrupted {
-                    chain.push(Frame { address, sp });
+                    chain.push(StackFrame { address, sp });
                 }
                 break ChainEnd::Unmapped;
             }
@@ -159,7 +159,7 @@ impl Unwinder {
                 Some(_) => is_arm,
             };
             let Some((rule, _)) = found else {
-                chain.push(Frame { address, sp });
+                chain.push(StackFrame { address, sp });
                 certain_frames.get_or_insert(chain.len());
                 if follow_frame_pointer(&mut registers, stack).is_none() {
                     break ChainEnd::NoUnwindInfo;
@@ -173,7 +173,7 @@ impl Unwinder {
             } else {
                 address
             };
-            chain.push(Frame { address, sp });
+            chain.push(StackFrame { address, sp });
             if rule.is_entry(&registers) {
                 break ChainEnd::Whole;
             }
@@ -181,7 +181,7 @@ impl Unwinder {
                 match evaluate(code, None, &registers, stack) {
                     Ok(0) => {}
                     Ok(_) if chain.len() == MOST_FRAMES => break ChainEnd::TooDeep,
-                    Ok(dex_pc) => chain.push(Frame {
+                    Ok(dex_pc) => chain.push(StackFrame {
                         address: dex_pc & stack.pointer_mask,
                         sp,
                     }),

@@ -2,7 +2,7 @@
 
 use frameperf_speed::{PairMap, prefetch};
 
-use crate::chain::Frame;
+use crate::chain::StackFrame;
 
 /// How far from a sample's time a link may have been seen.
 pub const FRESH_NS: u64 = 500_000_000;
@@ -10,9 +10,9 @@ pub const FRESH_NS: u64 = 500_000_000;
 const DISTRUST_NS: u64 = 10_000_000_000;
 
 struct Link {
-    frame: Frame,
+    frame: StackFrame,
     /// `None` at the entry point.
-    caller: Option<Frame>,
+    caller: Option<StackFrame>,
     /// The span in which it has been seen, with no long gap.
     first_seen: u64,
     last_seen: u64,
@@ -20,7 +20,7 @@ struct Link {
 }
 
 impl Link {
-    fn see(&mut self, frame: Frame, caller: Option<Frame>, time: u64) {
+    fn see(&mut self, frame: StackFrame, caller: Option<StackFrame>, time: u64) {
         // Two frames that share a key make each other distrusted, which is safe.
         if (self.frame, self.caller) != (frame, caller) {
             (self.frame, self.caller) = (frame, caller);
@@ -51,7 +51,11 @@ impl Links {
     }
 
     /// Takes frames with their callers. The first two passes let all their waits overlap.
-    pub fn see(&mut self, links: impl Iterator<Item = (Frame, Option<Frame>)> + Clone, time: u64) {
+    pub fn see(
+        &mut self,
+        links: impl Iterator<Item = (StackFrame, Option<StackFrame>)> + Clone,
+        time: u64,
+    ) {
         let keys = links.clone().map(|(frame, _)| key(frame));
         keys.clone().for_each(|key| self.indices.prefetch(key));
         let known = keys.filter_map(|key| self.indices.get(key));
@@ -72,7 +76,7 @@ impl Links {
     }
 
     /// `None` if that is in doubt, and `Some(None)` at the entry point.
-    pub fn caller_at(&self, frame: Frame, time: u64) -> Option<Option<Frame>> {
+    pub fn caller_at(&self, frame: StackFrame, time: u64) -> Option<Option<StackFrame>> {
         let link = &self.all[self.indices.get(key(frame))? as usize];
         (link.frame == frame && link.holds_at(time)).then_some(link.caller)
     }
@@ -98,6 +102,6 @@ impl Links {
     }
 }
 
-fn key(frame: Frame) -> [u32; 2] {
+fn key(frame: StackFrame) -> [u32; 2] {
     [frame.address as u32, frame.sp as u32]
 }
