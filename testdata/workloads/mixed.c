@@ -42,8 +42,31 @@ FRAME void handler(int signal_number) {
     NO_TAIL_CALL();
 }
 
+static void raise_flag(int signal_number, siginfo_t *info, void *context) {
+    (void)signal_number;
+    (void)context;
+    __atomic_store_n((bool *)info->si_value.sival_ptr, true, __ATOMIC_RELAXED);
+}
+
+// Sets `*flag` when the calling thread has used `ms` milliseconds of CPU time.
+static void raise_flag_at(double ms, bool *flag) { // NOLINT(readability-non-const-parameter)
+    const struct sigaction action = {.sa_sigaction = raise_flag, .sa_flags = SA_SIGINFO};
+    struct sigevent event = {
+        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = flag};
+    // The extra nanosecond keeps the time from being zero, which would switch the timer off.
+    const struct itimerspec end = {.it_value = {(long)ms / 1000, (long)ms % 1000 * 1000000 + 1}};
+    timer_t timer;
+    require(sigaction(SIGRTMIN, &action, NULL) == 0, "sigaction");
+    require(timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0, "timer_create");
+    require(timer_settime(timer, TIMER_ABSTIME, &end, NULL) == 0, "timer_settime");
+}
+
+// A timer ends the loop, since reading the clock would lead through the vdso. That of a 32-bit ARM
+// program may have no unwind tables, and a signal that landed in it would have its stacks cut.
 FRAME void work(double ms) {
-    while (thread_cpu_ms() < ms) {
+    bool is_done = false;
+    raise_flag_at(ms, &is_done);
+    while (!__atomic_load_n(&is_done, __ATOMIC_RELAXED)) {
         recurse(DEPTH);
         use_libc();
     }
