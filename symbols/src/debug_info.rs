@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::{LookupContinuation, LookupResult};
-use frameperf_speed::parallel;
 use gimli::DwarfSections;
 
 use crate::binary::Binary;
@@ -18,8 +17,10 @@ use crate::split_dwarf::SplitUnits;
 
 /// The addresses that a thread takes at a time: many, since two threads may each parse the unit
 /// at their border.
+#[cfg(feature = "parallel")]
 const PART: usize = 1024;
 /// The addresses whose frames are held at a time.
+#[cfg(feature = "parallel")]
 const BATCH: usize = 64 * PART;
 
 /// The units that were parsed so far. It serves one thread at a time.
@@ -95,6 +96,7 @@ impl DebugInfo {
     }
 
     /// The same for each address, on all cores. Sorted addresses share their units.
+    #[cfg(feature = "parallel")]
     pub fn frames_of_all(
         &self,
         mut addresses: impl Iterator<Item = u64>,
@@ -103,7 +105,7 @@ impl DebugInfo {
             std::iter::repeat_with(move || Vec::from_iter(addresses.by_ref().take(BATCH)));
         batches.take_while(|it| !it.is_empty()).flat_map(|batch| {
             let parts: Vec<_> = batch.chunks(PART).collect();
-            let frames = parallel::map(&parts, || (), |(), part| self.frames_of_part(part));
+            let frames = crate::parallel::map(&parts, || (), |(), part| self.frames_of_part(part));
             frames.into_iter().flatten()
         })
     }

@@ -19,8 +19,11 @@ mod headers;
 pub mod inputs;
 mod jit;
 mod kallsyms;
+pub mod lookup;
 mod names;
 mod packed_module;
+#[cfg(feature = "parallel")]
+pub mod parallel;
 mod paths;
 mod plt;
 mod source_evidence;

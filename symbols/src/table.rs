@@ -73,7 +73,7 @@ impl SymbolTable {
 
     /// The innermost symbol that covers `address`; never merely the nearest.
     pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
-        let after = frameperf_speed::partition_point(&self.entries, |e| e.address <= address);
+        let after = crate::lookup::partition_point(&self.entries, |e| e.address <= address);
         let mut index = after.checked_sub(1)? as u32;
         loop {
             let entry = self.entries.get(index as usize)?;

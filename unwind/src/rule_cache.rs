@@ -3,8 +3,8 @@
 //! An address goes by its module and file offset, so an entry serves every process and outlives
 //! any change of mappings. Even a large program has few distinct rules, and each is kept once.
 
-use frameperf_speed::PairMap;
 use frameperf_symbols::Arch;
+use frameperf_symbols::lookup::PairMap;
 use rustc_hash::FxHashMap;
 
 use crate::machine::Machine;

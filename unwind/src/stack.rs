@@ -14,7 +14,7 @@ impl Stack<'_> {
     pub fn warm(&self, addresses: impl Iterator<Item = u64>) {
         let offsets = addresses.map(|at| at.wrapping_sub(self.start) as usize);
         let offsets = offsets.filter(|&offset| offset < self.bytes.len());
-        offsets.for_each(|offset| frameperf_speed::prefetch(self.bytes, offset));
+        offsets.for_each(|offset| frameperf_symbols::lookup::prefetch(self.bytes, offset));
     }
 
     #[inline]

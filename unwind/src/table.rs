@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use frameperf_speed::partition_point;
+use frameperf_symbols::lookup::partition_point;
 use frameperf_symbols::{Arch, Section};
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, EndianSlice,

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use frameperf_speed::prefetch_all;
 use rustc_hash::FxHashMap;
 
 use super::event_map::EventMap;
@@ -14,6 +13,7 @@ use super::walk::Walk;
 use super::{Reading, Recording};
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
+use crate::prefetch::prefetch_all;
 use crate::record::raw::{RawRecord, kind, misc};
 use crate::{
     AttrFlag, CpuMode, Dialect, Event, Mmap, Record, Sample, StackStatus, Stamp, Words, context,

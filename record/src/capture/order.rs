@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use frameperf_speed::prefetch_all;
+use frameperf_perfdata::prefetch_all;
 
 use super::batch::{Batch, Entry};
 

@@ -1,5 +1,7 @@
 //! The patterns of `--time-functions` and `--frame-function`.
 
+use wildmatch::WildMatch;
+
 /// Whether `pattern` fits all of `name`, or all before a C++ function's parameters.
 pub fn names(pattern: &str, name: &str) -> bool {
     let mut depth = 0;
@@ -9,25 +11,8 @@ pub fn names(pattern: &str, name: &str) -> bool {
             depth == 0
         })
     });
-    fits(pattern, name) || parameters.is_some_and(|at| fits(pattern, &name[..at]))
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    let text: Vec<char> = text.chars().collect();
-    // Whether the pattern so far fits the text's first so many characters.
-    let mut fitting = vec![false; text.len() + 1];
-    fitting[0] = true;
-    for wanted in pattern.chars() {
-        if wanted == '*' {
-            (1..fitting.len()).for_each(|len| fitting[len] |= fitting[len - 1]);
-        } else {
-            for (at, &found) in text.iter().enumerate().rev() {
-                fitting[at + 1] = fitting[at] && (wanted == '?' || wanted == found);
-            }
-            fitting[0] = false;
-        }
-    }
-    fitting[text.len()]
+    let pattern = WildMatch::new(pattern);
+    pattern.matches(name) || parameters.is_some_and(|at| pattern.matches(&name[..at]))
 }
 
 #[cfg(test)]
@@ -42,6 +27,10 @@ mod tests {
             ("Map::find", "Map::find(void (*)(int)) const", true),
             ("*::step", "(anonymous namespace)::step(int)", true),
             ("step(int)", "step(long)", false),
+            ("*::operator[]", "Map::operator[](int)", true),
+            ("*{lambda*", "run()::{lambda()#1}", true),
+            ("step_*?", "step_", false),
+            ("*_row", "decode_row_row", true),
             ("", "step", false),
         ] {
             assert_eq!(super::names(pattern, name), expected, "{pattern} {name}");

@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use frameperf_perfdata::{CpuMode, EmbeddedSymbol, Sample, Writer, context};
-use frameperf_speed::PairMap;
+use frameperf_symbols::lookup::PairMap;
 use frameperf_symbols::printable;
 use frameperf_unwind::Mapping;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
 use frameperf_profile::{Id, Location, Stack, Table, Thread};
-use frameperf_speed::PairMap;
+use frameperf_symbols::lookup::PairMap;
 
 use crate::regions::Key;
 use crate::stacks::StackTree;

@@ -11,7 +11,7 @@ use std::ops::Range;
 use frameperf_profile::{
     BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine, Stack, Table,
 };
-use frameperf_speed::PairMap;
+use frameperf_symbols::lookup::PairMap;
 use frameperf_symbols::{DebugInfo, SourceFrame, Symbol, printable};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 

@@ -4,7 +4,7 @@
 //! found by position, so the hash table holds at most one entry for each distinct stack.
 
 use frameperf_profile::{Id, Location, Stack, Table};
-use frameperf_speed::PairMap;
+use frameperf_symbols::lookup::PairMap;
 
 #[derive(Default)]
 pub struct StackTree {

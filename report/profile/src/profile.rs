@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use frameperf_frames::{Capture, Timeline};
 use frameperf_perfdata::SampleSet;
-use frameperf_speed::parallel;
+use frameperf_symbols::parallel;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Function, Library, Location, Stack, StackForm};

@@ -81,7 +81,7 @@ impl<T> Table<T> {
     /// Starts to fetch a row that will soon be read.
     #[inline]
     pub fn prefetch(&self, id: Id<T>) {
-        frameperf_speed::prefetch(&self.0, id.index());
+        frameperf_symbols::lookup::prefetch(&self.0, id.index());
     }
 
     /// A value for each row, at its id's index.

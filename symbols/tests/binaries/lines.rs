@@ -69,9 +69,12 @@ fn frames_of(shop: &Workshop, file: &str) -> (Vec<Vec<SourceFrame>>, Vec<String>
     let (start, size, _) = shop.functions(file).remove(0);
     let frames: Vec<_> = (start..start + size).map(|it| info.frames(it)).collect();
     // Enough for several threads and batches.
-    let addresses = Vec::from_iter((start..start + size).cycle().take(70_000));
-    let expected = frames.iter().cycle().take(addresses.len()).cloned();
-    assert!(info.frames_of_all(addresses.into_iter()).eq(expected));
+    #[cfg(feature = "parallel")]
+    {
+        let addresses = Vec::from_iter((start..start + size).cycle().take(70_000));
+        let expected = frames.iter().cycle().take(addresses.len()).cloned();
+        assert!(info.frames_of_all(addresses.into_iter()).eq(expected));
+    }
     (frames, info.missing_files())
 }
 

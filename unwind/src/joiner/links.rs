@@ -1,6 +1,6 @@
 //! Which frame of a thread was called by which, and when that can be trusted.
 
-use frameperf_speed::{PairMap, prefetch};
+use frameperf_symbols::lookup::{PairMap, prefetch};
 
 use crate::chain::StackFrame;
 

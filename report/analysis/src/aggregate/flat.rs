@@ -6,7 +6,8 @@
 use std::hint::select_unpredictable;
 
 use frameperf_profile::{Id, Location, Stack};
-use frameperf_speed::{parallel, prefetch};
+use frameperf_symbols::lookup::prefetch;
+use frameperf_symbols::parallel;
 
 use super::buckets::Bucket;
 use super::labels::{Label, Labels};

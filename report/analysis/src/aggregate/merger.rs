@@ -4,7 +4,7 @@
 //! turn. So a batch of stacks goes both ways in step, and only their new nodes are added in turn.
 
 use frameperf_profile::{Id, Stack};
-use frameperf_speed::{PairMap, prefetch};
+use frameperf_symbols::lookup::{PairMap, prefetch};
 
 use super::labels::{Label, Labels};
 use super::shape::Depth;

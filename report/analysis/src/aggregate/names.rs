@@ -8,7 +8,8 @@
 use std::hash::BuildHasher;
 
 use frameperf_profile::{Function, Id, Profile};
-use frameperf_speed::{PairMap, parallel};
+use frameperf_symbols::lookup::PairMap;
+use frameperf_symbols::parallel;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// Enough names to be worth starting a thread for.

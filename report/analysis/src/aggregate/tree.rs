@@ -4,7 +4,7 @@ use std::mem::replace;
 use std::ops::Range;
 
 use frameperf_profile::{Id, Stack};
-use frameperf_speed::prefetch;
+use frameperf_symbols::lookup::prefetch;
 
 use super::buckets::{Bucket, buckets};
 use super::labels::{Label, Labels};

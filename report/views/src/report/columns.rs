@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use frameperf_analysis::aggregate::{Row, percent, share_interval};
-use frameperf_speed::scattered;
+use frameperf_profile::scattered;
 
 use super::keys::{SortKey, Value};
 use super::section::Section;

@@ -14,7 +14,7 @@ use std::io;
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Explorer, Labels, Row, percent, threshold};
 use frameperf_profile::Event;
-use frameperf_speed::scattered;
+use frameperf_profile::scattered;
 
 use self::columns::Columns;
 use self::section::Section;

@@ -3,7 +3,7 @@
 //! The standard map keeps its tags apart from its entries, so a look-up in a large one waits for
 //! memory twice. This one waits once, and can be told to start early.
 
-use super::prefetch;
+use super::prefetch::prefetch;
 
 const FEWEST_SLOTS: usize = 16;
 
