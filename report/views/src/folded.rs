@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
-use frameperf_analysis::aggregate::{CallTree, Depth, FrameKeys, Labels};
+use frameperf_analysis::aggregate::{CallTree, Depth, LabelKeys, Labels};
 use frameperf_profile::{Id, Location, Origin, Profile};
 
 use crate::escape;
@@ -29,10 +29,10 @@ impl Options {
 /// Writes the stacks of one event, sorted name by name; see [`of_leading_event`].
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
     let profile = selected.profile;
-    let keys = FrameKeys {
+    let keys = LabelKeys {
         symbol: true,
         origins: options.marks().map(|(origin, _)| origin).collect(),
-        ..FrameKeys::default()
+        ..LabelKeys::default()
     };
     let labels = Labels::new(profile, &keys);
     let selected = selected.of_leading_event();

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::names::namesakes;
 
-/// What tells two frames apart. Names and paths compare as text.
+/// What tells two labels apart. Names and paths compare as text.
 #[derive(Debug, Default, Clone)]
-pub struct FrameKeys {
+pub struct LabelKeys {
     pub library: bool,
     pub symbol: bool,
     pub address: bool,
@@ -33,7 +33,7 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn new(profile: &Profile, keys: &FrameKeys) -> Self {
+    pub fn new(profile: &Profile, keys: &LabelKeys) -> Self {
         let names = keys.symbol.then(|| namesakes(profile));
         let mut by_path = FxHashMap::default();
         let paths: Vec<_> = (profile.libraries.iter())

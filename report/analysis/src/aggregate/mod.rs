@@ -23,7 +23,7 @@ mod weight;
 mod tests;
 
 pub use branches::{Branch, Explorer, Fork};
-pub use labels::{FrameKeys, Label, Labels};
+pub use labels::{Label, LabelKeys, Labels};
 pub use moments::Moments;
 pub use row::Row;
 pub use rows::{rows, tabulate};

@@ -66,9 +66,9 @@ fn by_reading<'a>(
 
 fn by_tree(fixture: &Fixture, direction: Direction) -> BTreeMap<&str, Summary<'_>> {
     let profile = &fixture.profile;
-    let keys = FrameKeys {
+    let keys = LabelKeys {
         symbol: true,
-        ..FrameKeys::default()
+        ..LabelKeys::default()
     };
     let labels = Labels::new(profile, &keys);
     let name = |label| profile.function_at(labels.location(label)).name();
@@ -137,9 +137,9 @@ fn a_table_without_a_tree_has_the_same_rows() {
         sample.cpu = [1, 2].get(index % 10).copied().unwrap_or(0);
         profile.samples.push(sample);
     }
-    let keys = FrameKeys {
+    let keys = LabelKeys {
         symbol: true,
-        ..FrameKeys::default()
+        ..LabelKeys::default()
     };
     let labels = Labels::new(profile, &keys);
     let grouping = Grouping {

@@ -17,7 +17,7 @@ pub(super) use numbering::Numbering;
 pub(super) use stretches::{Stretches, state_name};
 pub(super) use threads::Roster;
 
-use frameperf_analysis::aggregate::{FrameKeys, Labels};
+use frameperf_analysis::aggregate::{LabelKeys, Labels};
 use frameperf_analysis::{Quality, Selected};
 use frameperf_profile::{Completeness, Event, Profile};
 
@@ -25,10 +25,10 @@ use crate::escape::plain;
 
 /// A function is a name in a library, as in a row of `report --sort dso,symbol`.
 pub fn function_labels(profile: &Profile) -> Labels {
-    let keys = FrameKeys {
+    let keys = LabelKeys {
         library: true,
         symbol: true,
-        ..FrameKeys::default()
+        ..LabelKeys::default()
     };
     Labels::new(profile, &keys)
 }

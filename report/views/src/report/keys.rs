@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use frameperf_analysis::aggregate::{FrameKeys, Grouping, Row};
+use frameperf_analysis::aggregate::{Grouping, LabelKeys, Row};
 use frameperf_profile::{Location, Profile};
 
 use crate::escape::printable;
@@ -110,8 +110,8 @@ pub(super) fn grouping(keys: &[SortKey]) -> Grouping {
     }
 }
 
-pub(super) fn frame_keys(keys: &[SortKey], chosen: Option<&[bool]>) -> FrameKeys {
-    FrameKeys {
+pub(super) fn frame_keys(keys: &[SortKey], chosen: Option<&[bool]>) -> LabelKeys {
+    LabelKeys {
         library: keys.contains(&SortKey::Dso),
         symbol: keys.contains(&SortKey::Symbol),
         address: keys.contains(&SortKey::VaddrInFile),
