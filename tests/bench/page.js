@@ -2,8 +2,8 @@
 /* eslint-env node */
 "use strict";
 
-const { runTour } = require("../tests/e2e/browser/chromium.js");
-const { dragRange, openPage, readStatus } = require("../tests/e2e/browser/page.js");
+const { runTour } = require("../e2e/browser/chromium.js");
+const { dragRange, openPage, readStatus } = require("../e2e/browser/page.js");
 
 const TABS = ["flame", "callees", "callers", "functions"];
 /** As fractions of the window. Each holds most of the recording, which is the slowest case. */

@@ -34,7 +34,7 @@ fn the_demos_report_and_flame_graph_show_its_culprit() {
         "{seen}"
     );
     assert!(
-        bar.contains(&format!("janky. Culprit: {CULPRIT}")),
+        bar.contains(&format!("janky. Cause: busy in {CULPRIT}")),
         "{seen}"
     );
     assert_eq!(seen["followsScheme"], true);

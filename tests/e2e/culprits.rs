@@ -56,9 +56,9 @@ fn check(lab: &Lab, dumps: &[&str], expected: &str) {
 fn the_demos_slow_function_is_blamed_and_its_hot_one_is_not() {
     let lab = lab!(Workload::new("demo.c"));
     for frames in ["400 4", "120 0"] {
-        lab.record(&format!(
-            "-e task-clock:u -f 2000 -g ./demo {frames} planted.txt"
-        ));
+        lab.run_undisturbed(&lab.frameperf(&format!(
+            "record -e task-clock:u -f 2000 -g ./demo {frames} planted.txt"
+        )));
         check(&lab, &[], "decode_texture");
     }
 }
@@ -74,10 +74,7 @@ fn a_pipeline_is_understood_from_its_present_times() {
         check(&lab, &["latency.txt"], "build_navmesh");
     }
     let text = lab.output("frames --frame-data latency.txt --fps 60");
-    assert!(
-        text.contains("of them in build_navmesh [Thread-2]"),
-        "{text}"
-    );
+    assert!(text.contains(" ms in build_navmesh [Thread-2]"), "{text}");
     assert!(
         text.contains("frames ahead (inferred)") && !text.contains("Thread-4"),
         "{text}"

@@ -39,10 +39,12 @@ impl Totals {
     }
 
     fn from_perf_report(lab: &Lab) -> Totals {
-        let report =
-            "perf report --stdio -q --no-children --no-inline -g none -t ; -F sample,dso,sym";
+        let report = "perf report --stdio --no-children --no-inline -g none -t ; -F sample,dso,sym";
         let mut totals = Totals::default();
-        for line in run(&mut lab.command(report)).lines() {
+        let report = run(&mut lab.command(report));
+        // The events of thread states follow the user's.
+        let first_event = report.split("\n# Samples: ").nth(1).unwrap();
+        for line in first_event.lines().filter(|it| !it.starts_with('#')) {
             if let [samples, file, symbol] = line.split(';').map(str::trim).collect::<Vec<_>>()[..]
             {
                 totals.add(
@@ -57,7 +59,12 @@ impl Totals {
 
     fn from_perf_script(lab: &Lab) -> Totals {
         let mut totals = Totals::default();
-        for line in run(&mut lab.command("perf script -G --no-inline -F ip,sym,dso")).lines() {
+        for line in run(&mut lab.command("perf script -G --no-inline -F event,ip,sym,dso")).lines()
+        {
+            let (event, line) = line.trim().split_once(' ').unwrap();
+            if event.starts_with("sched:") || event.starts_with("context-switches") {
+                continue;
+            }
             let (_address, place) = line.trim().split_once(' ').unwrap();
             let (symbol, path) = place.rsplit_once(" (").unwrap();
             totals.add(path.trim_end_matches(')'), symbol, 1);
@@ -84,9 +91,9 @@ fn check_our_file(options: &str) {
     lab.record(&format!("-e task-clock:u -c 500000 {options} ./demo 50"));
     assert_same_totals(&lab);
 
-    let chains = run(&mut lab.command("perf script --no-inline -F ip,sym"));
-    let theirs = chains
-        .lines()
+    let chains = run(&mut lab.command("perf script --no-inline -F event,ip,sym"));
+    let theirs = (chains.split("\n\n").filter(|it| it.contains("task-clock")))
+        .flat_map(str::lines)
         .filter(|frame| frame.ends_with(" update_world"))
         .count() as u64;
     let ours = lab.stacks().weight(|stack| stack.has("update_world")) / 500_000;

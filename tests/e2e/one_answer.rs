@@ -244,6 +244,23 @@ fn how_a_view_weighs_samples_changes_no_cause() {
 }
 
 #[test]
+fn a_range_of_time_picks_frames_and_changes_no_cause() {
+    let lab = Lab::for_reading();
+    let faults = [Fault::Busy, Fault::Lock, Fault::Starve];
+    Played::write(&lab.path("perf.data"), Flags::TraceOffCpu, &faults, 2);
+    // Part of frame 10, and no smooth frame.
+    let found: Value = serde_json::from_str(&lab.output("frames --json --time 0.15,0.16")).unwrap();
+    assert_eq!(rows(&found["findings"]).len(), 1, "{found}");
+    assert_eq!(found["findings"][0]["text"], BUSY);
+    let culprits = Vec::from_iter(
+        rows(&found["culprits"])
+            .iter()
+            .map(|it| text(&it["function"])),
+    );
+    assert_eq!(culprits, ["decode_texture"]);
+}
+
+#[test]
 fn a_wait_is_clipped_to_the_selected_time_and_frame() {
     let lab = Lab::for_reading();
     Played::write(

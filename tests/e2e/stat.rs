@@ -107,7 +107,7 @@ fn every_listed_event_can_be_recorded() {
         .collect();
     assert!(events.contains(&"task-clock"), "{list}");
     for event in events {
-        lab.record(&format!("-e {event} true"));
+        lab.record(&format!("-e {event} -o {event}.data true"));
     }
 }
 

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use frameperf_testkit::{has_tools, run};
 
-use crate::support::{FRAMEPERF, Lab, wait_until};
+use crate::support::{FRAMEPERF, Lab, Made, wait_until};
 
 const ROWS: usize = 30;
 const SHORT: &str = "report --sort symbol --min-share 0";
@@ -81,7 +81,10 @@ fn a_short_result_is_coloured_unless_no_color_is_set() {
 fn a_long_result_waits_in_less_and_survives_ctrl_c() {
     let Some(lab) = lab() else { return };
     // Longer than a pipe holds, so that quitting breaks it.
-    let terminal = Terminal::start(&lab, &format!("$F {LONG}{}", " -i perf.data".repeat(20)));
+    let mut made = lab.make_recording(&["main", "simulate"]);
+    (0..5000).for_each(|_| made.sample(Made::PID, &[0, 1], 1_000_000));
+    made.finish();
+    let terminal = Terminal::start(&lab, &format!("$F {LONG}"));
     let screen = terminal.showing("\n:");
     assert!(screen.contains("simulate") && !screen.contains("status"));
     terminal.tmux("send-keys C-c");

@@ -1,5 +1,7 @@
 //! The janky frames of a selection, set against its smooth ones.
 
+use frameperf_profile::{Frame, Profile};
+
 use crate::aggregate::Weight;
 use crate::attribution::nanoseconds;
 use crate::select::Selected;
@@ -9,21 +11,21 @@ const ENOUGH_BASELINE_FRAMES: usize = 20;
 /// So many standard errors are reached by chance once in 1000 times.
 const SIGNIFICANT: f64 = 3.29;
 
-/// Indices of the frames that were sampled. A choice of frames takes none of them away.
+/// Indices of frames, in order.
 pub(crate) struct Comparison {
     pub janky: Vec<usize>,
     pub smooth: Vec<usize>,
 }
 
 impl Comparison {
-    pub fn of(selected: &Selected) -> Self {
-        let frames = &selected.profile.timeline.frames;
+    pub fn of(profile: &Profile, takes_part: impl Fn(&Frame) -> bool) -> Self {
+        let frames = &profile.timeline.frames;
         let (janky, mut smooth): (Vec<usize>, Vec<usize>) = (0..frames.len())
-            .filter(|&index| !frames[index].is_exempt && selected.covers(&frames[index]))
+            .filter(|&index| !frames[index].is_exempt && takes_part(&frames[index]))
             .filter(|&index| frames[index].is_janky || !frames[index].is_unfinished)
             .partition(|&index| frames[index].is_janky);
         // `--keep` also holds janky frames' neighbours, which may be unlike other smooth frames.
-        let thinning = &selected.profile.thinning;
+        let thinning = &profile.thinning;
         let is_baseline = |&index: &usize| thinning.weight_at(frames[index].start) > 1;
         if smooth.iter().filter(|it| is_baseline(it)).count() >= ENOUGH_BASELINE_FRAMES {
             smooth.retain(is_baseline);
@@ -44,7 +46,8 @@ impl Excess {
     /// `None` unless both janky and smooth frames are selected: against nothing, as under
     /// `--frames janky`, steady work would all look like excess. The samples must be of one event.
     pub fn of(selected: &Selected) -> Option<Self> {
-        let Comparison { janky, smooth } = Comparison::of(selected);
+        let Comparison { janky, smooth } =
+            Comparison::of(selected.profile, |it| selected.covers(it));
         if selected.chosen_frames().is_some()
             || janky.is_empty()
             || smooth.len() < MIN_SMOOTH_FRAMES

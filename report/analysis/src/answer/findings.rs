@@ -18,7 +18,7 @@ pub struct Findings {
     pub ranked: Vec<Finding>,
     /// The janky frames that reach into the selected time, chosen or not, in order.
     pub late_frames: Vec<LateFrame>,
-    /// The functions that the causes name, with their figures over the run, worst first.
+    /// The functions that the chosen frames' causes name, with their figures, worst first.
     pub culprits: Vec<Culprit>,
     /// What to say if there are none.
     pub why_no_culprit: &'static str,

@@ -4,6 +4,9 @@ use std::ops::{AddAssign, Range};
 
 use frameperf_profile::{Function, Id};
 
+/// A thread that waits more than so many times as long as it runs is starved, whatever it ran.
+const MOST_SHARERS: u64 = 5;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Busy,
@@ -103,6 +106,18 @@ impl Times {
             .into_iter()
             .max_by_key(|it| it.1)
             .unwrap_or((Kind::Unknown, 0))
+    }
+
+    /// The state to blame in an excess. Work that overruns the budget by itself is to blame, though
+    /// it also had to share its CPU: a longer job waits for its turn more often.
+    pub(crate) fn decisive(self, running: u64, budget: u64) -> (Kind, u64) {
+        let overruns = running > budget && self.running > budget / 2;
+        match self.largest() {
+            (Kind::Starved, time) if overruns && self.running > time / MOST_SHARERS => {
+                (Kind::Busy, self.running)
+            }
+            largest => largest,
+        }
     }
 
     pub(crate) fn is_mostly_known(self) -> bool {

@@ -4,6 +4,8 @@
 //! starts at the root and steps from suspect to suspect while that says more. The samples of the
 //! function where it stops are set aside, and the rest are searched again.
 
+use std::ops::Range;
+
 use frameperf_profile::{Function, Id, Profile, Stack, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -121,8 +123,15 @@ impl<'a> Blame<'a> {
         blame
     }
 
-    pub fn culprits(&self) -> &[Culprit] {
-        &self.culprits
+    /// The culprits of the janky frames among those with these indices.
+    pub fn culprits_in(&self, frames: Range<usize>) -> Vec<Culprit> {
+        let [first, last] =
+            [frames.start, frames.end].map(|end| self.janky.partition_point(|&it| it < end));
+        match &self.janky[first..last] {
+            all if all.len() == self.janky.len() => self.culprits.clone(),
+            &[frame] => self.of_frame(frame),
+            some => self.among(some),
+        }
     }
 
     pub fn of_frame(&self, frame: usize) -> Vec<Culprit> {
@@ -157,7 +166,7 @@ impl<'a> Blame<'a> {
         }
     }
 
-    /// The culprits of all the janky frames, or of one.
+    /// The culprits of a run of consecutive janky frames.
     fn among(&self, frames: &[usize]) -> Vec<Culprit> {
         let mut culprits = Vec::new();
         let (Some(&first), Some(&last)) = (frames.first(), frames.last()) else {

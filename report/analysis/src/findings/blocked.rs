@@ -15,7 +15,7 @@ pub struct Waits<'a> {
     /// Of the work that awaited threads did during the waits, against theirs in smooth frames.
     awaited_work: Blame<'a>,
     /// The culprits that rest on a wait's measured length, and not on samples.
-    measured: BTreeMap<(Id<Function>, Id<Thread>), Vec<Culprit>>,
+    measured: BTreeMap<(Id<Function>, Id<Thread>), Vec<(usize, Culprit)>>,
 }
 
 impl<'a> Waits<'a> {
@@ -45,7 +45,7 @@ impl<'a> Waits<'a> {
         let awaited = match (wait.owner.as_ref().or(wait.waker.as_ref()), &wait.meanwhile) {
             (Some(other), _) => {
                 if culprits.is_empty() {
-                    culprits.extend(self.measure(main_work(other, wait), other.tid, wait));
+                    culprits.extend(self.measure(frame, main_work(other, wait), other.tid, wait));
                 }
                 Some((other, false))
             }
@@ -60,7 +60,7 @@ impl<'a> Waits<'a> {
         });
         let caller = wait.place.as_ref().and_then(|it| it.own);
         if culprits.is_empty() {
-            culprits.extend(self.measure(caller, wait.tid, wait));
+            culprits.extend(self.measure(frame, caller, wait.tid, wait));
         }
         let place = wait.place.as_ref().map(|place| match caller {
             Some(caller) => format!("in {}", self.profile.functions[caller].name()),
@@ -81,11 +81,17 @@ impl<'a> Waits<'a> {
         )
     }
 
-    /// Of all the frames that were explained.
-    pub fn culprits(&self) -> Vec<Culprit> {
-        let mut culprits = self.awaited_work.culprits().to_vec();
-        for parts in self.measured.values() {
-            if culprits.iter().any(|it| it.function == parts[0].function) {
+    /// Of the frames with these indices, as far as they were explained.
+    pub fn culprits_in(&self, frames: Range<usize>) -> Vec<Culprit> {
+        let mut culprits = self.awaited_work.culprits_in(frames.clone());
+        for (&(function, _), parts) in &self.measured {
+            let parts = Vec::from_iter(
+                parts
+                    .iter()
+                    .filter(|it| frames.contains(&it.0))
+                    .map(|it| it.1),
+            );
+            if parts.is_empty() || culprits.iter().any(|it| it.function == function) {
                 continue;
             }
             let sum = |of: fn(&Culprit) -> f64| parts.iter().map(of).sum::<f64>();
@@ -103,6 +109,7 @@ impl<'a> Waits<'a> {
 
     fn measure(
         &mut self,
+        frame: usize,
         function: Option<Id<Function>>,
         tid: u32,
         wait: &Wait,
@@ -121,7 +128,7 @@ impl<'a> Waits<'a> {
         self.measured
             .entry((culprit.function, thread))
             .or_default()
-            .push(culprit);
+            .push((frame, culprit));
         Some(culprit)
     }
 }

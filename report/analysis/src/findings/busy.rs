@@ -16,7 +16,7 @@ pub fn blame<'a>(selected: &Selected<'a>, janky: &[usize], smooth: &[usize]) -> 
         let threads = profile.last_names();
         let kept = profile
             .work()
-            .filter(|it| selected.bounds().hold(profile, it.1));
+            .filter(|it| selected.bounds().hold_at_any_time(profile, it.1));
         hits.extend(kept.filter_map(|(index, sample)| {
             Some(Hit {
                 frame: frames[index]?.index(),

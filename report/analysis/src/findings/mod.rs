@@ -20,8 +20,8 @@ use crate::statistics::MIN_SMOOTH_FRAMES;
 use crate::verdict::Verdicts;
 
 impl Selected<'_> {
-    /// Worked out on first use. They depend on the selected threads, CPUs, time and sections, and
-    /// never on how a view weighs samples or on the events and functions that it shows.
+    /// Worked out on first use. The selected threads, CPUs and sections are the evidence. The time
+    /// and the frames only pick among the late frames, and nothing else plays a part.
     pub fn findings(&self) -> &Findings {
         self.stored_findings().get_or_init(|| find(self))
     }
@@ -44,13 +44,11 @@ fn find(selected: &Selected) -> Findings {
 
 fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     let (frames, time) = (&selected.profile.timeline.frames, selected.time_span());
-    let is_late =
-        |it: &Frame| FrameChoice::Janky.keeps(it) && it.start < time.end && time.start < it.end;
     let late: Vec<(usize, Option<Verdict>)> = (0..frames.len())
-        .filter(|&index| is_late(&frames[index]))
+        .filter(|&index| FrameChoice::Janky.keeps(&frames[index]))
         .map(|index| (index, verdicts.map(|it| it.of_frame(&frames[index]))))
         .collect();
-    let comparison = Comparison::of(selected);
+    let comparison = Comparison::of(selected.profile, |it| selected.has_sampled(it));
     let compared = || {
         late.iter()
             .filter(|it| comparison.janky.binary_search(&it.0).is_ok())
@@ -106,20 +104,37 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
             },
         )
     };
-    let late: Vec<_> = late.into_iter().map(explain).collect();
+    let is_in_time = |frame: &Frame| frame.start < time.end && time.start < frame.end;
+    let is_chosen = |frame: &Frame| {
+        is_in_time(frame) && selected.chosen_frames().is_none_or(|it| it.keeps(frame))
+    };
+    let chosen = Vec::from_iter(
+        late.iter()
+            .map(|it| it.0)
+            .filter(|&it| is_chosen(&frames[it])),
+    );
+    // Every choice keeps janky frames that follow each other.
+    let span = chosen
+        .first()
+        .zip(chosen.last())
+        .map_or(0..0, |(&first, &last)| first..last + 1);
+    let count = |list: &[usize]| list.iter().filter(|it| span.contains(it)).count();
+    let late = late.into_iter().filter(|it| is_in_time(&frames[it.0]));
+    let late: Vec<_> = late.map(explain).collect();
 
-    let mut culprits = [work.culprits(), &waits.culprits()].concat();
+    let mut culprits = [
+        work.culprits_in(span.clone()),
+        waits.culprits_in(span.clone()),
+    ]
+    .concat();
     culprits.sort_by(|a, b| b.excess_ms.total_cmp(&a.excess_ms));
-    let choice = selected.chosen_frames();
-    let chosen = late
-        .iter()
-        .filter(|(frame, _)| choice.is_none_or(|it| it.keeps(frame)));
+    let compared = [count(&comparison.janky), comparison.smooth.len()];
     Findings {
-        ranked: ranking::rank(selected.profile, chosen),
+        ranked: ranking::rank(selected.profile, late.iter().filter(|it| is_chosen(it.0))),
         late_frames: late.into_iter().map(|it| it.1).collect(),
         culprits,
-        why_no_culprit: why_no_culprit(selected, &comparison, &may_be_busy),
-        compared: [comparison.janky.len(), comparison.smooth.len()],
+        why_no_culprit: why_no_culprit(selected, compared, count(&may_be_busy)),
+        compared,
         frame_threads: selected.attribution().threads.clone(),
         ..Findings::default()
     }
@@ -146,18 +161,18 @@ fn typical_length(frames: &[Frame], smooth: &[usize]) -> Option<u64> {
 
 fn why_no_culprit(
     selected: &Selected,
-    comparison: &Comparison,
-    may_be_busy: &[usize],
+    [janky, smooth]: [usize; 2],
+    may_be_busy: usize,
 ) -> &'static str {
     let frames = &selected.profile.timeline.frames;
     let has_only_presents = frames.iter().all(|it| it.work.is_empty());
     if !frames.iter().any(|it| it.is_janky) {
         "no frame was janky"
-    } else if comparison.janky.is_empty() {
-        "no janky frame was sampled"
-    } else if may_be_busy.is_empty() {
+    } else if janky == 0 {
+        "no janky frame was sampled and selected"
+    } else if may_be_busy == 0 {
         "the janky frames waited, and no function was seen to cause that"
-    } else if comparison.smooth.len() < MIN_SMOOTH_FRAMES {
+    } else if smooth < MIN_SMOOTH_FRAMES {
         "there are too few smooth frames to compare with; record for longer, or lower --fps"
     } else if has_only_presents && selected.attribution().threads.is_empty() {
         "no thread keeps the frames' rhythm; name one with --frame-thread"

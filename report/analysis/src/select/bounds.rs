@@ -41,11 +41,15 @@ impl Bounds {
 
     #[inline]
     pub fn hold(&self, profile: &Profile, sample: Sample) -> bool {
-        let is_in = |spans: &[Range<u64>]| cut(spans, instant(sample.time)).next().is_some();
-        self.hold_place_of(sample)
-            && self.time.start <= sample.time
+        self.time.start <= sample.time
             && (sample.time < self.time.end || self.time.end == u64::MAX)
-            && self.sections_of(profile, sample).is_none_or(is_in)
+            && self.hold_at_any_time(profile, sample)
+    }
+
+    #[inline]
+    pub fn hold_at_any_time(&self, profile: &Profile, sample: Sample) -> bool {
+        let is_in = |spans: &[Range<u64>]| cut(spans, instant(sample.time)).next().is_some();
+        self.hold_place_of(sample) && self.sections_of(profile, sample).is_none_or(is_in)
     }
 
     /// What is kept of a wait that begins with this sample, in order.

@@ -110,16 +110,22 @@ impl<'a> Selected<'a> {
         self.selection().frames
     }
 
-    /// Whether a frame fell in the time that was sampled and selected.
-    pub fn covers(&self, frame: &Frame) -> bool {
-        let (span, time) = (&self.shared.span, self.time_limits());
+    /// Whether a frame fell in the time that was sampled, and lost nothing.
+    pub(crate) fn has_sampled(&self, frame: &Frame) -> bool {
+        let span = &self.shared.span;
         let is_during = |pause: &Range<u64>| pause.start <= frame.start && frame.end <= pause.end;
         !frame.is_damaged
             && frame.start < span.end
             && frame.end > span.start
             && self.profile.thinning.kept_after(frame.start) >= frame.duration()
             && !self.profile.pauses.iter().any(is_during)
-            && time.start <= frame.start.max(span.start)
+    }
+
+    /// Whether all of a frame was sampled and lies in the selected time.
+    pub fn covers(&self, frame: &Frame) -> bool {
+        let time = self.time_limits();
+        self.has_sampled(frame)
+            && time.start <= frame.start.max(self.shared.span.start)
             && frame.end <= time.end
     }
 

@@ -13,14 +13,16 @@ const MOST_LISTED: usize = 3;
 const SLOWER: f64 = 0.9;
 
 impl Evidence<'_> {
+    /// `budget` is that of all the frames in question, and `u64::MAX` for other stretches.
     pub fn verdict(
         &self,
         account: &Account,
         usual: Option<&Account>,
         excess: Times,
+        budget: u64,
         last_state: Option<Kind>,
     ) -> Verdict {
-        let (mut kind, mut time) = excess.largest();
+        let (mut kind, mut time) = excess.decisive(account.times.running, budget);
         if time == 0 {
             // Late, and yet like a smooth frame in every state.
             (kind, time) = account.times.largest();

@@ -184,9 +184,12 @@ impl<'a> Verdicts<'a> {
                 last_state = Some(self.last_state(&pieces));
             }
         }
-        let mut verdict = self
-            .evidence
-            .verdict(&account, usual.as_ref(), excess, last_state);
+        let budget = frames
+            .iter()
+            .fold(0, |sum: u64, it| sum.saturating_add(it.budget));
+        let mut verdict =
+            self.evidence
+                .verdict(&account, usual.as_ref(), excess, budget, last_state);
         if frames.iter().all(|it| it.is_smooth()) {
             (verdict.kind, verdict.time) = (Kind::OnTime, verdict.times.total());
         }
@@ -197,7 +200,7 @@ impl<'a> Verdicts<'a> {
         let account = self.evidence.account(pieces);
         let last_state = is_unfinished.then(|| self.last_state(pieces));
         self.evidence
-            .verdict(&account, None, account.times, last_state)
+            .verdict(&account, None, account.times, u64::MAX, last_state)
     }
 
     /// With its excess. Threads of a pipeline wait for its slowest, so one that worked or wanted to
@@ -232,6 +235,7 @@ impl<'a> Verdicts<'a> {
             start: it.end - (it.end - it.start) / 4,
             ..it
         });
-        self.evidence.times(tail.as_slice()).largest().0
+        let times = self.evidence.times(tail.as_slice());
+        times.decisive(times.running, 0).0
     }
 }

@@ -556,7 +556,7 @@ fn causes_are_ranked_by_late_time_and_a_starved_frame_has_no_function() {
     for _ in 0..2 {
         run.frame(|run| {
             run.work(GAME, "main;update", 6);
-            run.work(GAME, "main;innocent", 12);
+            run.work(GAME, "main;innocent", 8);
             run.away(true, |run| run.turn(WORKER, "compress", 30));
         });
     }
@@ -564,6 +564,21 @@ fn causes_are_ranked_by_late_time_and_a_starved_frame_has_no_function() {
     assert_eq!(
         causes(run),
         [starved, cause("busy in decode", Some("decode"), &[21])]
+    );
+}
+
+#[test]
+fn work_that_overruns_the_budget_is_the_cause_though_it_shares_its_cpu() {
+    let mut run = Run::warmed_up();
+    run.frame(|run| {
+        for _ in 0..10 {
+            run.work(GAME, "main;decode", 4);
+            run.away(true, |run| run.turn(WORKER, "compress", 8));
+        }
+    });
+    assert_eq!(
+        causes(run),
+        [cause("busy in decode", Some("decode"), &[21])]
     );
 }
 
