@@ -13,6 +13,7 @@ mod left_out;
 mod merge;
 mod parse;
 mod role;
+mod runs;
 mod statistics;
 mod timeline;
 mod totals;

@@ -15,8 +15,12 @@ impl Capture {
     /// Adds a later capture, in any order, to one that is empty, parsed or made by merging.
     /// Repeats are dropped and gaps are noted.
     pub fn merge(&mut self, other: Capture) {
-        let (known, offered) = (self.observations(), other.observations());
         self.note_gaps(&other);
+        self.absorb(other);
+    }
+
+    pub(crate) fn absorb(&mut self, other: Capture) {
+        let (known, offered) = (self.observations(), other.observations());
         join(&mut self.gaps, other.gaps, |&gap| gap);
         if other.refresh_period != 0 {
             self.refresh_period = other.refresh_period;

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::SchedEvent;
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
     /// The rate to judge by, in place of the display's, the game's or the program's own.
@@ -17,8 +15,6 @@ pub struct Timeline {
     pub frames: Vec<Frame>,
     /// In order of their starts.
     pub sections: Vec<Section>,
-    /// A trace's scheduler events, on the frames' clock.
-    pub sched: Vec<SchedEvent>,
     pub warnings: Vec<String>,
     /// Times in which the source's frames went unseen.
     pub gaps: usize,

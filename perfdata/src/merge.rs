@@ -6,102 +6,127 @@
 mod binaries;
 mod checks;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::ops::Range;
 
 use self::binaries::Binaries;
+pub use self::checks::MergeError;
 use self::checks::Survey;
 use crate::bytes::Put;
 use crate::reader::{KALLSYMS_ATTACHMENT, LACKS_RECORDS_KEY};
-use crate::{Comm, Error, Record, RecordStats, Recording, Sample, Stamp, Words, Writer, context};
+use crate::{Comm, Event, Record, RecordStats, Recording, Sample, Stamp, Words, Writer, context};
 
-#[derive(Debug, thiserror::Error)]
-pub enum MergeError {
-    #[error(transparent)]
-    Read(#[from] Error),
-    #[error("cannot write the merged recording")]
-    Write(#[from] io::Error),
-    #[error("cannot merge {0}; to see them together, give `frameperf report` an -i for each")]
-    Incompatible(String),
-    #[error("{1:?} repeats samples of {0:?}, which would count twice; give each recording once")]
-    Repeated(PathBuf, PathBuf),
+/// Inputs that are known to fit into one file. Attachments are left to the caller, who knows
+/// which of them hold times.
+pub struct Merger<'a> {
+    surveys: Vec<Survey<'a>>,
+    events: Vec<Event>,
+    pub warnings: Vec<String>,
 }
 
-/// Writes into `file`, which must be empty. Returns warnings.
-pub fn merge(inputs: &[Recording], file: File) -> Result<Vec<String>, MergeError> {
-    let mut warnings = Vec::new();
-    let surveys = inputs.iter().map(|it| Survey::of(it, &mut warnings));
-    let mut surveys = surveys.collect::<Result<Vec<_>, _>>()?;
-    let events = checks::common_events(&surveys, &mut warnings)?;
-    let mut writer = Writer::new(file, &events)?;
-    describe(inputs, &mut writer)?;
-    if surveys.iter().any(|it| it.lacks_records) {
-        writer.set_meta(LACKS_RECORDS_KEY, "true")?;
+/// By pid, the time at which the merged file begins a program that its input begins at no time.
+pub type ProgramStarts = BTreeMap<u32, u64>;
+
+impl<'a> Merger<'a> {
+    pub fn new(inputs: &'a [Recording]) -> Result<Self, MergeError> {
+        let mut warnings = Vec::new();
+        let surveys = inputs.iter().map(|it| Survey::of(it, &mut warnings));
+        let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
+        let events = checks::common_events(&surveys, &mut warnings)?;
+        Ok(Self {
+            surveys,
+            events,
+            warnings,
+        })
     }
 
-    surveys.sort_by_key(|survey| survey.first_time);
-    let (mut binaries, mut threads) = (Binaries::default(), BTreeSet::new());
-    let mut end = 0;
-    for (number, survey) in surveys.iter().enumerate() {
-        let start = survey.first_time.max(end);
-        let shift = start - survey.first_time;
-        if shift > 0 {
-            let path = &survey.recording.path();
-            warnings.push(format!(
-                "{path:?} overlaps another input in time, and was moved {shift} ns later"
-            ));
-        }
-        for &(pid, tid) in survey.threads.intersection(&threads) {
-            let stamp = Stamp {
-                pid,
-                tid,
-                time: start,
-                ..Stamp::default()
-            };
-            let (is_exec, name) = (pid == tid, b"unknown");
-            writer.write(
-                0,
-                &Record::Comm(Comm {
-                    stamp,
+    /// For each input, the time that its records span.
+    pub fn spans(&self) -> impl Iterator<Item = Range<u64>> {
+        self.surveys.iter().map(|it| it.span.clone())
+    }
+
+    /// Writes into `file`, which must be empty. `shifts` move each input later, and must keep
+    /// their spans apart. The writer is returned unfinished.
+    pub fn write(
+        &self,
+        file: File,
+        shifts: &[u64],
+    ) -> Result<(Writer, Vec<ProgramStarts>), MergeError> {
+        let mut writer = Writer::new(file, &self.events)?;
+        describe(&self.surveys, &mut writer)?;
+        let mut order = Vec::from_iter(self.surveys.iter().zip(shifts).enumerate());
+        order.sort_by_key(|(_, (survey, shift))| survey.span.start.saturating_add(**shift));
+        let (mut binaries, mut threads) = (Binaries::default(), BTreeSet::new());
+        let mut programs = vec![ProgramStarts::new(); order.len()];
+        let mut end = 0;
+        for (number, (index, (survey, &shift))) in order.into_iter().enumerate() {
+            let (time, programs) = (
+                survey.span.start.saturating_add(shift).max(end),
+                &mut programs[index],
+            );
+            for &(pid, tid) in survey.threads.intersection(&threads) {
+                let stamp = Stamp {
                     pid,
                     tid,
-                    is_exec,
-                    name,
-                }),
+                    time,
+                    ..Stamp::default()
+                };
+                let (is_exec, name) = (pid == tid, b"unknown");
+                writer.write(
+                    0,
+                    &Record::Comm(Comm {
+                        stamp,
+                        pid,
+                        tid,
+                        is_exec,
+                        name,
+                    }),
+                )?;
+                programs.insert(pid, time);
+            }
+            threads.extend(&survey.threads);
+            binaries.begin(number, survey.recording);
+            let last = copy_records(
+                survey.recording,
+                time,
+                shift,
+                &mut binaries,
+                programs,
+                &mut writer,
             )?;
+            end = last.saturating_add(1);
         }
-        threads.extend(&survey.threads);
-        binaries.begin(number, survey.recording);
-        end = copy_records(survey.recording, start, shift, &mut binaries, &mut writer)?
-            .saturating_add(1);
+        for binary in binaries.finish() {
+            writer.add_binary(binary)?;
+        }
+        Ok((writer, programs))
     }
-    for binary in binaries.finish() {
-        writer.add_binary(binary)?;
-    }
-    writer.finish()?;
-    Ok(warnings)
 }
 
 /// Where inputs disagree on the host or on a meta entry, the first wins.
-fn describe(inputs: &[Recording], writer: &mut Writer) -> io::Result<()> {
-    let mut attachments = BTreeSet::new();
+fn describe(surveys: &[Survey], writer: &mut Writer) -> io::Result<()> {
+    let mut kernel_names = BTreeSet::new();
     let mut totals: Option<RecordStats> = None;
-    for input in inputs.iter().rev() {
+    for input in surveys.iter().rev().map(|it| it.recording) {
         writer.set_host(input.host())?;
-        for (key, value) in input.meta().iter().filter(|(key, _)| *key != "record_stat") {
+        // The time at which states began is true of its own input alone.
+        let is_shared = |key: &str| !matches!(key, "record_stat" | "thread_states_since");
+        for (key, value) in input.meta().iter().filter(|(key, _)| is_shared(key)) {
             writer.set_meta(key, value)?;
         }
         writer.set_tracepoints(input.tracepoints().to_vec());
-        attachments.extend(input.all_attachments());
-        attachments.extend(input.kallsyms().map(|text| (KALLSYMS_ATTACHMENT, text)));
+        kernel_names.extend(input.kallsyms());
         if let Some(stats) = input.stats() {
             totals.get_or_insert_default().add(stats);
         }
     }
-    for (kind, bytes) in attachments {
-        writer.add_attachment(kind, bytes)?;
+    for text in kernel_names {
+        writer.add_attachment(KALLSYMS_ATTACHMENT, text)?;
+    }
+    if surveys.iter().any(|it| it.lacks_records) {
+        writer.set_meta(LACKS_RECORDS_KEY, "true")?;
     }
     totals.map_or(Ok(()), |totals| writer.set_stats(&totals))
 }
@@ -112,6 +137,7 @@ fn copy_records(
     start: u64,
     shift: u64,
     binaries: &mut Binaries,
+    programs: &mut ProgramStarts,
     writer: &mut Writer,
 ) -> Result<u64, MergeError> {
     let arch = &input.host().arch;
@@ -139,6 +165,13 @@ fn copy_records(
         }
         // What a recorder made up has no time, and keeps its place.
         let time = if record.time() == 0 {
+            match &record {
+                Record::Comm(it) if it.is_exec => programs.insert(it.pid, last),
+                Record::Fork(it) if it.pid == it.tid && it.pid != it.parent_pid => {
+                    programs.insert(it.pid, last)
+                }
+                _ => None,
+            };
             last
         } else {
             record.time().saturating_add(shift)

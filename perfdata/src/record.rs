@@ -209,6 +209,20 @@ impl Record<'_> {
         }
     }
 
+    /// Makes `span`, which starts out empty, hold the record's time if it has one.
+    #[inline]
+    pub fn widen(&self, span: &mut std::ops::Range<u64>) {
+        let time = self.time();
+        if time != 0 {
+            span.start = if span.end == 0 {
+                time
+            } else {
+                span.start.min(time)
+            };
+            span.end = span.end.max(time.saturating_add(1));
+        }
+    }
+
     /// 0 if the record has no time.
     #[inline]
     pub fn time(&self) -> u64 {

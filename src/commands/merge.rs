@@ -5,8 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use frameperf_frames::NOTES;
-use frameperf_perfdata::{Draft, Progress, Recording, add_attachment};
+use frameperf_perfdata::{Draft, Progress, Recording};
 use tempfile::NamedTempFile;
 
 use crate::progress::{Gauge, Stage};
@@ -69,11 +68,5 @@ impl Args {
 
 fn merge(inputs: &[Recording], path: &Path) -> Result<Vec<String>> {
     let file = File::create(path).context("cannot write the merged recording")?;
-    let warnings = frameperf_perfdata::merge(inputs, file)?;
-    // The result is a finished file, and would otherwise hide that an input was not.
-    if !warnings.is_empty() {
-        let notes = warnings.iter().map(|it| format!("when merging: {it}\n"));
-        add_attachment(path, NOTES, notes.collect::<String>().as_bytes())?;
-    }
-    Ok(warnings)
+    Ok(frameperf_import::merge_files(inputs, file)?)
 }

@@ -106,6 +106,6 @@ fn loading_is_one_pass_and_merging_two_for_each_input() {
     let progress = Progress::default();
     let open = |file| Recording::open(lab.path(file)).unwrap();
     let inputs = RECORDINGS.map(|(file, ..)| open(file).watched_by(&progress));
-    frameperf_perfdata::merge(&inputs, tempfile::tempfile().unwrap()).unwrap();
+    frameperf_import::merge_files(&inputs, tempfile::tempfile().unwrap()).unwrap();
     assert_eq!(progress.passes(), 4.0);
 }

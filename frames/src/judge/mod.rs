@@ -5,8 +5,10 @@ mod framestats;
 mod marked;
 mod presents;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::cadence::refresh_period;
@@ -18,16 +20,49 @@ use crate::{
 const SIXTY_HZ: u64 = 16_666_667;
 
 impl Timeline {
-    /// One source gives the frames: the first of the user's frame function, markers, framestats or
-    /// SurfaceFlinger, present calls, and the trace.
     pub fn new(capture: &Capture, rules: &Rules) -> Timeline {
+        Self::of_runs(capture, &[], rules)
+    }
+
+    /// Judges each of `runs` by itself, so that none lends another its source, its cadence or
+    /// the start of a frame. They are in order, and cover all time.
+    pub fn of_runs(capture: &Capture, runs: &[Range<u64>], rules: &Rules) -> Timeline {
         let forced = rules
             .fps
             .map(|fps| ((1e9 / fps).round() as u64).clamp(1, 1_000_000 * MS));
         let mut timeline = Timeline {
-            sections: sections(capture),
-            sched: sched(capture),
             warnings: capture.warnings.clone(),
+            ..Timeline::default()
+        };
+        let (mut most, mut sources) = (0, BTreeSet::new());
+        for part in split(capture, runs) {
+            let run = Self::of_run(&part, forced);
+            if run.frames.len() > most || timeline.source == Source::None {
+                (most, timeline.source) = (run.frames.len(), run.source);
+            }
+            sources.extend(run.frames.first().map(|_| run.source.name()));
+            timeline.frames.extend(run.frames);
+            timeline.sections.extend(run.sections);
+            timeline.gaps += run.gaps;
+            timeline.lost_frames = timeline.lost_frames.max(run.lost_frames);
+            timeline.warnings.extend(run.warnings);
+        }
+        if sources.len() > 1 {
+            let sources = Vec::from_iter(sources).join(", ");
+            timeline.warnings.push(format!(
+                "the recordings have frames of different sources ({sources}), each judged by its \
+                 own rule; for the causes of frames known only from presents, give their \
+                 recording alone"
+            ));
+        }
+        timeline.finish(capture)
+    }
+
+    /// One source leads: the first of the user's frame function, markers, framestats or
+    /// SurfaceFlinger, present calls, and the trace.
+    fn of_run(capture: &Capture, forced: Option<u64>) -> Timeline {
+        let mut timeline = Timeline {
+            sections: sections(capture),
             ..Timeline::default()
         };
         let layers = drawing_layers(&capture.layers);
@@ -58,18 +93,22 @@ impl Timeline {
         } else {
             timeline.add_trace(capture, forced);
         }
-        timeline.note_left_out(capture);
-        timeline.frames.sort_by_key(|it| it.start);
-        for (frame, number) in timeline.frames.iter_mut().zip(1..) {
+        timeline
+    }
+
+    fn finish(mut self, capture: &Capture) -> Timeline {
+        self.note_left_out(capture);
+        self.frames.sort_by_key(|it| it.start);
+        for (frame, number) in self.frames.iter_mut().zip(1..) {
             frame.number = number;
         }
         let losses = [
             (
-                timeline.gaps as u64,
+                self.gaps as u64,
                 "gaps in the data hide an unknown number of frames",
             ),
             (
-                timeline.lost_frames,
+                self.lost_frames,
                 "frames were drawn but lost before they could be read",
             ),
             (
@@ -82,9 +121,9 @@ impl Timeline {
             ),
         ];
         for (count, what) in losses.into_iter().filter(|it| it.0 > 0) {
-            timeline.warnings.push(format!("{count} {what}"));
+            self.warnings.push(format!("{count} {what}"));
         }
-        timeline
+        self
     }
 
     fn add_marked(
@@ -182,13 +221,29 @@ fn clock_error(capture: &Capture) -> i64 {
     }
 }
 
-fn sched(capture: &Capture) -> Vec<SchedEvent> {
-    let error = clock_error(capture);
-    let corrected = capture.sched.iter().map(|&it| SchedEvent {
-        time: it.time.saturating_add_signed(error),
-        ..it
-    });
-    corrected.collect()
+fn split<'a>(capture: &'a Capture, runs: &[Range<u64>]) -> Vec<Cow<'a, Capture>> {
+    match runs {
+        [] | [_] => vec![Cow::Borrowed(capture)],
+        _ => runs
+            .iter()
+            .map(|it| Cow::Owned(capture.during(it)))
+            .collect(),
+    }
+}
+
+impl Capture {
+    /// A trace's scheduler events, on the frames' clock.
+    pub fn sched_events(&self, runs: &[Range<u64>]) -> Vec<SchedEvent> {
+        let mut events = Vec::new();
+        for part in split(self, runs) {
+            let error = clock_error(&part);
+            events.extend(part.sched.iter().map(|&it| SchedEvent {
+                time: it.time.saturating_add_signed(error),
+                ..it
+            }));
+        }
+        events
+    }
 }
 
 fn sections(capture: &Capture) -> Vec<Section> {

@@ -1,10 +1,12 @@
 //! Whether recordings fit into one file, which has one list of events and one kernel.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::ops::Range;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::MergeError;
 use crate::sample_type as field;
 use crate::{
     AttrFlag, BinaryKind, CpuMode, EmbeddedSymbol, Error, Event, FileId, Record, Recording,
@@ -17,10 +19,22 @@ const BASE_FIELDS: u64 =
 const OPTIONAL_FIELDS: u64 = field::CALLCHAIN | field::RAW | field::REGS_USER | field::STACK_USER;
 const ID_FIELDS: u64 = field::IDENTIFIER | field::STREAM_ID;
 
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    #[error(transparent)]
+    Read(#[from] Error),
+    #[error("cannot write the merged recording")]
+    Write(#[from] io::Error),
+    #[error("cannot merge {0}; to see them together, give `frameperf report` an -i for each")]
+    Incompatible(String),
+    #[error("{1:?} repeats samples of {0:?}, which would count twice; give each recording once")]
+    Repeated(PathBuf, PathBuf),
+}
+
 /// What a first pass learns of an input.
 pub struct Survey<'a> {
     pub recording: &'a Recording,
-    pub first_time: u64,
+    pub span: Range<u64>,
     /// Each (pid, tid), and each process's main thread.
     pub threads: BTreeSet<(u32, u32)>,
     pub lacks_records: bool,
@@ -38,7 +52,7 @@ impl<'a> Survey<'a> {
             .find(|it| it.path == KERNEL_PATH);
         let mut survey = Survey {
             recording,
-            first_time: 0,
+            span: 0..0,
             threads: BTreeSet::new(),
             lacks_records: false,
             samples: SampleSet::default(),
@@ -55,10 +69,7 @@ impl<'a> Survey<'a> {
 
     fn note(&mut self, record: &Record) {
         self.samples.add(record);
-        let time = record.time();
-        if time != 0 && (self.first_time == 0 || time < self.first_time) {
-            self.first_time = time;
-        }
+        record.widen(&mut self.span);
         let (pid, tid) = match record {
             Record::Mmap(mmap) if mmap.path.starts_with(KERNEL_PATH) => {
                 if let FileId::BuildId(id) = &mmap.file {
@@ -95,6 +106,12 @@ impl<'a> Survey<'a> {
             .is_some_and(|it| it == "true")
     }
 
+    fn states(&self) -> (bool, Option<&String>) {
+        let mut events = self.recording.events().iter();
+        let has_switches = events.any(|it| it.attr.flag(AttrFlag::ContextSwitch));
+        (has_switches, self.recording.meta().get("first_state_event"))
+    }
+
     fn difference(&self, other: &Survey) -> Option<String> {
         let events = [self, other].map(|it| it.recording.events());
         let is_same = |(a, b): (&Event, &Event)| {
@@ -116,6 +133,8 @@ impl<'a> Survey<'a> {
             ))
         } else if self.is_off_cpu() != other.is_off_cpu() {
             Some("only one traces time off the CPU".to_owned())
+        } else if self.states() != other.states() {
+            Some("they follow threads on and off their CPUs in different ways".to_owned())
         } else if a.arch != b.arch {
             Some(format!(
                 "their architectures differ ({:?} and {:?})",
@@ -184,13 +203,6 @@ pub fn common_events(
                  were left out (sample_type {dropped:#x})"
             ));
         }
-    }
-    if surveys.len() > 1 && surveys[0].is_off_cpu() {
-        warnings.push(
-            "a thread that is in two inputs seems to wait from one to the next; \
-             `frameperf report` with an -i for each input avoids that"
-                .to_owned(),
-        );
     }
     Ok(events)
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use frameperf_perfdata::{
-    Comm, EmbeddedBinary, FileId, Host, Mmap, Record, Recording, Sample, Stamp, Writer, merge,
+    Comm, EmbeddedBinary, FileId, Host, Merger, Mmap, Record, Recording, Sample, Stamp, Writer,
 };
 
 use crate::support;
@@ -62,8 +62,9 @@ fn only_the_same_build_shares_symbols() {
             input(&path("a"), first, 0, "x86_64"),
             input(&path("b"), second, 1, "x86_64"),
         ];
-        let warnings = merge(&inputs, File::create(path("out")).unwrap()).unwrap();
-        assert!(warnings[0].contains("moved 1 ns later"), "{warnings:?}");
+        let file = File::create(path("out")).unwrap();
+        let (writer, _) = Merger::new(&inputs).unwrap().write(file, &[0, 1]).unwrap();
+        writer.finish().unwrap();
         let merged = Recording::open(path("out")).unwrap();
         let symbols = |file: &FileId| {
             merged
@@ -101,7 +102,7 @@ fn other_architectures_are_refused() {
         input(&path("a"), b"a", 0, "x86_64"),
         input(&path("b"), b"a", 0, "aarch64"),
     ];
-    let error = merge(&inputs, File::create(path("out")).unwrap()).unwrap_err();
+    let error = Merger::new(&inputs).err().unwrap();
     assert!(
         error.to_string().contains("architectures differ"),
         "{error}"

@@ -4,45 +4,39 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use frameperf_frames::{ATTACHMENT, Capture, FrameStats, NOTES, Rules, Source, Timeline};
-use frameperf_perfdata::{AttrFlag, Recording};
+use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, Timeline};
+use frameperf_perfdata::Recording;
 use frameperf_profile::Profile;
 use frameperf_symbols::read_file;
 
+use crate::clock::Clock;
 use crate::error::Error;
-
-/// Linux's number for the clock, on every architecture.
-const CLOCK_MONOTONIC: i32 = 1;
+use crate::runs;
 
 /// A frame is damaged if samples were lost in more than one part in so many of it.
 const TOLERATED_LOSS: u64 = 20;
 
-const OTHER_CLOCK: &str = "the samples are not on CLOCK_MONOTONIC as frames are; \
-    record with frameperf, `simpleperf record --clockid monotonic` or `perf record -k mono`";
-
-/// A recording's own frames never keep it from being read.
-pub(super) fn read_attachments(recording: &Recording, profile: &mut Profile) {
-    profile.has_other_clock = recording.events().first().is_some_and(|event| {
-        !event.attr.flag(AttrFlag::UseClockid) || event.attr.clockid() != CLOCK_MONOTONIC
-    });
-    for text in recording.attachments(NOTES).map(String::from_utf8_lossy) {
-        profile.notes.extend(text.lines().map(str::to_owned));
-    }
-    let mut damage = None;
+/// A recording's own frames, and a warning if some are damaged. They never keep it from being read.
+pub fn stored(recording: &Recording) -> (Capture, Option<String>) {
+    let (mut capture, mut damage) = (Capture::default(), None);
     for part in recording.attachments(ATTACHMENT).map(Capture::decode) {
         match part {
-            Ok(part) => profile.capture.merge(part),
-            Err(error) => damage = Some(error),
+            Ok(part) => capture.merge(part),
+            Err(error) => damage = Some(format!("some stored frames were left out: {error}")),
         }
     }
-    let damage = damage.map(|error| format!("some stored frames were left out: {error}"));
-    profile.warnings.extend(damage);
+    (capture, damage)
 }
 
 /// Makes the timeline from the recordings' own frames and from `dumps`.
-pub fn judge(profile: &mut Profile, dumps: &[PathBuf], rules: &Rules) -> Result<(), Error> {
+pub fn judge(
+    profile: &mut Profile,
+    dumps: &[PathBuf],
+    rules: &Rules,
+    clock: &Clock,
+) -> Result<(), Error> {
     for path in dumps {
-        let capture = read_dump(profile, path, rules)?;
+        let capture = read_dump(profile, path, rules, clock)?;
         profile.capture.merge(capture);
     }
     if profile.capture.is_empty() {
@@ -51,21 +45,15 @@ pub fn judge(profile: &mut Profile, dumps: &[PathBuf], rules: &Rules) -> Result<
     let mut capture = std::mem::take(&mut profile.capture);
     let other_apps = keep_one_app(profile, &mut capture);
     profile.capture = capture;
-    profile.timeline = Timeline::new(&profile.capture, rules);
+    profile.timeline = Timeline::of_runs(&profile.capture, &runs::times(clock.runs), rules);
     profile.timeline.warnings.extend(other_apps);
     profile
         .warnings
         .extend(profile.timeline.warnings.iter().cloned());
     mark_damaged_frames(profile);
-    if let Some(distance) = span_of(&profile.timeline).and_then(|span| distance_to(profile, span)) {
-        profile
-            .warnings
-            .push(format!("the stored frames {distance}"));
-    } else if profile.has_other_clock {
-        profile.warnings.push(format!(
-            "samples may be matched with the wrong frames: {OTHER_CLOCK}"
-        ));
-    }
+    profile
+        .warnings
+        .extend(clock.doubt(span_of(&profile.timeline)));
     Ok(())
 }
 
@@ -93,7 +81,12 @@ fn mark_damaged_frames(profile: &mut Profile) {
     }
 }
 
-fn read_dump(profile: &Profile, path: &Path, rules: &Rules) -> Result<Capture, Error> {
+fn read_dump(
+    profile: &Profile,
+    path: &Path,
+    rules: &Rules,
+    clock: &Clock,
+) -> Result<Capture, Error> {
     let refuse = |reason: String| Error::FrameData {
         path: path.to_owned(),
         reason,
@@ -121,10 +114,9 @@ fn read_dump(profile: &Profile, path: &Path, rules: &Rules) -> Result<Capture, E
             own.rows[0].pid
         )));
     }
-    match distance_to(profile, span) {
-        Some(distance) => Err(refuse(format!("its frames {distance}"))),
-        None => Ok(capture),
-    }
+    clock
+        .refusal(span)
+        .map_or(Ok(capture), |why| Err(refuse(why)))
 }
 
 /// Keeps the framestats of the recorded app; of several, that which drew most meanwhile.
@@ -157,35 +149,6 @@ fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
 
 fn has_process(profile: &Profile, pid: u32) -> bool {
     profile.threads.iter().any(|(_, thread)| thread.pid == pid)
-}
-
-/// How far `frames` lie from the samples and what to do about it, unless the two overlap.
-fn distance_to(profile: &Profile, frames: Range<u64>) -> Option<String> {
-    let samples = profile.sampled_span();
-    let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
-    let distance = if samples.is_empty() {
-        return None;
-    } else if frames.end < samples.start {
-        format!(
-            "end {:.3} s before the first sample",
-            seconds(samples.start - frames.end)
-        )
-    } else if frames.start > samples.end {
-        format!(
-            "begin {:.3} s after the last sample",
-            seconds(frames.start - samples.end)
-        )
-    } else {
-        return None;
-    };
-    let remedy = if profile.has_other_clock {
-        OTHER_CLOCK
-    } else {
-        "capture both in the same run"
-    };
-    Some(format!(
-        "{distance}, so the clocks do not overlap: {remedy}"
-    ))
 }
 
 fn span_of(timeline: &Timeline) -> Option<Range<u64>> {

@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use frameperf_perfdata::{AttrFlag, Dialect, Mmap, Recording};
+use frameperf_perfdata::{Dialect, Mmap, Recording};
 use frameperf_symbols::{
     JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, SearchOptions, printable, process_start,
 };
@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 
 use crate::namesakes::is_other_file;
 
-const CLOCK_MONOTONIC: i32 = 1;
 /// A process that perf stops with a signal may write a little after perf has.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -48,8 +47,7 @@ impl<'a> JitSources<'a> {
     }
 
     pub fn has_monotonic_clock(&self) -> bool {
-        let mut attrs = self.recording.events().iter().map(|event| &event.attr);
-        attrs.all(|attr| attr.flag(AttrFlag::UseClockid) && attr.clockid() == CLOCK_MONOTONIC)
+        crate::clock::is_monotonic(self.recording)
     }
 
     /// From the jitdump that the process mapped, or else from its map.

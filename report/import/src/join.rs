@@ -1,24 +1,34 @@
 //! Makes one whole profile of recordings and dumps.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use frameperf_frames::Rules;
 use frameperf_profile::{Owners, Profile};
 
+use crate::clock::Clock;
 use crate::error::Error;
-use crate::{frames, merge, traced_schedule};
+use crate::runs::{self, Input, Run};
+use crate::{frames, merge, seams, traced_schedule};
 
 /// A recording that was read, but whose frames are not yet judged.
 pub struct Part {
-    path: PathBuf,
-    profile: Profile,
+    pub(crate) path: PathBuf,
+    pub(crate) profile: Profile,
+    /// The time that its records span.
+    pub(crate) records: Range<u64>,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) is_monotonic: bool,
 }
 
 impl Part {
     pub fn new(path: &Path, profile: Profile) -> Self {
         Self {
             path: path.to_owned(),
+            records: profile.sampled_span(),
             profile,
+            runs: vec![Run::default()],
+            is_monotonic: true,
         }
     }
 }
@@ -31,19 +41,44 @@ pub fn join(mut parts: Vec<Part>, dumps: &[PathBuf], rules: &Rules) -> Result<Pr
             return Err(Error::Repeated(part.path.clone(), earlier.path.clone()));
         }
     }
+    let inputs = parts.iter().map(|it| Input {
+        path: &it.path,
+        records: it.records.clone(),
+        capture: &it.profile.capture,
+        runs: &it.runs,
+    });
+    let mut layout = runs::lay_out(&Vec::from_iter(inputs));
     if parts.len() > 1 {
-        for Part { path, profile } in &mut parts {
+        for (Part { path, profile, .. }, &shift) in parts.iter_mut().zip(&layout.shifts) {
             profile
                 .warnings
                 .iter_mut()
                 .for_each(|it| *it = format!("{path:?}: {it}"));
+            if shift > 0 {
+                merge::shift(profile, shift);
+            }
         }
     }
+    let is_monotonic = parts.iter().all(|it| it.is_monotonic);
     let mut profile = merge::merge(parts.into_iter().map(|it| it.profile).collect());
-    frames::judge(&mut profile, dumps, rules)?;
+    profile.warnings.append(&mut layout.warnings);
+    let runs = runs::times(&layout.runs);
+    if runs.len() > 1 {
+        seams::close(&mut profile, &runs);
+    }
+    let clock = Clock {
+        sampled: profile.sampled_span(),
+        is_monotonic,
+        runs: &layout.runs,
+    };
+    frames::judge(&mut profile, dumps, rules, &clock)?;
     if !profile.timeline.frames.is_empty() {
         profile.owners = Owners::new(&profile.threads, &profile.samples);
+        if runs.len() > 1 {
+            seams::name_owners(&mut profile, &runs);
+        }
     }
-    traced_schedule::complete(&mut profile);
+    traced_schedule::complete(&mut profile, &runs);
+    seams::forget_threads(&mut profile.schedule, &runs);
     Ok(profile)
 }

@@ -1,6 +1,7 @@
 //! Turns recordings and frame dumps into one [`Profile`]: [`read`] each, then [`join`] them.
 
 mod chain;
+mod clock;
 mod command_line;
 mod counters;
 mod debuginfod;
@@ -19,6 +20,7 @@ mod kernel_offsets;
 mod lines;
 mod listings;
 mod merge;
+mod merge_files;
 mod namesakes;
 mod needed;
 mod options;
@@ -28,8 +30,10 @@ mod read;
 mod regions;
 mod replay;
 mod resolve;
+mod runs;
 mod sample_gaps;
 mod schedule;
+mod seams;
 mod stacks;
 mod symbol_maps;
 mod threads;
@@ -46,6 +50,7 @@ pub use debuginfod::DebuginfodOptions;
 pub use error::Error;
 pub use join::{Part, join};
 pub use kernel_offsets::KernelWindows;
+pub use merge_files::merge_files;
 pub use needed::{NeededFile, needed_files};
 pub use options::LoadOptions;
 pub use read::read;

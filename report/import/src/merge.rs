@@ -1,7 +1,6 @@
 //! Joins profiles. Each was resolved by itself, so none can lend another its names.
 
 use std::hash::Hash;
-use std::ops::Range;
 
 use frameperf_profile::{
     Id, Location, Profile, Sample, Schedule, SourceLine, Stack, Table, Thinning, Wait, Waits,
@@ -109,7 +108,6 @@ pub fn merge(mut profiles: Vec<Profile>) -> Profile {
         stack_forms,
         waits,
         schedule,
-        pauses: pauses(&profiles),
         thinning: Thinning::merge(profiles.iter().map(|it| &it.thinning)),
         ..profiles.remove(0)
     };
@@ -124,10 +122,9 @@ fn add_notes(merged: &mut Profile, mut other: Profile) {
     if !merged.arch.split(", ").any(|arch| arch == other.arch) {
         merged.arch = format!("{}, {}", merged.arch, other.arch);
     }
-    merged.capture.merge(other.capture);
+    merged.capture.append_run(other.capture);
     merged.sample_gaps.append(&mut other.sample_gaps);
     merged.sample_gaps.sort_by_key(|gap| gap.start);
-    merged.has_other_clock |= other.has_other_clock;
     merged.lacks_records |= other.lacks_records;
     merged.lacks_cpus |= other.lacks_cpus;
     merged.lacks_times |= other.lacks_times;
@@ -146,16 +143,36 @@ fn add_notes(merged: &mut Profile, mut other: Profile) {
     }
 }
 
-fn pauses(profiles: &[Profile]) -> Vec<Range<u64>> {
-    let mut spans: Vec<_> = profiles.iter().map(Profile::sampled_span).collect();
-    spans.sort_by_key(|span| span.start);
-    let mut reached = 0;
-    let before = spans.into_iter().map(|span| {
-        let pause = reached..span.start;
-        reached = reached.max(span.end);
-        pause
-    });
-    before.filter(|pause| !pause.is_empty()).collect()
+/// Moves all that has a time later.
+pub fn shift(profile: &mut Profile, by: u64) {
+    for sample in std::mem::take(&mut profile.samples).iter() {
+        profile.samples.push(Sample {
+            time: sample.time.saturating_add(by),
+            ..sample
+        });
+    }
+    profile.capture.shift(by);
+    profile.thinning.shift(by);
+    let schedule = &mut profile.schedule;
+    let waits = profile.waits.all.iter_mut();
+    (waits.flat_map(|it| [&mut it.leaving.time].into_iter().chain(&mut it.end)))
+        .chain(
+            profile
+                .sample_gaps
+                .iter_mut()
+                .flat_map(|it| [&mut it.start, &mut it.end]),
+        )
+        .chain(schedule.changes.iter_mut().map(|it| &mut it.time))
+        .chain(
+            schedule
+                .frequencies
+                .values_mut()
+                .flatten()
+                .map(|it| &mut it.0),
+        )
+        .chain(&mut schedule.ends)
+        .chain([&mut schedule.last_own_change])
+        .for_each(|time| *time = time.saturating_add(by));
 }
 
 /// A table with one row for each key.

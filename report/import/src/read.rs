@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use frameperf_frames::NOTES;
 use frameperf_perfdata::{
     self as perfdata, Record, RecordStats, Recording, SampleSet, sample_type,
 };
@@ -23,7 +24,7 @@ use crate::resolve::Resolver;
 use crate::schedule::Scheduler;
 use crate::symbol_maps::SymbolMaps;
 use crate::waits::WaitLog;
-use crate::{frames, java, lines, sample_gaps};
+use crate::{clock, frames, java, lines, runs, sample_gaps};
 
 pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     let recording = Recording::open(path)?.watched_by(&options.progress);
@@ -47,7 +48,9 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     let mut counters = Counters::default();
     let mut losses = Vec::new();
     let mut sample_set = SampleSet::default();
+    let mut records = 0..0;
     let reading = recording.read(|event, record| {
+        record.widen(&mut records);
         if let Record::Lost { stamp, .. } = record {
             losses.push(*stamp);
         }
@@ -85,12 +88,20 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     };
     profile.lacks_cpus = lacks(sample_type::CPU);
     profile.lacks_times = lacks(sample_type::TIME);
-    profile.sample_gaps = sample_gaps::find(&recording, &losses, &profile);
+    let runs = runs::of(&recording);
+    let (kept, mut thinnings) = (lines::numbers(&recording, "kept"), Vec::new());
+    for run in runs::times(&runs) {
+        let gaps = sample_gaps::find(&recording, &losses, &profile, &run);
+        profile.sample_gaps.extend(gaps);
+        let kept = kept.iter().copied().filter(|it| run.contains(&it[0]));
+        thinnings.push(Thinning::of_kept(kept.collect(), 0));
+    }
+    profile.thinning = Thinning::merge(thinnings.iter());
     let left_out = recording
         .meta()
         .get("left_out_samples")
         .and_then(|it| it.parse().ok());
-    profile.thinning = Thinning::of_kept(lines::numbers(&recording, "kept"), left_out.unwrap_or(0));
+    profile.thinning.left_out = left_out.unwrap_or(0);
     if let Some(selection) = recording.meta().get("selection") {
         let selection = printable(selection.as_bytes());
         warnings.push(format!("this recording is a selection: {selection}"));
@@ -102,7 +113,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     profile.events = events.table.clone();
     java::tidy(&mut profile, &recording, mapping.as_ref());
     if let Some((scheduler, waits)) = scheduler {
-        scheduler.finish(&recording, &mut profile);
+        scheduler.finish(&recording, &runs, &mut profile);
         waits.finish(&recording, &mut profile);
     }
     if let Some(stats) = recording.stats() {
@@ -120,10 +131,20 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     if total.is_none() {
         return Err(Error::TooHeavy(path.to_owned()));
     }
-    frames::read_attachments(&recording, &mut profile);
+    for text in recording.attachments(NOTES).map(String::from_utf8_lossy) {
+        profile.notes.extend(text.lines().map(str::to_owned));
+    }
+    let (capture, damage) = frames::stored(&recording);
+    profile.capture = capture;
+    profile.warnings.extend(damage);
     warnings.append(&mut profile.warnings);
     profile.warnings = warnings;
-    Ok(Part::new(path, profile))
+    Ok(Part {
+        records,
+        runs,
+        is_monotonic: clock::is_monotonic(&recording),
+        ..Part::new(path, profile)
+    })
 }
 
 /// The recorder's totals include what its records tell, unless it was killed before updating them.

@@ -10,18 +10,24 @@ use crate::lines::numbers;
 /// A recorder that states no gaps notes a loss up to so long before the samples that precede it end.
 const EARLY_NOTICE_NS: u64 = 30_000_000;
 
-/// In order and apart. `losses` are the stamps of the recording's LOST records.
-pub fn find(recording: &Recording, losses: &[Stamp], profile: &Profile) -> Vec<Range<u64>> {
+/// Those of one run, in order and apart. `losses` are the stamps of the recording's LOST records.
+pub fn find(
+    recording: &Recording,
+    losses: &[Stamp],
+    profile: &Profile,
+    run: &Range<u64>,
+) -> Vec<Range<u64>> {
     let stated = numbers(recording, "sample_gaps").into_iter();
+    let stated = stated.filter(|it| run.contains(&it[0]));
     let mut gaps: Vec<_> = stated.map(|[start, end, _cpu]| start..end).collect();
     if gaps.is_empty() && !losses.is_empty() {
         let times_on = |cpu: Option<u32>| {
             let samples = profile.samples.iter();
             let samples = samples.filter(|it| cpu.is_none_or(|cpu| u32::from(it.cpu) == cpu));
-            Vec::from_iter(samples.map(|it| it.time))
+            Vec::from_iter(samples.map(|it| it.time).filter(|it| run.contains(it)))
         };
         let mut times = rustc_hash::FxHashMap::default();
-        for loss in losses {
+        for loss in losses.iter().filter(|it| run.contains(&it.time)) {
             // The kernel's own record tells whose ring was full.
             let cpu = (loss.pid != u32::MAX && !profile.lacks_cpus).then_some(loss.cpu);
             let times = times.entry(cpu).or_insert_with(|| times_on(cpu));

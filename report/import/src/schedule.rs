@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::events::{Events, Role};
 use crate::lines::numbers;
 use crate::replay::Replay;
+use crate::runs::Run;
 
 /// Bits of a tracepoint's `common_flags`: in a hard interrupt, a soft one, or an NMI.
 const IN_INTERRUPT: u8 = 0x08 | 0x10 | 0x40;
@@ -90,7 +91,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Comes after the last change to any stack, and before the waits leave the samples.
-    pub fn finish(mut self, recording: &Recording, profile: &mut Profile) {
+    pub fn finish(mut self, recording: &Recording, runs: &[Run], profile: &mut Profile) {
         let changes = &mut self.schedule.changes;
         let switches = changes
             .iter()
@@ -136,10 +137,12 @@ impl<'a> Scheduler<'a> {
                 step: Step::Lost,
             });
         }
-        let since = recording.meta().get("thread_states_since");
-        if let Some(time) = since.and_then(|it| it.parse().ok()) {
+        for run in runs.iter().filter(|it| it.states_since != 0) {
             // Earlier births and samples would begin states whose ends went unseen.
-            schedule.changes.retain(|it| it.time >= time);
+            let time = run.states_since;
+            schedule
+                .changes
+                .retain(|it| !(run.start..time).contains(&it.time));
             let (tid, cpu, step) = (0, 0, Step::Lost);
             schedule.changes.insert(
                 0,

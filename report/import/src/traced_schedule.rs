@@ -1,13 +1,14 @@
 //! Completes a recording's schedule with what its frames and a trace tell.
 
+use std::ops::Range;
+
 use frameperf_frames::{SchedEvent, SchedKind, Source, Timeline};
 use frameperf_profile::{Change, Profile, Step, Waker};
 
 /// The recording's own switches go before a trace's, which then only adds the wake-ups.
-pub fn complete(profile: &mut Profile) {
-    let last_marked = last_marked(&profile.timeline);
+pub fn complete(profile: &mut Profile, runs: &[Range<u64>]) {
+    let traced = profile.capture.sched_events(runs);
     let schedule = &mut profile.schedule;
-    let traced = std::mem::take(&mut profile.timeline.sched);
     let is_wake = |it: &Change| matches!(it.step, Step::Woken(_));
     if let Some(last) = traced.last() {
         let changes = traced.iter().map(change);
@@ -19,24 +20,44 @@ pub fn complete(profile: &mut Profile) {
             schedule.changes.sort_by_key(|it| it.time);
         }
     }
-    if let Some(end) = schedule.ends.last_mut() {
-        *end = last_marked.max(*end);
+    let has_trace = !traced.is_empty();
+    if let [run] = runs {
+        if let Some(end) = schedule.ends.last_mut() {
+            *end = last_marked(&profile.timeline, has_trace, run).max(*end);
+        }
+    } else if !schedule.ends.is_empty() {
+        // Each run's states end where they would in that run alone.
+        for run in runs {
+            let changes = schedule.changes.iter().filter(|it| it.step != Step::Lost);
+            let samples = profile.samples.iter().filter(|_| !schedule.is_traced);
+            let times = changes.map(|it| it.time).chain(samples.map(|it| it.time));
+            if let Some(last) = times.filter(|it| run.contains(it)).max() {
+                schedule.ends.retain(|it| !(last..run.end).contains(it));
+                let marked = last_marked(&profile.timeline, has_trace, run);
+                schedule.ends.push(marked.clamp(last, run.end - 1));
+            }
+        }
+        schedule.ends.sort_unstable();
     }
 }
 
 /// A frozen program leaves no records, but the recorder ends its open frame when it stops.
-fn last_marked(timeline: &Timeline) -> u64 {
+fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<u64>) -> u64 {
     let is_own = matches!(
         timeline.source,
         Source::Markers | Source::PresentCalls | Source::FrameFunction
     );
-    let is_traced = !timeline.sched.is_empty() || !is_own && !timeline.frames.is_empty();
+    let is_traced = has_trace || !is_own && !timeline.frames.is_empty();
     let frames = timeline.frames.iter().filter(|_| is_own).map(|it| it.end);
     let sections = timeline
         .sections
         .iter()
         .filter(|it| it.is_unfinished && !is_traced);
-    frames.chain(sections.map(|it| it.end)).max().unwrap_or(0)
+    frames
+        .chain(sections.map(|it| it.end))
+        .filter(|it| run.contains(it))
+        .max()
+        .unwrap_or(0)
 }
 
 fn change(event: &SchedEvent) -> Change {

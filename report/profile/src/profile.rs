@@ -54,8 +54,6 @@ pub struct Profile {
     pub capture: Capture,
     pub timeline: Timeline,
     pub owners: Owners,
-    /// Whether the samples' clock is not the CLOCK_MONOTONIC that frames are on.
-    pub has_other_clock: bool,
     /// The times between merged recordings, when nothing was sampled.
     pub pauses: Vec<Range<u64>>,
     /// The times in which samples were lost, in order.

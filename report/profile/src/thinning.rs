@@ -41,6 +41,13 @@ impl Thinning {
         all
     }
 
+    /// Moves every stretch later.
+    pub fn shift(&mut self, by: u64) {
+        for (time, _) in &mut self.stretches {
+            *time = time.start.saturating_add(by)..time.end.saturating_add(by);
+        }
+    }
+
     /// The factor in the weight of a sample at this time.
     pub fn weight_at(&self, time: u64) -> u64 {
         let next = self.after(time).next();
