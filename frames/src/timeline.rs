@@ -66,7 +66,7 @@ pub struct Frame {
     /// Samples were lost during it, so it must not be compared with other frames.
     pub is_damaged: bool,
     pub causes: Causes,
-    /// Empty when only presents are known: `start` is then the previous present.
+    /// Empty when only presents are known. A present's frame starts at the previous present.
     pub work: Vec<Work>,
     /// Time spent waiting for RenderThread to finish an earlier frame, which is held against that one.
     pub forgiven: u64,

@@ -101,7 +101,8 @@ fn game(lab: &Lab, name: &str, start: u64, (culprit, every): (&str, u64), has_ma
 /// Each finding's function with its count of frames, and the count of all frames.
 fn causes(lab: &Lab, inputs: &str) -> (Vec<(String, usize)>, usize) {
     let json: Value =
-        serde_json::from_str(&lab.output(&format!("frames --json --frame-thread game {inputs}"))).unwrap();
+        serde_json::from_str(&lab.output(&format!("frames --json --frame-thread game {inputs}")))
+            .unwrap();
     let findings = json["findings"].as_array().unwrap().iter();
     let mut found = Vec::from_iter(findings.map(|it| {
         (

@@ -2,6 +2,7 @@
 
 mod atrace;
 mod framestats;
+mod joined;
 mod marked;
 mod presents;
 
@@ -93,6 +94,7 @@ impl Timeline {
         } else {
             timeline.add_trace(capture, forced);
         }
+        joined::add_other_sources(&mut timeline, capture, forced);
         timeline
     }
 

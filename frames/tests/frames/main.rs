@@ -1,5 +1,6 @@
 //! One test binary, so that it links once.
 
+mod joined;
 mod real_dumps;
 mod rules;
 mod saved_dumps;
