@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Capture, FrameStats};
+use crate::capture::{Capture, FrameStats};
 
 impl Capture {
     /// Each app's rows, by package. Rows that came without a heading are under the empty name.

@@ -4,7 +4,7 @@
 //! should expose. So the cadence is that of the quick frames ahead, and it changes only at a frame
 //! that starts a stretch in which the new pace holds.
 
-use crate::MS;
+use crate::units::MS;
 
 /// How many frames ahead decide. A slower pace must hold for more than three quarters of them.
 const WINDOW: usize = 32;

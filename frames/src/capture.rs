@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use miniz_oxide::{deflate, inflate};
 use prost::Message;
 
-use crate::{Error, LeftOut};
+use crate::error::Error;
 
 /// The kind of a recording's attachments that each hold an encoded [`Capture`].
 pub const ATTACHMENT: &str = "frames";
@@ -117,6 +117,32 @@ pub struct FrameStats {
     /// The row had no usable completion time, so `completed` is the end of the swap.
     #[prost(bool, tag = "31")]
     pub lacks_gpu_time: bool,
+}
+
+/// A row of a dump that gives no frame.
+#[derive(Clone, PartialEq, Message)]
+pub struct LeftOut {
+    #[prost(enumeration = "Reason", tag = "1")]
+    pub reason: i32,
+    #[prost(uint32, tag = "2")]
+    pub pid: u32,
+    #[prost(uint32, tag = "3")]
+    pub window: u32,
+    #[prost(string, tag = "4")]
+    pub package: String,
+    /// The intended vsync, or 0 if the row could not be read.
+    #[prost(uint64, tag = "5")]
+    pub start: u64,
+    /// Tells rows with one start apart: `SyncQueued`, or a hash of a row that could not be read.
+    #[prost(uint64, tag = "6")]
+    pub identity: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
+pub enum Reason {
+    NoEnd = 0,
+    Unreadable = 1,
+    Rounded = 2,
 }
 
 /// When a surface's buffers reached the display.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::statistics::JANKY_LEGACY;
-use crate::{Capture, Cause, Histogram, Statistics, Summary};
+use crate::capture::{Capture, Summary};
+use crate::statistics::{Histogram, JANKY_LEGACY, Statistics};
+use crate::timeline::Cause;
 
 #[derive(Clone, Debug)]
 pub struct History {

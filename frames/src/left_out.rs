@@ -3,36 +3,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use prost::Message;
-
+use crate::capture::{Capture, FrameStats, LeftOut, Reason};
 use crate::merge::row_key;
-use crate::{Capture, FrameStats, Source, Timeline};
-
-/// The tags are a stored format: never reuse one.
-#[derive(Clone, PartialEq, Message)]
-pub struct LeftOut {
-    #[prost(enumeration = "Reason", tag = "1")]
-    pub reason: i32,
-    #[prost(uint32, tag = "2")]
-    pub pid: u32,
-    #[prost(uint32, tag = "3")]
-    pub window: u32,
-    #[prost(string, tag = "4")]
-    pub package: String,
-    /// The intended vsync, or 0 if the row could not be read.
-    #[prost(uint64, tag = "5")]
-    pub start: u64,
-    /// Tells rows with one start apart: `SyncQueued`, or a hash of a row that could not be read.
-    #[prost(uint64, tag = "6")]
-    pub identity: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
-pub enum Reason {
-    NoEnd = 0,
-    Unreadable = 1,
-    Rounded = 2,
-}
+use crate::timeline::{Source, Timeline};
 
 impl LeftOut {
     pub(crate) fn without_end(row: &FrameStats) -> LeftOut {

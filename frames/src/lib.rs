@@ -6,6 +6,7 @@
 mod apps;
 mod cadence;
 mod capture;
+mod error;
 mod history;
 mod judge;
 mod layers;
@@ -17,32 +18,15 @@ mod runs;
 mod statistics;
 mod timeline;
 mod totals;
+mod units;
 
 pub use capture::{
-    ATTACHMENT, Boundary, Capture, Closed, FrameStats, Gap, Layer, MarkedFrame, NOTES, SchedEvent,
-    SchedKind, Slice, Summary, TimedFunction,
+    ATTACHMENT, Boundary, Capture, Closed, FrameStats, Gap, Layer, LeftOut, MarkedFrame, NOTES,
+    Reason, SchedEvent, SchedKind, Slice, Summary, TimedFunction,
 };
+pub use error::Error;
 pub use history::History;
 pub use layers::layers_of;
-pub use left_out::{LeftOut, Reason};
 pub use statistics::{Histogram, PERCENTILES, Statistics};
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Timeline, Who, Work};
 pub use totals::Total;
-
-/// Nanoseconds in a millisecond.
-const MS: u64 = 1_000_000;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "not frame data: {0}; give the output of `dumpsys gfxinfo PKG framestats`, `dumpsys \
-         graphicsstats`, `dumpsys SurfaceFlinger --latency LAYER` or `atrace`"
-    )]
-    Unrecognised(&'static str),
-    #[error("{0}")]
-    DumpFailed(String),
-    #[error("the compressed trace {0}: capture it again, with `adb exec-out` or without -z")]
-    Compressed(&'static str),
-    #[error("the stored frame data is damaged ({0}): record again")]
-    Damaged(#[from] prost::DecodeError),
-}

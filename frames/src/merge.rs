@@ -6,7 +6,9 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::{Capture, Closed, FrameStats, Gap, Layer, LeftOut, Slice, Summary, TimedFunction};
+use crate::capture::{
+    Capture, Closed, FrameStats, Gap, Layer, LeftOut, Slice, Summary, TimedFunction,
+};
 
 /// The rows that framestats keeps for a window, less the slot being written.
 const FULL_RING: usize = 119;

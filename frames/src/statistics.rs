@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Cause, Frame, MS, Source, Timeline};
+use crate::timeline::{Cause, Frame, Source, Timeline};
+use crate::units::MS;
 
 /// The percentiles that Android prints.
 pub const PERCENTILES: [u32; 4] = [50, 90, 95, 99];

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::{Capture, Closed};
+use crate::capture::{Capture, Closed};
 
 /// Overhead is measured on an empty function, and in real code it can be twice that or none. Past
 /// one part in so many of a time, that doubt is larger than anything else.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::FileId;
+use crate::record::FileId;
 
 /// Which tool wrote a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -199,3 +199,6 @@ impl EmbeddedBinary {
         })
     }
 }
+
+/// The meta entry of a merged file whose input lacked records.
+pub(crate) const LACKS_RECORDS_KEY: &str = "lacks_records";

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::error::Error;
+use crate::header;
 use crate::succession::{self, Newcomer};
-use crate::{Error, header};
 
 /// A file beside the output that takes its place only when kept.
 pub struct Draft {

@@ -1,6 +1,6 @@
 //! The names of the kernel's generic events, and their (type, config) numbers.
 
-use crate::{Attr, AttrFlag};
+use crate::attr::{Attr, AttrFlag};
 
 pub const HARDWARE: u32 = 0;
 pub const SOFTWARE: u32 = 1;

@@ -6,12 +6,12 @@
 use prost::Message;
 
 use crate::bytes::{Cursor, Put, prefix};
-use crate::error::Fault;
-use crate::record::MAX_BUILD_ID;
-use crate::record::raw::{HEADER_SIZE, MAX_SIZE, RawRecord, kind, put_record};
-use crate::{
-    BinaryKind, EmbeddedBinary, EmbeddedSymbol, FileId, Host, RecordStats, Segment, Tracepoint,
+use crate::contents::{
+    BinaryKind, EmbeddedBinary, EmbeddedSymbol, Host, RecordStats, Segment, Tracepoint,
 };
+use crate::error::Fault;
+use crate::record::raw::{HEADER_SIZE, MAX_SIZE, RawRecord, kind, put_record};
+use crate::record::{FileId, MAX_BUILD_ID};
 
 const MAGIC: [u8; 4] = *b"FPRF";
 /// Rises only when a reader that skips unknown entries and fields would be misled.

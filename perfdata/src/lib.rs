@@ -37,7 +37,8 @@ pub use header::{Header, Span};
 pub use merge::{MergeError, Merger, ProgramStarts};
 pub use prefetch::prefetch_all;
 pub use progress::Progress;
-pub use reader::{Reading, Recording, StoredRecord};
+pub use reader::deliver::Reading;
+pub use reader::{Recording, StoredRecord};
 pub use record::kind::name as record_name;
 pub use record::{
     Comm, Counters, CpuMode, FileId, Mmap, Record, Sample, StackStatus, Stamp, Switch, Task,

@@ -12,11 +12,15 @@ use std::io;
 use std::ops::Range;
 
 use self::binaries::Binaries;
-pub use self::checks::MergeError;
 use self::checks::Survey;
-use crate::bytes::Put;
-use crate::reader::{KALLSYMS_ATTACHMENT, LACKS_RECORDS_KEY};
-use crate::{Comm, Event, Record, RecordStats, Recording, Sample, Stamp, Words, Writer, context};
+use crate::attr::Event;
+use crate::bytes::{Put, Words};
+use crate::contents::{LACKS_RECORDS_KEY, RecordStats};
+use crate::reader::{KALLSYMS_ATTACHMENT, Recording};
+use crate::record::{Comm, Record, Sample, Stamp, context};
+use crate::writer::Writer;
+
+pub use self::checks::MergeError;
 
 /// Inputs that are known to fit into one file. Attachments are left to the caller, who knows
 /// which of them hold times.

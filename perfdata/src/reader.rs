@@ -1,6 +1,7 @@
 //! Opens a recording. Its records stay in the mapped file, and are parsed as they are visited.
 
-mod deliver;
+pub(crate) mod appended;
+pub(crate) mod deliver;
 mod description;
 mod event_map;
 mod file;
@@ -14,17 +15,19 @@ use std::time::SystemTime;
 
 use self::description::Description;
 use self::event_map::EventMap;
-pub(crate) use self::file::main_file;
-pub(crate) use self::walk::Walk;
+use crate::attr::Event;
 use crate::bytes::{Cursor, text};
-use crate::{
-    BuildIdEntry, Dialect, EmbeddedBinary, Error, Event, Header, Host, Progress, Record,
-    RecordStats, Span, Tracepoint, features,
-};
+use crate::contents::{BuildIdEntry, Dialect, EmbeddedBinary, Host, RecordStats, Tracepoint};
+use crate::error::Error;
+use crate::features;
+use crate::header::{Header, Span};
+use crate::progress::Progress;
+use crate::record::Record;
+
+pub(crate) use self::file::main_file;
+use self::walk::Walk;
 
 pub(crate) const KALLSYMS_ATTACHMENT: &str = "kallsyms";
-/// The meta entry of a merged file whose input lacked records.
-pub(crate) const LACKS_RECORDS_KEY: &str = "lacks_records";
 
 /// A perf.data file, whoever wrote it and however far they got.
 pub struct Recording {
@@ -46,21 +49,12 @@ pub struct StoredRecord<'a> {
     pub record: Option<Record<'a>>,
 }
 
-/// What a pass over the records could not read.
-#[derive(Debug)]
-pub struct Reading {
-    pub warnings: Vec<String>,
-    /// Whether the file, or one that was merged into it, is unfinished, or is cut or damaged
-    /// among its records.
-    pub lacks_records: bool,
-}
-
 impl Recording {
     /// `-` is standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Recording, Error> {
         let path = path.as_ref();
         let bytes = file::load(path)?;
-        let (recorded, added) = crate::appendix::split(&bytes);
+        let (recorded, added) = appended::split(&bytes);
         let mut about = Description::read(recorded, &file::load_parts(path)?)
             .map_err(|fault| fault.at(path))?;
         about.attachments.extend(added);
@@ -174,15 +168,6 @@ impl Recording {
     /// The feature sections that are wholly in the file, by their bit.
     pub fn features(&self) -> &BTreeMap<u8, Span> {
         &self.about.sections
-    }
-
-    /// Visits the records in time order, each with the index of its event.
-    ///
-    /// The journal and the ends of rounds are left out, and each lost sample is told of once.
-    /// As in perf, a sample of Linux perf's with counters becomes one sample for each counter
-    /// that has grown, and a deferred user chain is put back into its samples.
-    pub fn read(&self, visit: impl FnMut(usize, &Record)) -> Result<Reading, Error> {
-        deliver::in_time_order(self, visit).map_err(|fault| fault.at(&self.path))
     }
 
     /// Visits every record in file order, also those that [`Recording::read`] leaves out or

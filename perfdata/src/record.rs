@@ -5,7 +5,7 @@ pub mod kind;
 mod parse;
 pub(crate) mod raw;
 
-use crate::Words;
+use crate::bytes::Words;
 
 /// Markers in a call chain: the addresses that follow belong to this context.
 pub mod context {

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::Record;
+use crate::record::Record;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct SampleSet {

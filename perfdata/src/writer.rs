@@ -6,16 +6,14 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
-use crate::attr::IdPosition;
+use crate::attr::{Event, IdPosition};
 use crate::bytes::Put;
-use crate::contents::Contents;
+use crate::contents::{Contents, EmbeddedBinary, EmbeddedSymbol, Host, RecordStats, Tracepoint};
 use crate::header::{self, Header};
 use crate::journal::{self, Entry, Named, Start, Symbols};
+use crate::record::Record;
 use crate::record::raw::{kind, put_record};
-use crate::{
-    EmbeddedBinary, EmbeddedSymbol, Event, Host, Record, RecordStats, Tracepoint, compress,
-    event_names, features,
-};
+use crate::{compress, event_names, features};
 
 const FLUSH_SIZE: usize = 256 << 10;
 

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::framestats::add_slow_phases;
+use crate::capture::{Capture, Closed, Slice};
 use crate::role::Role;
 use crate::statistics::median;
-use crate::{Capture, Closed, Frame, MS, Slice, Who, Work};
+use crate::timeline::{Frame, Who, Work};
+use crate::units::MS;
 
 /// The slices that begin frames, by process.
 pub fn frame_slices(slices: &[Slice]) -> BTreeMap<u32, Vec<&Slice>> {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Cause, Causes, Frame, FrameStats, MS, Who, Work};
+use crate::capture::FrameStats;
+use crate::timeline::{Cause, Causes, Frame, Who, Work};
+use crate::units::MS;
 
 const WINDOW_LAYOUT_CHANGED: u64 = 1;
 const RENDER_THREAD_ANIMATION: u64 = 2;

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::SIXTY_HZ;
 use crate::cadence::cadences;
+use crate::capture::MarkedFrame;
 use crate::statistics::median;
-use crate::{Frame, MarkedFrame, Who, Work};
+use crate::timeline::{Frame, Who, Work};
+use crate::units::SIXTY_HZ;
 
 pub fn judge(marked: &[&MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
     let mut loops: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();

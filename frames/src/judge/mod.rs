@@ -13,12 +13,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::cadence::refresh_period;
-use crate::{
-    Boundary, Capture, Closed, Layer, MS, MarkedFrame, Rules, SchedEvent, Section, Slice, Source,
-    Timeline,
-};
-
-const SIXTY_HZ: u64 = 16_666_667;
+use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, SchedEvent, Slice};
+use crate::timeline::{Rules, Section, Source, Timeline};
+use crate::units::{MS, SIXTY_HZ};
 
 impl Timeline {
     pub fn new(capture: &Capture, rules: &Rules) -> Timeline {

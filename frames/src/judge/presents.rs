@@ -1,7 +1,9 @@
 //! Frames of which only the present times are known.
 
 use crate::cadence::cadences;
-use crate::{Frame, Gap, Layer, MS};
+use crate::capture::{Gap, Layer};
+use crate::timeline::Frame;
+use crate::units::MS;
 
 /// Present times cannot tell a stall from a screen with nothing new. From here on it is a pause.
 pub const IDLE: u64 = 500 * MS;

@@ -3,7 +3,8 @@
 //! `FrameCompleted` cannot be taken on trust. Until the GPU's fence has signalled it is zero, or
 //! what an earlier frame left in the ring's slot, and some drivers put nonsense there.
 
-use crate::{FrameStats, MS};
+use crate::capture::FrameStats;
+use crate::units::MS;
 
 const DAY: u64 = 24 * 3600 * 1000 * MS;
 /// A GPU that hangs is reset long before this.

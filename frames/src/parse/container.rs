@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Trace text shrinks about tenfold. What grows far more than that is not a trace.
 const MAX_GROWTH: usize = 100;

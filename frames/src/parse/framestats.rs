@@ -2,7 +2,8 @@
 
 use super::cells::{BadNumber, is_number, whole_number};
 use super::completion::settle_end;
-use crate::{FrameStats, LeftOut, MS, Reason};
+use crate::capture::{FrameStats, LeftOut, Reason};
+use crate::units::MS;
 
 /// Android 6's columns, and those that 7.1 and 11 appended: the only forms read without a header.
 const CLASSIC: [&str; 17] = [

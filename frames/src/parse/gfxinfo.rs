@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use super::cells::{cells, only_cell, whole_number};
 use super::framestats::{Columns, Row};
 use super::unusable::failure_in;
+use crate::capture::{Capture, Reason, Summary};
 use crate::statistics::JANKY_LEGACY;
-use crate::{Capture, Cause, MS, Reason, Summary};
+use crate::timeline::Cause;
+use crate::units::MS;
 
 const BLOCK: &str = "---PROFILEDATA---";
 /// How long Android waits for each process's part of a dump, whose `Uptime` it prints first.

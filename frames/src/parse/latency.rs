@@ -1,7 +1,8 @@
 //! `dumpsys SurfaceFlinger --latency`: the refresh period, then three times for each buffer.
 
 use super::cells::{BadNumber, cells, is_number, only_cell, whole_number};
-use crate::{Capture, Gap, Layer, LeftOut, MS, Reason};
+use crate::capture::{Capture, Gap, Layer, LeftOut, Reason};
+use crate::units::MS;
 
 const LEAST_PERIOD: i64 = MS as i64;
 

@@ -11,7 +11,8 @@ mod trace;
 mod trace_line;
 mod unusable;
 
-use crate::{Capture, Error};
+use crate::capture::Capture;
+use crate::error::Error;
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 

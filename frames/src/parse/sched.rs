@@ -1,7 +1,7 @@
 //! The scheduler's events in a trace.
 
 use super::trace_line::TraceLine;
-use crate::{Capture, SchedEvent, SchedKind};
+use crate::capture::{Capture, SchedEvent, SchedKind};
 
 /// `None` if the line is not one of them.
 pub fn read(line: &TraceLine, capture: &mut Capture) -> Option<()> {

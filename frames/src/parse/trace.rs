@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use super::trace_line::{TraceLine, nanoseconds};
 use crate::cadence::refresh_period;
+use crate::capture::{Capture, Closed, MarkedFrame, Slice};
 use crate::role::Role;
-use crate::{Capture, Closed, MS, MarkedFrame, Slice};
+use crate::units::MS;
 
 #[derive(Default)]
 pub struct Reader {

@@ -1,7 +1,8 @@
 //! Says why a text gives no frames, and what to give instead.
 
 use super::cells::only_cell;
-use crate::{Capture, Timeline};
+use crate::capture::Capture;
+use crate::timeline::Timeline;
 
 /// How dumpsys, the services behind it and adb begin a line that says that they failed.
 const FAILURES: [&str; 10] = [

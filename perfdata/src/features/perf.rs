@@ -1,10 +1,11 @@
 //! The sections that Linux perf defines: host, build-ids and event names.
 
-use super::{ARCH, CMDLINE, CPU_COUNT, OS_RELEASE};
+use super::bits::{ARCH, CMDLINE, CPU_COUNT, OS_RELEASE};
+use crate::attr::{Attr, Event};
 use crate::bytes::{Cursor, Put, prefix, text, until_nul};
-use crate::record::MAX_BUILD_ID;
+use crate::contents::{BuildIdEntry, EmbeddedBinary, Host};
 use crate::record::raw::{RawRecord, kind, misc};
-use crate::{Attr, BuildIdEntry, CpuMode, EmbeddedBinary, Event, Host};
+use crate::record::{CpuMode, MAX_BUILD_ID};
 
 const STRING_ALIGN: usize = 64;
 /// A build-id entry up to its path: header, pid, id, and a word that holds the id's length.

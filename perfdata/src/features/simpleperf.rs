@@ -3,10 +3,11 @@
 use prost::Message;
 use rustc_hash::FxHashMap;
 
+use crate::attr::Event;
 use crate::bytes::{Cursor, Put, text, until_nul};
-use crate::contents::Contents;
+use crate::contents::{BinaryKind, Contents, EmbeddedBinary, EmbeddedSymbol, RecordStats, Segment};
+use crate::event_names;
 use crate::journal::Named;
-use crate::{BinaryKind, EmbeddedBinary, EmbeddedSymbol, Event, RecordStats, Segment, event_names};
 
 const EVENT_TYPES_KEY: &str = "event_type_info";
 const STATS_KEY: &str = "record_stat";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::bytes::{Cursor, Put, text};
-use crate::{Host, Tracepoint};
+use crate::contents::{Host, Tracepoint};
 
 const MAGIC: &[u8] = b"\x17\x08\x44tracing";
 const PAGE_SIZE: u32 = 4096;

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::checks::KERNEL_PATH;
 use crate::bytes::prefix;
-use crate::record::MAX_BUILD_ID;
-use crate::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Recording};
+use crate::contents::{BinaryKind, Dialect, EmbeddedBinary};
+use crate::reader::Recording;
+use crate::record::{FileId, MAX_BUILD_ID, Mmap};
 
 type Key = (Vec<u8>, FileId);
 

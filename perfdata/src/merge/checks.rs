@@ -7,11 +7,12 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use crate::sample_type as field;
-use crate::{
-    AttrFlag, BinaryKind, CpuMode, EmbeddedSymbol, Error, Event, FileId, Record, Recording,
-    SampleSet,
-};
+use crate::attr::{AttrFlag, Event, sample_type as field};
+use crate::contents::{BinaryKind, EmbeddedSymbol};
+use crate::error::Error;
+use crate::reader::Recording;
+use crate::record::{CpuMode, FileId, Record};
+use crate::sample_set::SampleSet;
 
 pub const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
 const BASE_FIELDS: u64 =

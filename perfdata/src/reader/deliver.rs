@@ -7,18 +7,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::Recording;
 use super::event_map::EventMap;
 use super::in_band::KernelCode;
 use super::walk::Walk;
-use super::{Reading, Recording};
-use crate::bytes::{Cursor, Put};
-use crate::error::Fault;
+use crate::attr::{AttrFlag, Event, read_format, sample_type};
+use crate::bytes::{Cursor, Put, Words};
+use crate::contents::Dialect;
+use crate::error::{Error, Fault};
 use crate::prefetch::prefetch_all;
 use crate::record::raw::{RawRecord, kind, misc};
-use crate::{
-    AttrFlag, CpuMode, Dialect, Event, Mmap, Record, Sample, StackStatus, Stamp, Words, context,
-    read_format, sample_type,
-};
+use crate::record::{CpuMode, Mmap, Record, Sample, StackStatus, Stamp, context};
 
 /// A damaged file can hold any number of unknown types.
 const MAX_KINDS_NAMED: usize = 8;
@@ -27,7 +26,27 @@ const RESIDENT_BYTES: usize = 4 << 20;
 /// The CPU's own reading ahead stops at the end of each page.
 const FETCH_DISTANCE: usize = 4096;
 
-pub fn in_time_order(
+/// What a pass over the records could not read.
+#[derive(Debug)]
+pub struct Reading {
+    pub warnings: Vec<String>,
+    /// Whether the file, or one that was merged into it, is unfinished, or is cut or damaged
+    /// among its records.
+    pub lacks_records: bool,
+}
+
+impl Recording {
+    /// Visits the records in time order, each with the index of its event.
+    ///
+    /// The journal and the ends of rounds are left out, and each lost sample is told of once.
+    /// As in perf, a sample of Linux perf's with counters becomes one sample for each counter
+    /// that has grown, and a deferred user chain is put back into its samples.
+    pub fn read(&self, visit: impl FnMut(usize, &Record)) -> Result<Reading, Error> {
+        in_time_order(self, visit).map_err(|fault| fault.at(&self.path))
+    }
+}
+
+fn in_time_order(
     recording: &Recording,
     visit: impl FnMut(usize, &Record),
 ) -> Result<Reading, Fault> {

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::LACKS_RECORDS_KEY;
+use super::appended;
 use super::file::Bytes;
 use super::in_band::{self, Gatherer};
 use super::unpack::{Room, Unpacked, decompress, is_packed};
 use super::walk::Walk;
+use crate::attr::Event;
 use crate::bytes::Words;
-use crate::contents::Contents;
+use crate::contents::{BuildIdEntry, Contents, Dialect, EmbeddedBinary, LACKS_RECORDS_KEY};
 use crate::error::Fault;
+use crate::event_names;
 use crate::features::{self, perf, simpleperf, tracing_data};
+use crate::header::{self, Header, Span};
 use crate::journal::{self, Assembler, Entry, Named};
 use crate::record::raw::{self, kind};
-use crate::{
-    BuildIdEntry, Dialect, EmbeddedBinary, Event, Header, Span, appendix, event_names, header,
-};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -150,7 +150,7 @@ impl Description {
         let ends = self.sections.values().map(|span| span.end() as usize);
         let end = ends.fold(self.data.end, usize::max);
         if self.state == State::Whole
-            && let Some(whole) = file.get(end..).and_then(appendix::salvage)
+            && let Some(whole) = file.get(end..).and_then(appended::salvage)
         {
             self.attachments.extend(whole);
             self.state = State::CutInAppendix;

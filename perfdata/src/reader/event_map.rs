@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Event;
-use crate::attr::IdPosition;
+use crate::attr::{Event, IdPosition};
 use crate::bytes::{Cursor, Words};
 use crate::error::Fault;
 use crate::record::raw::{RawRecord, kind};

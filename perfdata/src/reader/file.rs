@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use memmap2::Mmap;
 
-use crate::error::Fault;
-use crate::{Error, header};
+use crate::error::{Error, Fault};
+use crate::header;
 
 /// The file of a directory that holds the header.
 const MAIN_FILE: &str = "data";

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::walk::Walk;
+use crate::attr::{Attr, Event};
 use crate::bytes::{Cursor, Words, text, until_nul};
-use crate::contents::Contents;
+use crate::contents::{
+    BinaryKind, BuildIdEntry, Contents, EmbeddedBinary, EmbeddedSymbol, Segment,
+};
 use crate::error::Fault;
 use crate::features::{perf, tracing_data};
+use crate::header::{self, Header, Span};
 use crate::record::raw::{RawRecord, kind};
-use crate::{Attr, BinaryKind, BuildIdEntry, EmbeddedBinary, EmbeddedSymbol, Event, Header};
-use crate::{Segment, Span, header};
 
 /// The kind of EVENT_UPDATE that names its event.
 const UPDATE_NAME: u64 = 2;

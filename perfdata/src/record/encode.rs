@@ -3,8 +3,8 @@
 use super::parse::{BRANCH_HW_INDEX, counter_words};
 use super::raw::{HEADER_SIZE, MAX_SIZE, kind, misc, put_record};
 use super::{FileId, MAX_BUILD_ID, Mmap, Record, Sample, StackStatus, Stamp, Task};
+use crate::attr::{Attr, AttrFlag, read_format, sample_type as field};
 use crate::bytes::{Put, prefix};
-use crate::{Attr, AttrFlag, read_format, sample_type as field};
 
 /// perf has room for `PATH_MAX` bytes with the NUL.
 const MAX_NAME: usize = 4095;

@@ -5,8 +5,9 @@ use super::{
     Comm, Counters, CpuMode, FileId, MAX_BUILD_ID, Mmap, Record, Sample, StackStatus, Stamp,
     Switch, Task,
 };
+use crate::attr::{Attr, AttrFlag, read_format, sample_type as field};
 use crate::bytes::{Cursor, Words, prefix, until_nul};
-use crate::{Attr, AttrFlag, Error, read_format, sample_type as field};
+use crate::error::Error;
 
 pub(super) const BRANCH_HW_INDEX: u64 = 1 << 17;
 const BRANCH_COUNTERS: u64 = 1 << 19;

@@ -9,34 +9,53 @@ mod kernel_files;
 mod listed_ids;
 
 use std::cell::{Cell, OnceCell};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use frameperf_perfdata::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Recording, Segment};
 use frameperf_profile::{Id, Origin, Table};
 use frameperf_symbols::{
-    Arch, Binary, BuildId, DebugInfo, Finder, Found, SearchOptions, Symbol, SymbolTable, Wanted,
-    is_dex_path, printable,
+    Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, KnownSymbol, SearchOptions, Symbol,
+    SymbolTable, Wanted, is_dex_path, printable,
 };
 use frameperf_unwind::{Mapping, Module};
 use rustc_hash::FxHashMap;
 
-use self::listed_ids::ListedIds;
+use self::listed_ids::{ListedIds, VDSO_PATH};
 use crate::debuginfod::{Artifact, Debuginfod};
 use crate::kernel::{Anchor, KERNEL_PATH};
 use crate::kernel_offsets::KernelOffsets;
 use crate::options::LoadOptions;
 use crate::{namesakes, origin};
 
-pub use self::android::known_symbols;
-
 /// simpleperf's mark, in a mapping's protection, for the code of one compiled method.
 const PROT_JIT_SYMFILE: u32 = 0x4000;
 const GENERATED_NAME: &str = "[JIT]";
-const VDSO_PATH: &[u8] = b"[vdso]";
 /// What Linux perf calls the vdso of a 32-bit process under a 64-bit kernel.
 const VDSO_32_PATH: &[u8] = b"[vdso32]";
 /// simpleperf's mapping under all of the kernel's, for the code that the kernel generates.
 const KERNEL_BACKDROP_PATH: &[u8] = b"[bpf]";
+
+/// What is known of an image beyond its ELF files.
+#[derive(Default)]
+struct AndroidParts {
+    /// Where the library starts in the archive that its mappings name, and our copy of that.
+    in_archive: Option<(u64, PathBuf)>,
+    /// With the warnings of the search.
+    bytecode: OnceCell<(SymbolTable, Vec<String>)>,
+}
+
+type Archives = FxHashMap<Vec<u8>, Option<(Apk, PathBuf)>>;
+
+/// The symbols that a recording carries for a file, as evidence of which file it was.
+pub fn known_symbols(binary: &EmbeddedBinary) -> Vec<KnownSymbol<'_>> {
+    let symbols = binary.symbols.iter().map(|symbol| KnownSymbol {
+        address: symbol.address,
+        size: symbol.size,
+        name: &symbol.name,
+    });
+    symbols.collect()
+}
 
 /// A mapping's link to its [`Image`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,7 +80,7 @@ pub struct Image<'a> {
     path: Vec<u8>,
     file: FileId,
     layout: Layout,
-    android: android::AndroidParts,
+    android: AndroidParts,
     embedded: Option<&'a EmbeddedBinary>,
     embedded_symbols: OnceCell<SymbolTable>,
     found: OnceCell<Found>,
@@ -126,7 +145,7 @@ pub struct Images<'a> {
     recording: &'a Recording,
     options: &'a LoadOptions,
     finder: Finder,
-    archives: android::Archives,
+    archives: Archives,
     debuginfod: Option<Debuginfod<'a>>,
     kernel_anchor: Option<Anchor>,
     has_symfs: bool,
@@ -324,7 +343,9 @@ impl<'a> Images<'a> {
         let mut warnings: Vec<_> = searches.flat_map(|it| it.warnings.clone()).collect();
         warnings.extend(images().flat_map(Image::android_warnings));
         warnings.extend(self.debug_file_warnings());
-        warnings.extend(self.build_ids.warnings(images()));
+        let opened = images().filter(|it| it.has_binary());
+        let opened = opened.map(|it| (&it.path[..], &it.name[..], &it.file));
+        warnings.extend(self.build_ids.warnings(opened));
         let lacks_tables =
             |it: &&Image| it.layout == Layout::Elf && matches!(it.module.get(), Some(None));
         warnings.extend(images().filter(lacks_tables).map(|image| {

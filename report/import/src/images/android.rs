@@ -4,21 +4,10 @@ use std::path::PathBuf;
 
 use frameperf_perfdata::Mmap;
 use frameperf_profile::Id;
-use frameperf_symbols::{Apk, KnownSymbol, Symbol, SymbolTable, dex_symbols, is_archive_path};
+use frameperf_symbols::{KnownSymbol, Symbol, dex_symbols, is_archive_path};
 
-use super::{Image, ImageId, Images};
+use super::{Image, ImageId, Images, known_symbols};
 use crate::namesakes;
-
-/// What is known of an image beyond its ELF files.
-#[derive(Default)]
-pub(super) struct AndroidParts {
-    /// Where the library starts in the archive that its mappings name, and our copy of that.
-    in_archive: Option<(u64, PathBuf)>,
-    /// With the warnings of the search.
-    bytecode: std::cell::OnceCell<(SymbolTable, Vec<String>)>,
-}
-
-pub(super) type Archives = rustc_hash::FxHashMap<Vec<u8>, Option<(Apk, PathBuf)>>;
 
 impl Image<'_> {
     /// What to take from a mapping's file offset to get one in this image.
@@ -44,16 +33,6 @@ impl Image<'_> {
         };
         used.map(warn).collect()
     }
-}
-
-/// The symbols that a recording carries for a file, as evidence of which file it was.
-pub fn known_symbols(binary: &frameperf_perfdata::EmbeddedBinary) -> Vec<KnownSymbol<'_>> {
-    let symbols = binary.symbols.iter().map(|symbol| KnownSymbol {
-        address: symbol.address,
-        size: symbol.size,
-        name: &symbol.name,
-    });
-    symbols.collect()
 }
 
 impl Images<'_> {

@@ -6,9 +6,10 @@ use frameperf_perfdata::{Dialect, FileId, Recording};
 use frameperf_symbols::{Binary, BuildId};
 use rustc_hash::FxHashMap;
 
-use super::{Image, VDSO_PATH};
 use crate::kernel::KERNEL_PATH;
 use crate::namesakes::is_of_running_kernel;
+
+pub const VDSO_PATH: &[u8] = b"[vdso]";
 
 /// `None` for a path that is listed with two ids, as the same path in two containers is.
 #[derive(Default)]
@@ -43,14 +44,15 @@ impl<'a> ListedIds<'a> {
     }
 
     /// Of each path whose one listed build gave names to several files.
-    pub fn warnings<'i>(&self, images: impl Iterator<Item = &'i Image<'a>>) -> Vec<String>
-    where
-        'a: 'i,
-    {
+    /// `opened` holds the path, the printable name and the identity of each image with a binary.
+    pub fn warnings<'i>(
+        &self,
+        opened: impl Iterator<Item = (&'i [u8], &'i str, &'i FileId)>,
+    ) -> Vec<String> {
         let mut inodes: BTreeMap<&str, BTreeSet<u64>> = BTreeMap::new();
-        for image in images.filter(|it| it.has_binary() && self.get(&it.path).is_some()) {
-            if let FileId::Inode { inode, .. } = image.file {
-                inodes.entry(&image.name).or_default().insert(inode);
+        for (_, name, file) in opened.filter(|it| self.get(it.0).is_some()) {
+            if let FileId::Inode { inode, .. } = *file {
+                inodes.entry(name).or_default().insert(inode);
             }
         }
         let shared = inodes.into_iter().filter(|(_, inodes)| inodes.len() > 1);
