@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 
 use frameperf_frames::{ATTACHMENT, Capture, Layer, MarkedFrame};
+use frameperf_import::LoadOptions;
 use frameperf_perfdata::{Recording, add_attachment};
 use frameperf_testkit::{run, shared};
 use serde_json::Value;
 
-use crate::support::{Lab, Made, Report, assert_fails_in_one_line};
+use crate::support::{Fault, Flags, Lab, Made, Played, Report, assert_fails_in_one_line};
 
 #[test]
 fn merged_and_jointly_read_recordings_add_up() {
@@ -171,4 +172,45 @@ fn timed_attachments_move_with_their_samples_or_are_refused() {
     add_attachment(lab.path("b"), "thermal", b"10 90").unwrap();
     assert_fails_in_one_line(&mut lab.frameperf("merge -i a,b -o bad"), "may hold times");
     assert!(!lab.path("bad").exists());
+}
+
+#[test]
+fn no_state_or_wait_runs_on_into_the_next_recording() {
+    for second in [2, 100] {
+        let lab = Lab::for_reading();
+        Played::write(&lab.path("a"), Flags::TraceOffCpu, &[Fault::Lock], 2);
+        Played::write(
+            &lab.path("b"),
+            Flags::TraceOffCpu,
+            &[Fault::Sleep],
+            second + 1,
+        );
+        Played::write(
+            &lab.path("c"),
+            Flags::TraceOffCpu,
+            &[Fault::Starve],
+            second + 2,
+        );
+        lab.output("merge -i b,c -o bc");
+        lab.output("merge -i a,bc -o all");
+        let totals = |names: &[&str]| {
+            let read = |name| frameperf_import::read(&lab.path(name), &LoadOptions::default());
+            let parts = names.iter().map(|&it| read(it).unwrap()).collect();
+            let profile = frameperf_import::join(parts, &[], &Default::default()).unwrap();
+            let states = profile.states().unwrap();
+            let spans = (1..=3).flat_map(|tid| states.of_thread(tid, 0..u64::MAX));
+            let waits = profile
+                .waits
+                .all
+                .iter()
+                .filter_map(|it| Some(it.end? - it.leaving.time));
+            (spans.map(|it| it.length()).sum::<u64>(), waits.sum::<u64>())
+        };
+        let own = ["a", "b", "c"].map(|it| totals(&[it]));
+        let sum = own
+            .into_iter()
+            .reduce(|a, b| (a.0 + b.0, a.1 + b.1))
+            .unwrap();
+        assert_eq!([totals(&["a", "b", "c"]), totals(&["all"])], [sum; 2]);
+    }
 }
