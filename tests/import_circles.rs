@@ -96,7 +96,7 @@ fn imports_of(module: &Module, sources: &BTreeMap<Module, String>) -> BTreeSet<M
     let tests = Regex::new(r"#\[cfg\((all\()?test\b.*\nmod tests \{").unwrap();
     let code = tests.split(&sources[module]).next().unwrap();
     let code = Regex::new("//.*").unwrap().replace_all(code, "");
-    let paths = Regex::new(r"use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
+    let paths = Regex::new(r"use ([^;]+);|\b(\w+(?:::\w+)+)").unwrap();
     let trees = paths
         .captures_iter(&code)
         .filter_map(|it| it.get(1).or(it.get(2)));

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
 use crate::input::InputArgs;
 
 #[derive(Debug, clap::Args)]
@@ -43,7 +41,7 @@ pub const NO_SQLITE: &str = "this frameperf was built without SQLite; build it w
 
 #[cfg(not(feature = "sqlite"))]
 impl Args {
-    pub fn run(&self) -> Result<u8> {
+    pub fn run(&self) -> anyhow::Result<u8> {
         anyhow::bail!(NO_SQLITE)
     }
 }
@@ -52,10 +50,10 @@ impl Args {
 mod with_sqlite {
     use std::io;
 
-    use anyhow::{Context, ensure};
+    use anyhow::{Context, Result, ensure};
     use frameperf_views::sql::{self, Database, Layout};
 
-    use super::{Args, Result};
+    use crate::commands::query::Args;
     use crate::{messages, output, progress};
 
     impl Args {

@@ -5,8 +5,8 @@ use std::io;
 
 use frameperf_profile::Place;
 
+use super::annotation::{Annotation, Sources, quote};
 use super::table::{Printer, Row};
-use super::{Annotation, Sources, quote};
 use crate::styled::TextOut;
 
 pub fn write(

@@ -6,9 +6,9 @@ use std::io;
 use frameperf_analysis::aggregate::Weight;
 use frameperf_profile::FileLine;
 
+use super::annotation::{Annotation, Sources, quote};
 use super::shares::Share;
 use super::table::{Printer, Row};
-use super::{Annotation, Sources, quote};
 use crate::styled::TextOut;
 
 /// Lines with code that lie further apart are shown without the text between them: with `#line`,

@@ -6,7 +6,7 @@ use std::io;
 use frameperf_analysis::aggregate::{Weight, percent};
 use frameperf_symbols::printable;
 
-use super::Options;
+use super::annotation::Options;
 use super::shares::Share;
 use crate::styled::TextOut;
 

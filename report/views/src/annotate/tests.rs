@@ -1,6 +1,8 @@
 use frameperf_fixture::Fixture;
 use frameperf_profile::Id;
 
+use frameperf_analysis::Selected;
+
 use super::*;
 use crate::testing::text;
 

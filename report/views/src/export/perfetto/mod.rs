@@ -4,6 +4,7 @@
 //! The tracks are one sequence of packets, and each event's samples another. Times are the
 //! recording's own, and name no clock.
 
+mod packets;
 pub(super) mod proto;
 mod samples;
 mod tracks;
@@ -11,9 +12,8 @@ mod tracks;
 use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
-use prost::Message;
 
-const TRACK_SEQUENCE: u32 = 1;
+use self::packets::{Packets, TRACK_SEQUENCE};
 
 pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let mut packets = Packets {
@@ -30,17 +30,4 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-struct Packets<'a> {
-    out: &'a mut dyn Write,
-    buffer: Vec<u8>,
-}
-
-impl Packets<'_> {
-    fn put(&mut self, packet: proto::Packet) -> io::Result<()> {
-        self.buffer.clear();
-        (proto::Trace { packet }.encode(&mut self.buffer)).map_err(io::Error::other)?;
-        self.out.write_all(&self.buffer)
-    }
 }

@@ -6,7 +6,8 @@ use frameperf_analysis::Selected;
 use frameperf_profile::{Completeness, Function, Id, Library, Location, Origin, Profile, Stack};
 use rustc_hash::FxHashMap;
 
-use super::{Packets, proto};
+use super::packets::Packets;
+use super::proto;
 use crate::escape::plain;
 use crate::export::numbering::Numbering;
 

@@ -12,7 +12,8 @@ use frameperf_analysis::Selected;
 use frameperf_profile::{Function, Id, Origin, Profile, Span, Thread, Waker};
 use rustc_hash::FxHashMap;
 
-use super::{Packets, TRACK_SEQUENCE, proto};
+use super::packets::{Packets, TRACK_SEQUENCE};
+use super::proto;
 use crate::escape::plain;
 use crate::export::remarks;
 use crate::export::stretches::{Judged, Stretches, state_name};
