@@ -8,6 +8,7 @@ mod cadence;
 mod capture;
 mod error;
 mod history;
+mod ids;
 mod judge;
 mod layers;
 mod left_out;
@@ -26,6 +27,7 @@ pub use capture::{
 };
 pub use error::Error;
 pub use history::History;
+pub use ids::{Pid, Tid};
 pub use layers::layers_of;
 pub use statistics::{Histogram, PERCENTILES, Statistics};
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Timeline, Who, Work};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::ids::{Pid, Tid};
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
     /// The rate to judge by, in place of the display's, the game's or the program's own.
@@ -54,8 +56,7 @@ impl Source {
 pub struct Frame {
     /// From 1.
     pub number: u32,
-    /// 0 when unknown.
-    pub pid: u32,
+    pub pid: Option<Pid>,
     pub start: u64,
     pub end: u64,
     pub budget: u64,
@@ -95,7 +96,7 @@ pub struct Work {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Who {
-    Tid(u32),
+    Tid(Tid),
     Main,
     RenderThread,
 }
@@ -103,8 +104,8 @@ pub enum Who {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
     pub name: Arc<str>,
-    pub pid: u32,
-    pub tid: u32,
+    pub pid: Pid,
+    pub tid: Tid,
     pub start: u64,
     pub end: u64,
     pub is_unfinished: bool,

@@ -7,6 +7,7 @@ use frameperf_analysis::{
     Filter, FrameChoice, NamePattern, Selection, ThreadChoice, TimeRange, Weighing,
 };
 use frameperf_frames::Rules;
+use frameperf_profile::{Pid, Tid};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Frames")]
@@ -44,7 +45,7 @@ pub struct SelectionArgs {
         value_name = "PID,...",
         value_delimiter = ','
     )]
-    pids: Vec<u32>,
+    pids: Vec<Pid>,
     /// Keep these threads
     #[arg(
         long,
@@ -52,7 +53,7 @@ pub struct SelectionArgs {
         value_name = "TID,...",
         value_delimiter = ','
     )]
-    tids: Vec<u32>,
+    tids: Vec<Tid>,
     /// Keep threads with exactly these names
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     comms: Vec<String>,
@@ -86,10 +87,10 @@ pub struct SelectionArgs {
     include_thread_name: Vec<NamePattern>,
     /// Drop these processes
     #[arg(long, value_name = "PID,...", value_delimiter = ',')]
-    exclude_pid: Vec<u32>,
+    exclude_pid: Vec<Pid>,
     /// Drop these threads
     #[arg(long, value_name = "TID,...", value_delimiter = ',')]
-    exclude_tid: Vec<u32>,
+    exclude_tid: Vec<Tid>,
     /// Drop processes whose name contains a match (may be repeated)
     #[arg(long, value_name = "REGEX")]
     exclude_process_name: Vec<NamePattern>,

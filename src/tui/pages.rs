@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use frameperf_analysis::aggregate::percent;
 use frameperf_analysis::{FrameChoice, Selected};
-use frameperf_profile::Profile;
+use frameperf_profile::{Pid, Profile, Tid};
 use frameperf_views::stretch_lines;
 
 use super::outline::Line;
@@ -89,7 +89,7 @@ fn amount(view: &View, events: u64) -> String {
 }
 
 /// A renamed thread goes by its last name.
-pub fn thread_name(profile: &Profile, (pid, tid): (u32, u32)) -> String {
+pub fn thread_name(profile: &Profile, (pid, tid): (Pid, Tid)) -> String {
     let mut threads = profile.threads.iter().map(|(_, thread)| thread);
     let thread = threads.rfind(|it| (it.pid, it.tid) == (pid, tid));
     format!("{} ({tid})", thread.map_or("", |it| &it.name))

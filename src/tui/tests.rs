@@ -6,7 +6,8 @@ use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Direction;
 use frameperf_frames::{Frame, Who, Work};
 use frameperf_profile::{
-    Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample, Stack, Thread,
+    Completeness, Event, Function, Id, Library, Location, Origin, Pid, Profile, Sample, Stack,
+    Thread, Tid,
 };
 use proptest::prelude::*;
 use ratatui::Terminal;
@@ -42,8 +43,8 @@ impl Builder {
         }
         for (tid, name) in [(10, "game"), (11, second_thread)] {
             profile.threads.push(Thread {
-                pid: 10,
-                tid,
+                pid: Pid(10),
+                tid: Tid(tid),
                 name: name.to_owned(),
                 process_name: "game".to_owned(),
             });
@@ -111,10 +112,10 @@ fn game() -> Profile {
         let (start, is_janky) = (builder.now(), number % 10 == 0);
         builder.add(16, 0, 0, b"main steady");
         builder.add(if is_janky { 24 } else { 0 }, 0, 0, b"main decode");
-        let (end, thread, phase) = (builder.now(), Who::Tid(10), "frame");
+        let (end, thread, phase) = (builder.now(), Who::Tid(Tid(10)), "frame");
         builder.profile.timeline.frames.push(Frame {
             number,
-            pid: 10,
+            pid: Some(Pid(10)),
             start,
             end,
             budget: 5_000_000,

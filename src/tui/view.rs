@@ -3,7 +3,7 @@
 use anyhow::Result;
 use frameperf_analysis::aggregate::{CallTree, Depth, Grouping, Label, Labels, Weight};
 use frameperf_analysis::{FrameChoice, Quality, Selected, weighed_samples};
-use frameperf_profile::{Event, Function, Id, Library, Profile};
+use frameperf_profile::{Event, Function, Id, Library, Pid, Profile, Tid};
 use frameperf_views::Annotations;
 use frameperf_views::export::function_labels;
 
@@ -11,7 +11,7 @@ use frameperf_views::export::function_labels;
 pub struct Choice {
     pub event: Id<Event>,
     /// A pid and a tid.
-    pub thread: Option<(u32, u32)>,
+    pub thread: Option<(Pid, Tid)>,
     pub frames: Option<FrameChoice>,
 }
 

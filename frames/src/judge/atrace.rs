@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::framestats::add_slow_phases;
 use crate::capture::{Capture, Closed, Slice};
+use crate::ids::{Pid, Tid};
 use crate::role::Role;
 use crate::statistics::median;
 use crate::timeline::{Frame, Who, Work};
@@ -29,7 +30,7 @@ pub fn frame_slices(slices: &[Slice]) -> BTreeMap<u32, Vec<&Slice>> {
 /// `starts` are one process's. A trace shows no vsync, so a frame's time runs from its `doFrame`.
 pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
     let work = |slice: &Slice, phase| Work {
-        thread: Who::Tid(slice.tid),
+        thread: Who::Tid(Tid(slice.tid)),
         phase,
         start: slice.start,
         end: slice.end,
@@ -41,7 +42,7 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
             by_id.insert(id, frames.len());
         }
         frames.push(Frame {
-            pid: slice.pid,
+            pid: Pid(slice.pid).known(),
             start: slice.start,
             end: slice.end,
             budget,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::capture::FrameStats;
+use crate::ids::Pid;
 use crate::timeline::{Cause, Causes, Frame, Who, Work};
 use crate::units::MS;
 
@@ -43,7 +44,7 @@ impl Tracker {
             false => 0,
         };
         let mut frame = Frame {
-            pid: row.pid,
+            pid: Pid(row.pid).known(),
             start: row.intended_vsync,
             end: row.completed,
             budget: interval,

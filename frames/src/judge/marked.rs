@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use crate::cadence::cadences;
 use crate::capture::MarkedFrame;
+use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::timeline::{Frame, Who, Work};
 use crate::units::SIXTY_HZ;
@@ -67,7 +68,7 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
         let is_janky = duration(it) > limit && !it.is_shutdown;
         let (start, end) = (it.start, it.end.max(it.start));
         Frame {
-            pid: it.pid,
+            pid: Pid(it.pid).known(),
             start,
             end,
             budget,
@@ -75,7 +76,7 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
             is_exempt: it.is_unfinished && !is_janky,
             is_unfinished: it.is_unfinished,
             work: vec![Work {
-                thread: Who::Tid(it.tid),
+                thread: Who::Tid(Tid(it.tid)),
                 phase: "frame",
                 start,
                 end,

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use crate::cadence::refresh_period;
 use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, SchedEvent, Slice};
+use crate::ids::{Pid, Tid};
 use crate::timeline::{Rules, Section, Source, Timeline};
 use crate::units::{MS, SIXTY_HZ};
 
@@ -255,8 +256,8 @@ fn sections(capture: &Capture) -> Vec<Section> {
             .entry(&it.name)
             .or_insert_with(|| it.name.as_str().into())
             .clone(),
-        pid: it.pid,
-        tid: it.tid,
+        pid: Pid(it.pid),
+        tid: Tid(it.tid),
         start: it.start.saturating_add_signed(error),
         end: it.end.saturating_add_signed(error),
         is_unfinished: it.closed() == Closed::Never,

@@ -2,6 +2,7 @@
 
 use crate::cadence::cadences;
 use crate::capture::{Gap, Layer};
+use crate::ids::Pid;
 use crate::timeline::Frame;
 use crate::units::MS;
 
@@ -28,7 +29,7 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
         let budget = forced.unwrap_or(kept);
         let is_exempt = end - start >= IDLE;
         Frame {
-            pid: layer.pid,
+            pid: Pid(layer.pid).known(),
             start,
             end,
             budget,

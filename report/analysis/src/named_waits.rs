@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_frames::Section;
-use frameperf_profile::{Id, Profile, Span, Stack};
+use frameperf_profile::{Id, Profile, Span, Stack, Tid};
 use rustc_hash::FxHashMap;
 
 /// Parts of the names of slices and functions that wait for the GPU or the display.
@@ -34,7 +34,7 @@ pub fn passes_display_wait(profile: &Profile, stack: Id<Stack>) -> bool {
 pub struct NamedWait {
     pub text: String,
     /// The thread that held the lock.
-    pub owner: Option<u32>,
+    pub owner: Option<Tid>,
 }
 
 impl NamedWait {
@@ -66,13 +66,13 @@ impl NamedWait {
         } else {
             return None;
         };
-        let owner = owner.filter(|&tid| tid != 0);
+        let owner = owner.and_then(Tid::known);
         Some(Self { text, owner })
     }
 }
 
 /// By thread, in order and apart: of nested slices, the outer one says more.
-pub struct NamedWaits(FxHashMap<u32, Vec<(Range<u64>, NamedWait)>>);
+pub struct NamedWaits(FxHashMap<Tid, Vec<(Range<u64>, NamedWait)>>);
 
 impl NamedWaits {
     pub fn is_for_display(&self, span: &Span) -> bool {
@@ -81,7 +81,7 @@ impl NamedWaits {
     }
 
     pub fn new(sections: &[Section]) -> Self {
-        let mut threads: FxHashMap<u32, Vec<(Range<u64>, NamedWait)>> = FxHashMap::default();
+        let mut threads: FxHashMap<Tid, Vec<(Range<u64>, NamedWait)>> = FxHashMap::default();
         for section in sections {
             if let Some(wait) = NamedWait::of(&section.name) {
                 let waits = threads.entry(section.tid).or_default();
@@ -95,7 +95,7 @@ impl NamedWaits {
         Self(threads)
     }
 
-    pub fn at(&self, tid: u32, time: u64) -> Option<&NamedWait> {
+    pub fn at(&self, tid: Tid, time: u64) -> Option<&NamedWait> {
         let waits = self.0.get(&tid)?;
         let (span, wait) = waits.get(waits.partition_point(|it| it.0.end <= time))?;
         span.contains(&time).then_some(wait)
@@ -111,7 +111,7 @@ mod tests {
         for (slice, expected) in [
             (
                 "monitor contention with owner pool-1 (42) waiters=1 blocking from void a.b()(:-1)",
-                Some(("a monitor that pool-1 holds", Some(42))),
+                Some(("a monitor that pool-1 holds", Some(Tid(42)))),
             ),
             (
                 "Lock contention on thread list lock (owner tid: 0)",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, Timeline};
 use frameperf_perfdata::Recording;
-use frameperf_profile::Profile;
+use frameperf_profile::{Pid, Profile};
 use frameperf_symbols::read_file;
 
 use crate::clock::Clock;
@@ -148,7 +148,10 @@ fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
 }
 
 fn has_process(profile: &Profile, pid: u32) -> bool {
-    profile.threads.iter().any(|(_, thread)| thread.pid == pid)
+    profile
+        .threads
+        .iter()
+        .any(|(_, thread)| thread.pid == Pid(pid))
 }
 
 fn span_of(timeline: &Timeline) -> Option<Range<u64>> {

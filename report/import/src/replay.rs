@@ -2,7 +2,9 @@
 
 use frameperf_perfdata as perfdata;
 use frameperf_perfdata::{Attr, CpuMode, Mmap, Record, Recording, StackStatus, sample_type};
-use frameperf_profile::{Completeness, Event, Id, Losses, Profile, Sample, Samples, Thread};
+use frameperf_profile::{
+    Completeness, Event, Id, Losses, Pid, Profile, Sample, Samples, Thread, Tid,
+};
 use frameperf_symbols::Arch;
 use frameperf_unwind::{AddressSpace, ChainEnd, Mapping, Processes};
 use rustc_hash::FxHashMap;
@@ -78,7 +80,7 @@ impl<'a> Replay<'a> {
                     self.processes.exec(comm.pid);
                     self.jit.begin(comm.pid, comm.stamp.time);
                 }
-                self.threads.rename(comm.pid, comm.tid, comm.name);
+                self.threads.rename(Pid(comm.pid), Tid(comm.tid), comm.name);
             }
             Record::Fork(task) => {
                 if task.pid != task.parent_pid && task.pid == task.tid {
@@ -124,7 +126,7 @@ impl<'a> Replay<'a> {
         self.is_kernel_settled |= self.has_kernel_mapping && addresses.in_kernel > 0;
         let end = self.unwind(attr, sample, &mut addresses);
         let claimed = end.map_or(completeness_of(sample.status), completeness_at);
-        let thread = self.threads.row(stamp.pid, stamp.tid);
+        let thread = self.threads.row(stamp);
         let row = self.samples.len();
         let completeness = if end == Some(ChainEnd::StackEnded) {
             self.raw_stacks.hold(row, stamp, &addresses);
@@ -147,7 +149,7 @@ impl<'a> Replay<'a> {
 
     /// The row of a record's thread, which so gets a name even if it is never sampled.
     pub fn thread(&mut self, stamp: perfdata::Stamp) -> Id<Thread> {
-        self.threads.row(stamp.pid, stamp.tid)
+        self.threads.row(stamp)
     }
 
     pub fn sample_count(&self) -> usize {

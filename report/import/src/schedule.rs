@@ -1,7 +1,7 @@
 //! Collects a recording's switches, waits and wake-ups into a [`Schedule`].
 
 use frameperf_perfdata::{self as perfdata, Record, Recording, Stamp};
-use frameperf_profile::{Change, Profile, Schedule, Step, Waker};
+use frameperf_profile::{Change, Profile, Schedule, Step, Tid, Waker};
 use frameperf_symbols::printable;
 use rustc_hash::FxHashSet;
 
@@ -84,7 +84,7 @@ impl<'a> Scheduler<'a> {
         };
         changes.push(Change {
             time: stamp.time,
-            tid,
+            tid: Tid(tid),
             cpu: cpu_of(stamp),
             step,
         });
@@ -96,7 +96,7 @@ impl<'a> Scheduler<'a> {
         let switches = changes
             .iter()
             .filter(|it| matches!(it.step, Step::In | Step::Out { .. }));
-        let followed: FxHashSet<u32> = switches.map(|it| it.tid).collect();
+        let followed: FxHashSet<Tid> = switches.map(|it| it.tid).collect();
         changes.extend(
             self.cpu_wide
                 .iter()
@@ -132,7 +132,7 @@ impl<'a> Scheduler<'a> {
             schedule.ends.push(start.min(self.last_time));
             schedule.changes.push(Change {
                 time: end,
-                tid: 0,
+                tid: Tid::NONE,
                 cpu: 0,
                 step: Step::Lost,
             });
@@ -143,7 +143,7 @@ impl<'a> Scheduler<'a> {
             schedule
                 .changes
                 .retain(|it| !(run.start..time).contains(&it.time));
-            let (tid, cpu, step) = (0, 0, Step::Lost);
+            let (tid, cpu, step) = (Tid::NONE, 0, Step::Lost);
             schedule.changes.insert(
                 0,
                 Change {
@@ -187,7 +187,7 @@ fn wake(sample: &perfdata::Sample, tid_offset: usize) -> Option<(u32, Waker)> {
     let waker = if is_interrupt {
         Waker::Interrupt
     } else {
-        Waker::Thread(sample.stamp.tid)
+        Waker::Thread(Tid(sample.stamp.tid))
     };
     Some((tid, waker))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use frameperf_frames::Who;
-use frameperf_profile::{Change, Owners, Profile, Samples, Schedule, Step};
+use frameperf_profile::{Change, Owners, Profile, Samples, Schedule, Step, Tid};
 
 /// Ends waits and losses with their run, and finds the pauses between runs.
 pub fn close(profile: &mut Profile, runs: &[Range<u64>]) {
@@ -52,7 +52,7 @@ pub fn forget_threads(schedule: &mut Schedule, runs: &[Range<u64>]) {
         let steps = exited
             .into_iter()
             .map(|tid| (tid, Step::Born))
-            .chain([(0, Step::Lost)]);
+            .chain([(Tid::NONE, Step::Lost)]);
         let fresh = steps.map(|(tid, step)| Change {
             time,
             tid,
@@ -77,7 +77,7 @@ pub fn name_owners(profile: &mut Profile, runs: &[Range<u64>]) {
             .filter(|it| run.contains(&it.start))
         {
             if own.pid(frame) != profile.owners.pid(frame) {
-                frame.pid = own.pid(frame).unwrap_or(0);
+                frame.pid = own.pid(frame);
             }
             let renderer = own.tid(frame, Who::RenderThread);
             if let Some(tid) =

@@ -1,7 +1,7 @@
 //! Follows the names of threads through forks and renames.
 
-use frameperf_perfdata::Task;
-use frameperf_profile::{Id, Table, Thread};
+use frameperf_perfdata::{Stamp, Task};
+use frameperf_profile::{Id, Pid, Table, Thread, Tid};
 use frameperf_symbols::printable;
 use rustc_hash::FxHashMap;
 
@@ -11,31 +11,34 @@ const LONGEST_NAME: usize = 512;
 #[derive(Default)]
 pub struct Threads {
     /// By thread id. Names outlast an exit, since the kernel samples a thread as it dies.
-    names: FxHashMap<u32, Name>,
+    names: FxHashMap<Tid, Name>,
     /// The rows of (process, thread) pairs since the last change of any name.
-    current: FxHashMap<(u32, u32), Id<Thread>>,
+    current: FxHashMap<(Pid, Tid), Id<Thread>>,
     ids: FxHashMap<Thread, Id<Thread>>,
     rows: Table<Thread>,
 }
 
 struct Name {
-    pid: u32,
+    pid: Pid,
     text: String,
 }
 
 impl Threads {
-    pub fn rename(&mut self, pid: u32, tid: u32, name: &[u8]) {
+    pub fn rename(&mut self, pid: Pid, tid: Tid, name: &[u8]) {
         let name = &name[..name.len().min(LONGEST_NAME)];
         self.set_name(pid, tid, printable(name).into_owned());
     }
 
     pub fn fork(&mut self, task: &Task) {
-        let name = self.name_of(task.parent_pid, task.parent_tid).to_owned();
-        self.set_name(task.pid, task.tid, name);
+        let name = self
+            .name_of(Pid(task.parent_pid), Tid(task.parent_tid))
+            .to_owned();
+        self.set_name(Pid(task.pid), Tid(task.tid), name);
     }
 
     /// The row of a thread under its present name.
-    pub fn row(&mut self, pid: u32, tid: u32) -> Id<Thread> {
+    pub fn row(&mut self, stamp: Stamp) -> Id<Thread> {
+        let (pid, tid) = (Pid(stamp.pid), Tid(stamp.tid));
         if let Some(&id) = self.current.get(&(pid, tid)) {
             return id;
         }
@@ -43,7 +46,7 @@ impl Threads {
             pid,
             tid,
             name: self.name_of(pid, tid).to_owned(),
-            process_name: self.name_of(pid, pid).to_owned(),
+            process_name: self.name_of(pid, pid.main_thread()).to_owned(),
         };
         let entry = self.ids.entry(thread);
         let id = *entry.or_insert_with_key(|thread| self.rows.push(thread.clone()));
@@ -55,17 +58,17 @@ impl Threads {
         self.rows
     }
 
-    fn set_name(&mut self, pid: u32, tid: u32, text: String) {
+    fn set_name(&mut self, pid: Pid, tid: Tid, text: String) {
         self.names.insert(tid, Name { pid, text });
         self.current.clear();
     }
 
     /// A thread that was never announced goes by the name of its process.
-    fn name_of(&self, pid: u32, tid: u32) -> &str {
+    fn name_of(&self, pid: Pid, tid: Tid) -> &str {
         let known = |tid| self.names.get(&tid).filter(|name| name.pid == pid);
-        match known(tid).or_else(|| known(pid)) {
+        match known(tid).or_else(|| known(pid.main_thread())) {
             Some(name) => &name.text,
-            None if pid == 0 => "swapper",
+            None if pid == Pid::NONE => "swapper",
             None => "unknown",
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_frames::{SchedEvent, SchedKind, Source, Timeline};
-use frameperf_profile::{Change, Profile, Step, Waker};
+use frameperf_profile::{Change, Profile, Step, Tid, Waker};
 
 /// The recording's own switches go before a trace's, which then only adds the wake-ups.
 pub fn complete(profile: &mut Profile, runs: &[Range<u64>]) {
@@ -63,7 +63,7 @@ fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<u64>) -> u64 {
 fn change(event: &SchedEvent) -> Change {
     Change {
         time: event.time,
-        tid: event.tid,
+        tid: Tid(event.tid),
         cpu: event.cpu.try_into().unwrap_or(u16::MAX),
         step: match event.kind() {
             SchedKind::In => Step::In,
@@ -72,7 +72,7 @@ fn change(event: &SchedEvent) -> Change {
                 is_preempted: false,
             },
             SchedKind::Woken if event.waker == 0 => Step::Woken(Waker::Interrupt),
-            SchedKind::Woken => Step::Woken(Waker::Thread(event.waker)),
+            SchedKind::Woken => Step::Woken(Waker::Thread(Tid(event.waker))),
         },
     }
 }

@@ -19,7 +19,7 @@ mod waits;
 pub use code::{Function, Library, Location, Origin, SourceLine, Stack, StackForm};
 pub use compiled_sources::{CompiledSource, CompiledSources};
 pub use event::Event;
-pub use frameperf_frames::Frame;
+pub use frameperf_frames::{Frame, Pid, Tid};
 pub use frameperf_symbols::BuildId;
 pub use likeness::{Likeness, stem};
 pub use listing::{FileLine, Instruction, Listing, Place};

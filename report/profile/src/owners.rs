@@ -1,6 +1,6 @@
 //! Whose frame it is, where its source names no process or only a thread's role.
 
-use frameperf_frames::{Frame, Who};
+use frameperf_frames::{Frame, Pid, Tid, Who};
 use rustc_hash::FxHashMap;
 
 use crate::samples::Samples;
@@ -12,19 +12,23 @@ const RENDER_THREAD: &str = "RenderThread";
 #[derive(Debug, Default)]
 pub struct Owners {
     /// For frames that name none: the process that drew most, or else the one that worked most.
-    usual_pid: Option<u32>,
+    usual_pid: Option<Pid>,
     /// By pid, the tid of its busiest RenderThread.
-    renderers: FxHashMap<u32, u32>,
+    renderers: FxHashMap<Pid, Tid>,
 }
 
 impl Owners {
     pub fn new(threads: &Table<Thread>, samples: &Samples) -> Self {
         let mut counts = threads.map(|_| 0_usize);
         samples.iter().for_each(|it| counts[it.thread.index()] += 1);
-        let mut by_pid: FxHashMap<u32, usize> = FxHashMap::default();
+        let mut by_pid: FxHashMap<Pid, usize> = FxHashMap::default();
         let mut renderers = Vec::new();
         // Pid 0 is the CPUs' idle time.
-        for ((_, thread), count) in threads.iter().zip(counts).filter(|it| it.0.1.pid != 0) {
+        for ((_, thread), count) in threads
+            .iter()
+            .zip(counts)
+            .filter(|it| it.0.1.pid != Pid::NONE)
+        {
             *by_pid.entry(thread.pid).or_default() += count;
             renderers
                 .extend((thread.name == RENDER_THREAD).then_some((count, thread.pid, thread.tid)));
@@ -41,15 +45,15 @@ impl Owners {
         }
     }
 
-    pub fn pid(&self, frame: &Frame) -> Option<u32> {
-        Some(frame.pid).filter(|&pid| pid != 0).or(self.usual_pid)
+    pub fn pid(&self, frame: &Frame) -> Option<Pid> {
+        frame.pid.or(self.usual_pid)
     }
 
     /// The thread that did one of a frame's phases.
-    pub fn tid(&self, frame: &Frame, who: Who) -> Option<u32> {
+    pub fn tid(&self, frame: &Frame, who: Who) -> Option<Tid> {
         match who {
             Who::Tid(tid) => Some(tid),
-            Who::Main => self.pid(frame),
+            Who::Main => self.pid(frame).map(Pid::main_thread),
             Who::RenderThread => self.renderers.get(&self.pid(frame)?).copied(),
         }
     }

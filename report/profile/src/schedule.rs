@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::code::Stack;
 use crate::table::Id;
+use frameperf_frames::Tid;
 
 #[derive(Debug, Default)]
 pub struct Schedule {
@@ -26,7 +27,7 @@ pub struct Schedule {
 #[derive(Debug, Clone, Copy)]
 pub struct Change {
     pub time: u64,
-    pub tid: u32,
+    pub tid: Tid,
     pub cpu: u16,
     pub step: Step,
 }
@@ -48,7 +49,7 @@ pub enum Step {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Waker {
-    Thread(u32),
+    Thread(Tid),
     /// A timer or a device. The thread that it interrupted had no part in it.
     Interrupt,
 }

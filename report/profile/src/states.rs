@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use frameperf_frames::Tid;
 use rustc_hash::FxHashMap;
 
 use crate::code::Stack;
@@ -35,7 +36,7 @@ pub enum State {
 pub struct Span {
     pub start: u64,
     pub end: u64,
-    pub tid: u32,
+    pub tid: Tid,
     pub state: State,
     /// Where it ran, was preempted, or ran after it was woken.
     pub cpu: u16,
@@ -128,10 +129,10 @@ enum Moment {
 
 #[derive(Debug)]
 pub struct States {
-    by_thread: FxHashMap<u32, Vec<Span>>,
+    by_thread: FxHashMap<Tid, Vec<Span>>,
     /// Running spans only.
     by_cpu: FxHashMap<u16, Vec<Span>>,
-    work: FxHashMap<u32, Vec<WorkSample>>,
+    work: FxHashMap<Tid, Vec<WorkSample>>,
     pub has_wakers: bool,
     pub has_stacks: bool,
 }
@@ -140,14 +141,14 @@ impl States {
     /// `samples` come with their tids. `tidied` gives the form in which stacks are kept.
     pub(crate) fn new(
         schedule: &Schedule,
-        samples: impl Iterator<Item = (u32, WorkSample)>,
+        samples: impl Iterator<Item = (Tid, WorkSample)>,
         tidied: impl Fn(Id<Stack>) -> Id<Stack>,
     ) -> Option<Self> {
         if !schedule.has_switches() {
             return None;
         }
         let (changes, ends) = (&schedule.changes, &schedule.ends);
-        let mut work: FxHashMap<u32, Vec<WorkSample>> = FxHashMap::default();
+        let mut work: FxHashMap<Tid, Vec<WorkSample>> = FxHashMap::default();
         samples.for_each(|(tid, sample)| work.entry(tid).or_default().push(sample));
         let has = |test: fn(Step) -> bool| changes.iter().any(|it| test(it.step));
         let has_wakers = has(|it| matches!(it, Step::Woken(_)));
@@ -201,7 +202,7 @@ impl States {
     }
 
     /// A thread's spans, cut to `time`. What they leave out is unknown.
-    pub fn of_thread(&self, tid: u32, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
+    pub fn of_thread(&self, tid: Tid, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
         clip(self.by_thread.get(&tid), time)
     }
 
@@ -218,15 +219,15 @@ impl States {
     }
 
     /// A thread's on-CPU samples.
-    pub fn samples(&self, tid: u32, time: Range<u64>) -> &[WorkSample] {
+    pub fn samples(&self, tid: Tid, time: Range<u64>) -> &[WorkSample] {
         let all = self.work.get(&tid).map_or(&[][..], Vec::as_slice);
         let rest = &all[all.partition_point(|it| it.time < time.start)..];
         &rest[..rest.partition_point(|it| it.time < time.end)]
     }
 }
 
-fn sweep(moments: Vec<(u64, Moment)>) -> FxHashMap<u32, Vec<Span>> {
-    let mut tracks: FxHashMap<u32, Track> = FxHashMap::default();
+fn sweep(moments: Vec<(u64, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
+    let mut tracks: FxHashMap<Tid, Track> = FxHashMap::default();
     for (time, moment) in moments {
         match moment {
             Moment::End => tracks.values_mut().for_each(|it| it.close(time)),
@@ -234,7 +235,8 @@ fn sweep(moments: Vec<(u64, Moment)>) -> FxHashMap<u32, Vec<Span>> {
                 tracks.values_mut().for_each(|it| it.follow(change));
             }
             // Every CPU's idle task has this tid.
-            Moment::Change(Change { tid: 0, .. }) | Moment::Sampled(Change { tid: 0, .. }) => {}
+            Moment::Change(Change { tid: Tid::NONE, .. })
+            | Moment::Sampled(Change { tid: Tid::NONE, .. }) => {}
             Moment::Change(change) => tracks.entry(change.tid).or_default().follow(change),
             Moment::Sampled(change) => {
                 let track = tracks.entry(change.tid).or_default();

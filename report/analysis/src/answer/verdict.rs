@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Range};
 
-use frameperf_profile::{Function, Id};
+use frameperf_profile::{Function, Id, Tid};
 
 /// A thread that waits more than so many times as long as it runs is starved, whatever it ran.
 const MOST_SHARERS: u64 = 5;
@@ -156,9 +156,9 @@ pub struct Code {
 /// Another thread, how long it ran in the time in question, and where.
 #[derive(Debug, Clone)]
 pub struct Other {
-    pub tid: u32,
+    pub tid: Tid,
     /// Those that ran and that the figures include: it and its namesakes, as in a pool.
-    pub tids: Vec<u32>,
+    pub tids: Vec<Tid>,
     pub name: Option<String>,
     pub running: u64,
     pub functions: Vec<Code>,
@@ -169,7 +169,7 @@ pub struct Wait {
     /// Beyond that of smooth frames.
     pub time: u64,
     /// The thread that waited, and when.
-    pub tid: u32,
+    pub tid: Tid,
     pub spans: Vec<Range<u64>>,
     pub is_for_display: bool,
     /// From atrace.

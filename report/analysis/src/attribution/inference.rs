@@ -93,7 +93,7 @@ pub fn frame_threads(
         allowance: janky.iter().map(|it| allowance(&frames[it.frame])).sum(),
         smooth_frames: smooth.len() as f64,
     };
-    let mut pids: Vec<u32> = frames.iter().map(|frame| frame.pid).collect();
+    let mut pids: Vec<_> = frames.iter().map(|frame| frame.pid).collect();
     pids.dedup();
     let judge = |track: &Track| {
         let thread = &profile.threads[track.thread];
@@ -108,7 +108,8 @@ pub fn frame_threads(
             .iter()
             .find(|choice| names().any(|it| choice.matches(it)));
         let is_frame_thread = if choices.is_empty() {
-            pids.iter().any(|&pid| pid == 0 || pid == thread.pid)
+            pids.iter()
+                .any(|pid| pid.is_none_or(|pid| pid == thread.pid))
                 && keeps_rhythm(profile, track, &smooth, tracks.len())
         } else {
             choice.is_some()

@@ -6,7 +6,7 @@ mod windows;
 
 use std::ops::Range;
 
-use frameperf_profile::{Frame, Id, Profile, Samples, Thread};
+use frameperf_profile::{Frame, Id, Profile, Samples, Thread, Tid};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::durations::nanoseconds;
@@ -117,7 +117,7 @@ fn tracks(profile: &Profile, last_names: &[Id<Thread>]) -> Vec<Track> {
 }
 
 /// The phases that the frames' source names, by tid, or under `None` if their thread is unknown.
-fn named_windows(profile: &Profile) -> FxHashMap<Option<u32>, Vec<Window>> {
+fn named_windows(profile: &Profile) -> FxHashMap<Option<Tid>, Vec<Window>> {
     let mut windows: FxHashMap<_, Vec<Window>> = FxHashMap::default();
     for (index, frame) in profile.timeline.frames.iter().enumerate() {
         for work in &frame.work {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_frames::Section;
-use frameperf_profile::{Event, Origin, Profile, Sample};
+use frameperf_profile::{Event, Origin, Profile, Sample, Tid};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -204,7 +204,7 @@ fn main_thread(profile: &Profile) -> Option<String> {
     for sample in profile.samples.iter() {
         counts[sample.thread.index()] += 1;
     }
-    let mains = profile.threads.iter().filter(|(_, it)| it.pid == it.tid);
+    let mains = profile.threads.iter().filter(|(_, it)| it.is_main());
     let (_, busiest) = mains.max_by_key(|(id, _)| counts[id.index()])?;
     Some(names::thread(&busiest.name))
 }
@@ -261,8 +261,8 @@ fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
 }
 
 /// By tid, in time order.
-fn outermost_sections(profile: &Profile) -> FxHashMap<u32, Vec<&Section>> {
-    let mut by_thread: FxHashMap<u32, Vec<&Section>> = FxHashMap::default();
+fn outermost_sections(profile: &Profile) -> FxHashMap<Tid, Vec<&Section>> {
+    let mut by_thread: FxHashMap<Tid, Vec<&Section>> = FxHashMap::default();
     for section in &profile.timeline.sections {
         let kept = by_thread.entry(section.tid).or_default();
         kept.pop_if(|last| last.start == section.start && last.end < section.end);

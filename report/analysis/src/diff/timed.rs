@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_frames::{Frame, Source};
-use frameperf_profile::State;
+use frameperf_profile::{Pid, State, Tid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame_figures::FrameTime;
@@ -101,10 +101,10 @@ impl Timed {
 /// The selected threads, and the selected time of each.
 struct Windows<'a> {
     /// The last name of each thread, by tid.
-    threads: FxHashMap<u32, &'a str>,
+    threads: FxHashMap<Tid, &'a str>,
     time: Range<u64>,
     frames: Option<Vec<Range<u64>>>,
-    sections: Option<FxHashMap<u32, Vec<Range<u64>>>>,
+    sections: Option<FxHashMap<Tid, Vec<Range<u64>>>>,
 }
 
 impl<'a> Windows<'a> {
@@ -115,7 +115,7 @@ impl<'a> Windows<'a> {
         let mut is_sampled = profile.threads.map(|_| false);
         (profile.samples.iter()).for_each(|it| is_sampled[it.thread.index()] = true);
         let sampled = profile.threads.iter().zip(is_sampled).filter(|it| it.1);
-        let pids: FxHashSet<u32> = sampled.map(|((_, thread), _)| thread.pid).collect();
+        let pids: FxHashSet<Pid> = sampled.map(|((_, thread), _)| thread.pid).collect();
         let threads = threads.filter(|it| pids.contains(&it.pid) && selection.keeps_thread(it));
         let frames = selected.chosen_frames().map(|choice| {
             let mut spans = Vec::new();
@@ -124,7 +124,7 @@ impl<'a> Windows<'a> {
             spans
         });
         let sections = (!selection.sections.is_empty()).then(|| {
-            let mut spans: FxHashMap<u32, Vec<_>> = FxHashMap::default();
+            let mut spans: FxHashMap<Tid, Vec<_>> = FxHashMap::default();
             for it in &profile.timeline.sections {
                 if selection.sections.iter().any(|name| **name == *it.name) {
                     extend(spans.entry(it.tid).or_default(), it.start..it.end);
@@ -141,7 +141,7 @@ impl<'a> Windows<'a> {
     }
 
     /// How much of a thread's span is selected, in milliseconds.
-    fn within(&self, tid: u32, span: Range<u64>) -> f64 {
+    fn within(&self, tid: Tid, span: Range<u64>) -> f64 {
         let sections = (self.sections.as_ref()).map(|all| all.get(&tid).map_or(&[][..], |it| it));
         let inside = clip(
             span.start.max(self.time.start)..span.end.min(self.time.end),
@@ -173,7 +173,7 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
     let profile = selected.profile;
     let keeps_all = (profile.threads.iter()).all(|(_, it)| selected.selection().keeps_thread(it));
     let mut all: BTreeMap<&str, Calls> = BTreeMap::new();
-    let mut counted_until: FxHashMap<(u32, &str), u64> = FxHashMap::default();
+    let mut counted_until: FxHashMap<(Tid, &str), u64> = FxHashMap::default();
     for section in &profile.timeline.sections {
         let name = names::section(&section.name);
         let is_selected = windows.within(section.tid, section.start..section.end) > 0.0;

@@ -2,7 +2,7 @@
 
 use frameperf_fixture::Fixture;
 use frameperf_frames::{Frame, Section, Who, Work};
-use frameperf_profile::{Id, Owners, Profile, Sample, Samples};
+use frameperf_profile::{Id, Owners, Pid, Profile, Sample, Samples, Tid};
 
 use crate::answer::{Culprit, Findings, LateFrame};
 use crate::select::{FrameChoice, Selected, Selection};
@@ -121,7 +121,7 @@ fn marked(seed: u64, planted: &[&str]) -> Profile {
                 None => time += length,
             }
         }
-        it.frame(start, time, &[(Who::Tid(10), start, time)]);
+        it.frame(start, time, &[(Who::Tid(Tid(10)), start, time)]);
         time = (time / BUDGET).ceil() * BUDGET;
     }
     it.background(time);
@@ -163,7 +163,7 @@ fn scripted(script: impl Fn(u32) -> Vec<(&'static str, f64)>) -> Profile {
                 _ => it.run(0, stack, time, length),
             };
         }
-        it.frame(start, time, &[(Who::Tid(10), start, time)]);
+        it.frame(start, time, &[(Who::Tid(Tid(10)), start, time)]);
         time = (time / BUDGET).ceil() * BUDGET;
     }
     it.finish()
@@ -445,8 +445,8 @@ fn overlapping_frames_keep_their_own_phases_and_sections() {
     profile.timeline.sections = [(2.0, 9.0), (3.0, 4.0)]
         .map(|(start, end)| Section {
             name: "load".into(),
-            pid: 10,
-            tid: 12,
+            pid: Pid(10),
+            tid: Tid(12),
             start: ns(start),
             end: ns(end),
             is_unfinished: false,

@@ -1,6 +1,6 @@
 //! What a user asks to see.
 
-use frameperf_profile::{Event, Function, Profile, Table, Thread};
+use frameperf_profile::{Event, Function, Pid, Profile, Table, Thread, Tid};
 
 use super::criteria::{Filter, NamePattern, TimeRange, allows};
 use super::frames::FrameChoice;
@@ -11,8 +11,8 @@ use crate::error::Error;
 /// Which samples to keep: those that pass every field. An empty field passes all.
 #[derive(Debug, Default, Clone)]
 pub struct Selection {
-    pub pids: Filter<u32>,
-    pub tids: Filter<u32>,
+    pub pids: Filter<Pid>,
+    pub tids: Filter<Tid>,
     pub process_names: Filter<NamePattern>,
     pub thread_names: Filter<NamePattern>,
     /// Whole thread names.

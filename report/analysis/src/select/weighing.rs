@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use frameperf_profile::{Event, Id, Profile, Sample, Samples, StackForm, Table};
+use frameperf_profile::{Event, Id, Profile, Sample, Samples, StackForm, Table, Tid};
 use rustc_hash::FxHashMap;
 
 use crate::error::Error;
@@ -180,7 +180,7 @@ fn in_recorded_order(profile: &Profile, with_waits: bool) -> Vec<Row> {
 }
 
 fn last_until_next(profile: &Profile, rows: &mut [Row]) {
-    let mut next_seen: FxHashMap<u32, u64> = FxHashMap::default();
+    let mut next_seen: FxHashMap<Tid, u64> = FxHashMap::default();
     let is_work = |event: Id<Event>| profile.events[event].is_work;
     for row in rows.iter_mut().rev().filter(|it| is_work(it.sample.event)) {
         let Sample { time, thread, .. } = row.sample;

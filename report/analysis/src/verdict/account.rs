@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use frameperf_profile::{Function, Id, Origin, Profile, Span, Stack, State, States, Waker};
+use frameperf_profile::{Function, Id, Origin, Profile, Span, Stack, State, States, Tid, Waker};
 use rustc_hash::FxHashMap;
 
 use super::path::Piece;
@@ -80,7 +80,7 @@ impl Mean {
 pub struct Account {
     pub times: Times,
     pub kernel: f64,
-    pub by_thread: Sums<(Kind, u32)>,
+    pub by_thread: Sums<(Kind, Tid)>,
     pub functions: Sums<Place>,
     pub waits: Sums<WaitKey>,
     pub capacity: Mean,
@@ -133,7 +133,7 @@ pub struct Evidence<'a> {
     pub profile: &'a Profile,
     pub states: &'a States,
     pub named_waits: NamedWaits,
-    pub thread_names: FxHashMap<u32, &'a str>,
+    pub thread_names: FxHashMap<Tid, &'a str>,
     /// Whether the kernel's time is what the samples leave unexplained.
     pub infers_kernel: bool,
 }
@@ -146,7 +146,7 @@ impl<'a> Evidence<'a> {
             .capture
             .thread_names
             .iter()
-            .map(|(&tid, name)| (tid, name.as_str()));
+            .map(|(&tid, name)| (Tid(tid), name.as_str()));
         let recorded = profile
             .threads
             .iter()
@@ -194,7 +194,7 @@ impl<'a> Evidence<'a> {
 
     pub fn account(&self, pieces: &[Piece]) -> Account {
         let mut account = Account::default();
-        let mut running: FxHashMap<u32, Vec<Range<u64>>> = FxHashMap::default();
+        let mut running: FxHashMap<Tid, Vec<Range<u64>>> = FxHashMap::default();
         let schedule = &self.profile.schedule;
         let times = self.visit(pieces, |kind, span| {
             account
@@ -239,7 +239,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Shares a thread's running time out among its samples' places. Returns the kernel's part.
-    pub fn share_out(&self, tid: u32, running: &[Range<u64>], places: &mut Sums<Place>) -> f64 {
+    pub fn share_out(&self, tid: Tid, running: &[Range<u64>], places: &mut Sums<Place>) -> f64 {
         let time: f64 = running.iter().map(|it| (it.end - it.start) as f64).sum();
         let samples = || {
             running
@@ -267,7 +267,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// The thread that holds the lock, or else the one that ended the wait.
-    pub fn awaited(&self, span: &Span) -> Option<(u32, bool)> {
+    pub fn awaited(&self, span: &Span) -> Option<(Tid, bool)> {
         let owner = self
             .named_waits
             .at(span.tid, middle(span))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_profile::{Origin, Span, State, Waker};
+use frameperf_profile::{Origin, Pid, Span, State, Tid, Waker};
 
 use super::account::{Account, Evidence, Mean, Place, Sums, WaitKey};
 use crate::answer::{Code, Kind, Other, Speed, Times, Verdict, Wait};
@@ -113,7 +113,7 @@ impl Evidence<'_> {
         let role = |is_owner: bool| awaited.clone().filter(|it| it.1 == is_owner).map(|it| it.0);
         Wait {
             time,
-            tid: spans.first().map_or(0, |it| it.tid),
+            tid: spans.first().map_or(Tid::NONE, |it| it.tid),
             spans: spans.iter().map(|it| it.start..it.end).collect(),
             is_for_display: key.is_for_display,
             name: key.name,
@@ -143,8 +143,8 @@ impl Evidence<'_> {
     }
 
     /// `spans` are those of `tid` and of any namesakes.
-    fn other(&self, tid: u32, spans: &[Span]) -> Other {
-        let mut threads: BTreeMap<u32, Vec<Range<u64>>> = BTreeMap::new();
+    fn other(&self, tid: Tid, spans: &[Span]) -> Other {
+        let mut threads: BTreeMap<Tid, Vec<Range<u64>>> = BTreeMap::new();
         let (mut places, mut running) = (Sums::default(), 0);
         for span in spans.iter().filter(|it| it.state == State::Running) {
             threads
@@ -183,13 +183,13 @@ impl Evidence<'_> {
         }
     }
 
-    fn name_or_tid(&self, tid: u32) -> String {
+    fn name_or_tid(&self, tid: Tid) -> String {
         self.thread_names
             .get(&tid)
             .map_or_else(|| format!("tid {tid}"), |&it| it.to_owned())
     }
 
-    fn pid_of(&self, tid: u32) -> Option<u32> {
+    fn pid_of(&self, tid: Tid) -> Option<Pid> {
         self.profile
             .threads
             .iter()

@@ -12,6 +12,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use frameperf_frames::Frame;
+use frameperf_profile::Tid;
 
 use self::account::{Account, Evidence};
 use self::path::{Paths, Piece, STUCK};
@@ -112,7 +113,7 @@ impl<'a> Verdicts<'a> {
         let sections = self.selected.profile.timeline.sections.iter();
         let stuck =
             sections.filter(|it| it.is_unfinished && it.end.saturating_sub(it.start) >= STUCK);
-        let innermost: BTreeMap<u32, _> = stuck.map(|it| (it.tid, it)).collect();
+        let innermost: BTreeMap<Tid, _> = stuck.map(|it| (it.tid, it)).collect();
         let verdicts = innermost.into_values().map(|it| {
             let piece = Piece {
                 tid: Some(it.tid),

@@ -1,6 +1,6 @@
 //! Which thread each moment of a frame, a section or a range of time depended on.
 
-use frameperf_profile::{Frame, Owners, State, States};
+use frameperf_profile::{Frame, Owners, State, States, Tid};
 use rustc_hash::FxHashMap;
 
 use crate::select::Selected;
@@ -11,14 +11,14 @@ pub const STUCK: u64 = 250_000_000;
 #[derive(Debug, Clone, Copy)]
 pub struct Piece {
     /// `None` once the app's threads are done.
-    pub tid: Option<u32>,
+    pub tid: Option<Tid>,
     pub start: u64,
     pub end: u64,
 }
 
 pub struct Paths<'a> {
     /// Inferred or chosen threads with their lags: each is a path through every frame.
-    threads: Vec<(u32, f64)>,
+    threads: Vec<(Tid, f64)>,
     owners: &'a Owners,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Paths<'a> {
         }
         if frame.work.is_empty() {
             // No thread has this id, so the time has no state.
-            return whole(0, 0.0);
+            return whole(Tid::NONE, 0.0);
         }
         let mut phases = frame.work.clone();
         phases.sort_by_key(|it| it.start);
@@ -71,7 +71,7 @@ impl<'a> Paths<'a> {
             (reached, forgiven) = (reached + skipped, forgiven - skipped);
             let next = phases.get(index + 1).map_or(frame.end, |it| it.start);
             let end = phase.end.min(next).min(frame.end).max(reached);
-            let tid = self.owners.tid(frame, phase.thread).unwrap_or(0);
+            let tid = self.owners.tid(frame, phase.thread).unwrap_or(Tid::NONE);
             pieces.push(Piece {
                 tid: Some(tid),
                 start: reached,
@@ -105,7 +105,7 @@ impl<'a> Paths<'a> {
 /// far longer than the others lasted counts as that, and is then judged alone.
 pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
     let (profile, selection, time) = (selected.profile, selected.selection(), selected.time_span());
-    let kept: FxHashMap<u32, bool> = profile
+    let kept: FxHashMap<Tid, bool> = profile
         .threads
         .iter()
         .map(|(_, it)| (it.tid, selection.keeps_thread(it)))
@@ -114,7 +114,7 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
     let frames: Option<Vec<_>> = selection
         .frames
         .map(|choice| frames.filter(|it| choice.keeps(it)).collect());
-    let mut reached: FxHashMap<u32, u64> = FxHashMap::default();
+    let mut reached: FxHashMap<Tid, u64> = FxHashMap::default();
     let (mut pieces, mut unfinished) = (Vec::new(), Vec::new());
     let mut longest_finished = None;
     for section in &profile.timeline.sections {
@@ -171,7 +171,7 @@ pub fn of_range(selected: &Selected, states: &States) -> Option<Piece> {
             let is_sampled = !states.samples(it.tid, 0..u64::MAX).is_empty();
             let rank = (
                 is_sampled,
-                it.pid == it.tid,
+                it.is_main(),
                 running.map(|it| it.length()).sum::<u64>(),
             );
             Some((rank, it.tid, spans().last()?.end))

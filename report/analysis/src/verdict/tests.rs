@@ -3,7 +3,7 @@ use std::ops::Range;
 use frameperf_fixture::Fixture;
 use frameperf_frames::{Capture, Closed, FrameStats, Layer, MarkedFrame, Rules, Slice};
 use frameperf_import::{Part, join};
-use frameperf_profile::{Change, Id, Profile, Sample, Step, Waker};
+use frameperf_profile::{Change, Id, Profile, Sample, Step, Tid, Waker};
 
 use super::*;
 use crate::answer::Finding;
@@ -11,9 +11,9 @@ use crate::select::{Selected, Selection};
 
 const MS: u64 = 1_000_000;
 const BUDGET: u64 = 16 * MS;
-const GAME: u32 = 10;
-const WORKER: u32 = 11;
-const RENDERER: u32 = 12;
+const GAME: Tid = Tid(10);
+const WORKER: Tid = Tid(11);
+const RENDERER: Tid = Tid(12);
 
 /// A program's life, told step by step. One sample stands for a millisecond.
 struct Run {
@@ -26,8 +26,8 @@ impl Run {
     fn new() -> Self {
         let mut fixture = Fixture::new();
         fixture
-            .thread(WORKER, "worker")
-            .thread(RENDERER, "RenderThread");
+            .thread(WORKER.0, "worker")
+            .thread(RENDERER.0, "RenderThread");
         fixture.profile.events[Id::new(0)].excludes_kernel = true;
         Self {
             fixture,
@@ -43,7 +43,7 @@ impl Run {
         run
     }
 
-    fn step(&mut self, tid: u32, step: Step) {
+    fn step(&mut self, tid: Tid, step: Step) {
         let (time, cpu) = (self.now, self.cpu);
         self.fixture.profile.schedule.changes.push(Change {
             time,
@@ -60,9 +60,9 @@ impl Run {
         sample
     }
 
-    fn work(&mut self, tid: u32, stack: &str, ms: u64) {
+    fn work(&mut self, tid: Tid, stack: &str, ms: u64) {
         for _ in 0..ms {
-            let (time, thread) = (self.now + MS / 2, Id::new((tid - GAME) as usize));
+            let (time, thread) = (self.now + MS / 2, Id::new((tid.0 - GAME.0) as usize));
             let sample = Sample {
                 time,
                 thread,
@@ -73,7 +73,7 @@ impl Run {
         }
     }
 
-    fn turn(&mut self, tid: u32, stack: &str, ms: u64) {
+    fn turn(&mut self, tid: Tid, stack: &str, ms: u64) {
         self.step(tid, Step::In);
         self.work(tid, stack, ms);
         self.step(
@@ -92,8 +92,8 @@ impl Run {
 
     fn mark(&mut self, start: u64) {
         let frame = MarkedFrame {
-            pid: GAME,
-            tid: GAME,
+            pid: GAME.0,
+            tid: GAME.0,
             start,
             end: self.now,
             budget: BUDGET,
@@ -119,8 +119,8 @@ impl Run {
 
     fn section(&mut self, name: &str, time: Range<u64>, closed: Closed) {
         self.fixture.profile.capture.slices.push(Slice {
-            pid: GAME,
-            tid: GAME,
+            pid: GAME.0,
+            tid: GAME.0,
             name: name.to_owned(),
             start: time.start,
             end: time.end,
@@ -367,7 +367,7 @@ fn a_late_gpu_is_not_the_cpu() {
         run.turn(RENDERER, "draw", 3);
         let at = |ms: u64| start + ms * MS;
         run.fixture.profile.capture.rows.push(FrameStats {
-            pid: GAME,
+            pid: GAME.0,
             intended_vsync: start,
             vsync: start,
             input_start: start,

@@ -1,7 +1,7 @@
 //! Each field of a selection.
 
 use frameperf_analysis::{Filter, Selected, Selection};
-use frameperf_profile::Profile;
+use frameperf_profile::{Pid, Profile, Tid};
 
 use crate::script::Script;
 
@@ -33,8 +33,14 @@ fn each_field_keeps_its_samples() {
         seconds.collect::<Vec<_>>()
     };
     assert_eq!(kept(|_| {}), [0, 1, 2]);
-    assert_eq!(kept(|it| it.pids = Filter::new(vec![1], vec![])), [0, 1]);
-    assert_eq!(kept(|it| it.tids = Filter::new(vec![1, 2], vec![1])), [1]);
+    assert_eq!(
+        kept(|it| it.pids = Filter::new(vec![Pid(1)], vec![])),
+        [0, 1]
+    );
+    assert_eq!(
+        kept(|it| it.tids = Filter::new(vec![Tid(1), Tid(2)], vec![Tid(1)])),
+        [1]
+    );
     assert_eq!(
         kept(|it| it.comms = vec!["render".into(), "gam".into()]),
         [1, 2]

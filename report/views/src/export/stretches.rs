@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use frameperf_analysis::{Kind, Selected, cut};
 use frameperf_frames::{Frame, Section};
-use frameperf_profile::{Function, Id, Span, State, Thread};
+use frameperf_profile::{Function, Id, Pid, Span, State, Thread};
 
 use super::threads::Roster;
 
@@ -70,7 +70,7 @@ impl<'s, 'a> Stretches<'s, 'a> {
         }
         let threads = self.roster.distinct().into_iter();
         let kept = threads.filter(|&thread| self.keeps(thread));
-        let pids: rustc_hash::FxHashSet<u32> = kept.map(|it| self.roster.get(it).pid).collect();
+        let pids: rustc_hash::FxHashSet<Pid> = kept.map(|it| self.roster.get(it).pid).collect();
 
         let judge = |frame: &'a Frame| {
             let late = self.selected.findings().on(frame);

@@ -58,8 +58,8 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     (files.records()).try_for_each(|file| put(proto::Data::File(file)))?;
     for thread in threads.into_values().map(|thread| roster.get(thread)) {
         put(proto::Data::Thread(proto::Thread {
-            thread_id: thread.tid,
-            process_id: thread.pid,
+            thread_id: thread.tid.0,
+            process_id: thread.pid.0,
             name: plain(&thread.name),
         }))?;
     }
@@ -74,7 +74,7 @@ fn switches(selected: &Selected, roster: &Roster) -> Vec<proto::Switch> {
         [(true, span.start), (false, span.end)].map(|(is_on, time)| proto::Switch {
             is_on,
             time,
-            thread_id: span.tid,
+            thread_id: span.tid.0,
         })
     });
     let mut edges: Vec<_> = edges.collect();
@@ -121,7 +121,7 @@ impl<'a> Files<'a> {
         };
         proto::Sample {
             time: sample.time,
-            thread_id: self.profile.threads[sample.thread].tid as i32,
+            thread_id: self.profile.threads[sample.thread].tid.0 as i32,
             callchain,
             event_count: sample.weight,
             event_type_id: sample.event.index() as u32,

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use frameperf_analysis::{FrameChoice, Selected, Selection};
 use frameperf_fixture::Fixture;
 use frameperf_frames::Section;
-use frameperf_profile::{Change, Id, Step};
+use frameperf_profile::{Change, Id, Pid, Step, Tid};
 use prost::Message;
 
 use super::*;
@@ -22,8 +22,8 @@ fn bytes(export: Export, selected: &Selected) -> Vec<u8> {
 fn add_section(fixture: &mut Fixture, name: &str, tid: u32, start: u64, end: u64) {
     fixture.profile.timeline.sections.push(Section {
         name: name.into(),
-        pid: 10,
-        tid,
+        pid: Pid(10),
+        tid: Tid(tid),
         start,
         end,
         is_unfinished: false,
@@ -142,7 +142,7 @@ fn game_with_states() -> Fixture {
         };
         let changes = [(1, out), (2, Step::In)].map(|(milliseconds, step)| Change {
             time: frame.start + milliseconds * 1_000_000,
-            tid: 10,
+            tid: Tid(10),
             cpu: 0,
             step,
         });
@@ -184,8 +184,8 @@ fn a_selection_narrows_frames_sections_and_states() {
     assert_eq!(kept(Selection { time, ..all() }), ((2, 3), 5));
     let sections = vec!["aside".to_owned()];
     assert_eq!(kept(Selection { sections, ..all() }), ((20, 20), 0));
-    let tids = frameperf_analysis::Filter::new(vec![10], Vec::new());
+    let tids = frameperf_analysis::Filter::new(vec![Tid(10)], Vec::new());
     assert_eq!(kept(Selection { tids, ..all() }), ((20, 20), 92));
-    let pids = frameperf_analysis::Filter::new(vec![77], Vec::new());
+    let pids = frameperf_analysis::Filter::new(vec![Pid(77)], Vec::new());
     assert_eq!(kept(Selection { pids, ..all() }), ((0, 0), 0));
 }

@@ -2,18 +2,18 @@
 
 use frameperf_analysis::Selected;
 use frameperf_frames::Frame;
-use frameperf_profile::{Id, Owners, Thread};
+use frameperf_profile::{Id, Owners, Pid, Thread, Tid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A profile's threads, followed by those that only marked frames or sections.
 pub struct Roster<'a> {
     threads: Vec<Thread>,
     /// Each thread's last row, by its process and its id.
-    by_task: FxHashMap<(u32, u32), Id<Thread>>,
-    by_tid: FxHashMap<u32, Id<Thread>>,
+    by_task: FxHashMap<(Pid, Tid), Id<Thread>>,
+    by_tid: FxHashMap<Tid, Id<Thread>>,
     owners: &'a Owners,
     /// The processes that have samples or markers.
-    profiled: FxHashSet<u32>,
+    profiled: FxHashSet<Pid>,
 }
 
 impl<'a> Roster<'a> {
@@ -53,7 +53,7 @@ impl<'a> Roster<'a> {
         self.by_task[&(pid, tid)]
     }
 
-    pub fn with_tid(&self, tid: u32) -> Option<Id<Thread>> {
+    pub fn with_tid(&self, tid: Tid) -> Option<Id<Thread>> {
         self.by_tid.get(&tid).copied()
     }
 
@@ -67,7 +67,7 @@ impl<'a> Roster<'a> {
     }
 
     /// The thread of a section of the profile. A trace may not name its process.
-    pub fn of_task(&self, pid: u32, tid: u32) -> Id<Thread> {
+    pub fn of_task(&self, pid: Pid, tid: Tid) -> Id<Thread> {
         let exact = self.by_task.get(&(pid, tid)).copied();
         exact.unwrap_or_else(|| self.by_tid[&tid])
     }
@@ -78,16 +78,16 @@ impl<'a> Roster<'a> {
         self.of_task(pid, tid)
     }
 
-    fn task_of(&self, frame: &Frame) -> (u32, u32) {
-        let pid = self.owners.pid(frame).unwrap_or(0);
+    fn task_of(&self, frame: &Frame) -> (Pid, Tid) {
+        let pid = self.owners.pid(frame).unwrap_or(Pid::NONE);
         let first = frame
             .work
             .first()
             .and_then(|it| self.owners.tid(frame, it.thread));
-        (pid, first.unwrap_or(pid))
+        (pid, first.unwrap_or(pid.main_thread()))
     }
 
-    fn add_unless_known(&mut self, pid: u32, tid: u32) {
+    fn add_unless_known(&mut self, pid: Pid, tid: Tid) {
         if let Some(known) = self.with_tid(tid) {
             self.profiled.insert(self.get(known).pid);
             return;
@@ -95,7 +95,11 @@ impl<'a> Roster<'a> {
         self.profiled.insert(pid);
         let sibling = self.threads.iter().rfind(|thread| thread.pid == pid);
         let process_name = sibling.map_or("unknown", |thread| &thread.process_name);
-        let name = if pid == tid { process_name } else { "unknown" };
+        let name = if tid == pid.main_thread() {
+            process_name
+        } else {
+            "unknown"
+        };
         self.add(Thread {
             pid,
             tid,

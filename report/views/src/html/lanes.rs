@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
-use frameperf_profile::{Id, Profile, Span, Stack, State, Thread};
+use frameperf_profile::{Id, Pid, Profile, Span, Stack, State, Thread, Tid};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -37,8 +37,8 @@ pub struct LaneFacts {
 /// One thread under all its names.
 #[derive(Default)]
 struct Lane<'a> {
-    pid: u32,
-    tid: u32,
+    pid: Pid,
+    tid: Tid,
     last_name: Option<&'a Thread>,
     samples: u64,
     samples_in_frames: u64,
@@ -50,7 +50,7 @@ struct Lane<'a> {
 impl Lanes {
     pub fn new(selected: &Selected, span: &Range<u64>, columns: &mut Columns) -> Self {
         let profile = selected.profile;
-        let mut by_ids: FxHashMap<(u32, u32), Lane> = FxHashMap::default();
+        let mut by_ids: FxHashMap<(Pid, Tid), Lane> = FxHashMap::default();
         for (_, thread) in profile.threads.iter() {
             lane_for(&mut by_ids, thread.pid, thread.tid).last_name = Some(thread);
         }
@@ -68,7 +68,7 @@ impl Lanes {
         let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, 0..u64::MAX).is_empty());
         // A main thread that waits through all of the selected time is what a verdict is about.
         let is_waiting_main = |it: &Thread| {
-            it.pid == it.tid
+            it.is_main()
                 && is_sampled(it.tid)
                 && selected.selection().keeps_thread(it)
                 && spans_of(it.tid).next().is_some()
@@ -96,8 +96,8 @@ impl Lanes {
                 process: lane
                     .last_name
                     .map_or(String::new(), |it| plain(&it.process_name)),
-                pid: lane.pid,
-                tid: lane.tid,
+                pid: lane.pid.0,
+                tid: lane.tid.0,
                 is_sampled: is_sampled(lane.tid),
                 state_count: states,
                 section_counts: sections.collect(),
@@ -122,9 +122,9 @@ impl Lanes {
 }
 
 fn lane_for<'m, 'a>(
-    lanes: &'m mut FxHashMap<(u32, u32), Lane<'a>>,
-    pid: u32,
-    tid: u32,
+    lanes: &'m mut FxHashMap<(Pid, Tid), Lane<'a>>,
+    pid: Pid,
+    tid: Tid,
 ) -> &'m mut Lane<'a> {
     lanes.entry((pid, tid)).or_insert_with(|| Lane {
         pid,
@@ -171,11 +171,11 @@ impl<'a> StateCodes<'a> {
 fn place_sections(
     selected: &Selected,
     span: &Range<u64>,
-    lanes: &mut FxHashMap<(u32, u32), Lane>,
+    lanes: &mut FxHashMap<(Pid, Tid), Lane>,
 ) -> Vec<String> {
     let threads = || selected.profile.threads.iter().map(|(_, it)| it);
     // A trace does not always say whose a thread is.
-    let pids: FxHashMap<u32, u32> = threads().map(|it| (it.tid, it.pid)).collect();
+    let pids: FxHashMap<Tid, Pid> = threads().map(|it| (it.tid, it.pid)).collect();
     let mut sections: Vec<_> = selected.profile.timeline.sections.iter().collect();
     sections.retain(|it| it.start < span.end && span.start < it.end && it.start <= it.end);
     sections.sort_by_key(|it| (it.start, Reverse(it.end)));

@@ -1,6 +1,6 @@
 use frameperf_analysis::{Selected, Selection};
 use frameperf_fixture::Fixture;
-use frameperf_profile::{Change, Id, SourceLine, Step};
+use frameperf_profile::{Change, Id, Pid, SourceLine, Step, Tid};
 
 use serde_json::{Value, json};
 
@@ -110,8 +110,8 @@ fn nested_sections_take_rows_and_the_deepest_are_counted() {
     let start = fixture.profile.timeline.frames[0].start;
     let section = |depth: u64| frameperf_frames::Section {
         name: format!("level {depth}").into(),
-        pid: 0,
-        tid: 10,
+        pid: Pid::NONE,
+        tid: Tid(10),
         start: start + depth,
         end: start + 100 - depth,
         is_unfinished: false,
@@ -139,7 +139,7 @@ fn a_wait_for_the_display_is_told_from_other_waits() {
         .flat_map(|it| [Step::In, Step::Leaving(it), out]);
     let changes = steps.chain([Step::In]).zip(0..).map(|(step, time)| Change {
         time: start + time,
-        tid: 10,
+        tid: Tid(10),
         cpu: 0,
         step,
     });

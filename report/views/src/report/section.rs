@@ -148,8 +148,8 @@ impl SortKey {
         let function = &profile.functions[location.function];
         match self {
             Self::Comm => Value::Text(&thread.name),
-            Self::Pid => Value::Number(thread.pid.cast_signed()),
-            Self::Tid => Value::Number(thread.tid.cast_signed()),
+            Self::Pid => Value::Number(thread.pid.0.cast_signed()),
+            Self::Tid => Value::Number(thread.tid.0.cast_signed()),
             Self::Cpu => Value::Number(group.cpu.into()),
             Self::Dso => Value::Text(&profile.libraries[function.library].path),
             Self::Symbol => Value::Text(function.name()),

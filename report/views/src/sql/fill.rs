@@ -121,7 +121,7 @@ impl<'a> Filler<'a> {
                 known_cpu(span.cpu),
                 span.stack.map(|stack| self.stack_id(stack)),
                 span.waker.map(|waker| match waker {
-                    Waker::Thread(tid) => tid,
+                    Waker::Thread(tid) => tid.0,
                     Waker::Interrupt => 0,
                 }),
             ])?;
@@ -146,7 +146,7 @@ impl<'a> Filler<'a> {
                 signed(frame.budget),
                 (!frame.is_exempt).then_some(frame.is_janky),
                 frame.is_unfinished,
-                (frame.pid != 0).then_some(frame.pid),
+                frame.pid.map(|it| it.0),
                 culprit.map(|label| signed(self.functions.id_of(label).0)),
                 judged.verdict.map(|kind| kind.name()),
                 judged.cause,
@@ -214,7 +214,7 @@ impl<'a> Filler<'a> {
         for (&thread, id) in self.threads.items().iter().zip(1i64..) {
             let thread = roster.get(thread);
             let (name, process) = (plain(&thread.name), plain(&thread.process_name));
-            insert.execute(params![id, name, thread.tid, process, thread.pid])?;
+            insert.execute(params![id, name, thread.tid.0, process, thread.pid.0])?;
         }
         Ok(())
     }

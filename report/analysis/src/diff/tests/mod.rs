@@ -1,6 +1,6 @@
 use frameperf_fixture::Fixture;
 pub use frameperf_fixture::{game, program, section, spend};
-use frameperf_profile::{self, Function, Id, State, Step};
+use frameperf_profile::{self, Function, Id, Pid, State, Step, Tid};
 
 use super::*;
 use crate::select::{Selected, Selection};
@@ -264,7 +264,7 @@ fn one_long_wait_needs_several_runs() {
             let (tid, cpu) = (10, 0);
             let change = frameperf_profile::Change {
                 time,
-                tid,
+                tid: Tid(tid),
                 cpu,
                 step,
             };
@@ -272,12 +272,12 @@ fn one_long_wait_needs_several_runs() {
         }
         fixture.profile.schedule.ends.push(end);
         // A thread of a process that was not sampled.
-        fixture.thread(99, "stranger").profile.threads[Id::new(1)].pid = 99;
+        fixture.thread(99, "stranger").profile.threads[Id::new(1)].pid = Pid(99);
         let changes = &mut fixture.profile.schedule.changes;
         changes.insert(
             0,
             frameperf_profile::Change {
-                tid: 99,
+                tid: Tid(99),
                 ..changes[0]
             },
         );

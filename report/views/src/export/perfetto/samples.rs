@@ -60,8 +60,8 @@ pub fn write(
         let (callstack, interned) = interner.stack(profile, sample.stack);
         let sample_message = proto::Sample {
             cpu,
-            pid: Some(thread.pid),
-            tid: Some(thread.tid),
+            pid: Some(thread.pid.0),
+            tid: Some(thread.tid.0),
             callstack_iid: Some(callstack),
             cpu_mode: Some(match profile.libraries[leaf.library].origin {
                 Origin::Kernel => proto::MODE_KERNEL,

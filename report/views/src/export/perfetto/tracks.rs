@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Function, Id, Origin, Profile, Span, Thread, Waker};
+use frameperf_profile::{Function, Id, Origin, Pid, Profile, Span, Thread, Waker};
 use rustc_hash::FxHashMap;
 
 use super::packets::{Packets, TRACK_SEQUENCE};
@@ -98,7 +98,7 @@ fn frame_slice(profile: &Profile, judged: &Judged) -> Slice {
 fn state_slice(profile: &Profile, span: &Span) -> Slice {
     let mut annotations = vec![number("cpu", span.cpu.into())];
     if let Some(Waker::Thread(tid)) = span.waker {
-        annotations.push(number("waker_tid", tid.into()));
+        annotations.push(number("waker_tid", tid.0.into()));
     }
     if let Some(stack) = span.stack {
         let mut functions = profile.walk(stack).map(|it| profile.function_at(it));
@@ -139,7 +139,7 @@ struct Tracks<'a, 'p> {
     roster: &'a Roster<'a>,
     packets: &'a mut Packets<'p>,
     last_uuid: u64,
-    processes: FxHashMap<u32, u64>,
+    processes: FxHashMap<Pid, u64>,
     threads: FxHashMap<Id<Thread>, u64>,
 }
 
@@ -178,10 +178,10 @@ impl<'a, 'p> Tracks<'a, 'p> {
         if let Some(&track) = self.processes.get(&pid) {
             return Ok(track);
         }
-        let main = self.roster.with_tid(pid).unwrap_or(thread);
+        let main = self.roster.with_tid(pid.main_thread()).unwrap_or(thread);
         let track = self.declare(proto::Track {
             process: Some(proto::Process {
-                pid: pid as i32,
+                pid: pid.0 as i32,
                 name: plain(&self.roster.get(main).process_name),
             }),
             ..proto::Track::default()
@@ -198,8 +198,8 @@ impl<'a, 'p> Tracks<'a, 'p> {
         let track = self.declare(proto::Track {
             parent_uuid: Some(parent),
             thread: Some(proto::Thread {
-                pid: thread.pid as i32,
-                tid: thread.tid.into(),
+                pid: thread.pid.0 as i32,
+                tid: thread.tid.0.into(),
                 name: plain(&thread.name),
             }),
             ..proto::Track::default()

@@ -75,7 +75,7 @@ impl<'a> Causes<'a> {
         });
         let frame_threads = found.frame_threads.iter().map(|it| FrameThread {
             name: &profile.threads[it.thread].name,
-            tid: profile.threads[it.thread].tid,
+            tid: profile.threads[it.thread].tid.0,
             inferred: !it.is_chosen,
             lag_frames: it.lag,
             lag_inferred: !it.is_lag_chosen,
@@ -96,7 +96,7 @@ fn culprits<'a>(profile: &'a Profile, list: &[analysis::Culprit]) -> Vec<Culprit
             function: function.name(),
             library: &profile.libraries[function.library].path,
             thread: &thread.name,
-            tid: thread.tid,
+            tid: thread.tid.0,
             frames: it.frames,
             excess_ms: it.excess_ms,
             interval_ms: [it.interval_ms.low, it.interval_ms.high],
@@ -253,7 +253,7 @@ fn wait(it: &analysis::Wait) -> Wait<'_> {
 
 fn other(it: &analysis::Other) -> Other<'_> {
     Other {
-        tid: it.tid,
+        tid: it.tid.0,
         namesakes: it.namesakes(),
         thread: it.name.as_deref(),
         running_ms: milliseconds(it.running),
