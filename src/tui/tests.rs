@@ -6,8 +6,8 @@ use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Direction;
 use frameperf_frames::{Frame, Who, Work};
 use frameperf_profile::{
-    Completeness, Event, Function, Id, Library, Location, Origin, Pid, Profile, Sample, Stack,
-    Thread, Tid,
+    Address, Completeness, Event, Function, Id, Library, Location, Origin, Pid, Profile, Sample,
+    Stack, Thread, Tid,
 };
 use proptest::prelude::*;
 use ratatui::Terminal;
@@ -74,7 +74,7 @@ impl Builder {
                 let function = Function::new(Id::new(0), name, true);
                 profile.locations.push(Location {
                     function: profile.functions.push(function),
-                    address: 0,
+                    address: Address(0),
                     line: None,
                     is_inlined: false,
                 })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use frameperf_profile::Likeness;
+use frameperf_profile::{Address, Likeness};
 use frameperf_profile::{FileLine, Function, Id, Instruction, Listing, Location, Place, Profile};
 use frameperf_symbols::{Binary, DebugInfo, SourceFrame, demangle, disassemble, printable};
 
@@ -39,7 +39,7 @@ pub fn read(
             listing: profile.empty_listing(function),
         };
         reader.read(&locations);
-        (reader.listing).with_addresses(|address| kernel_offsets.shown(image.origin, address))
+        (reader.listing).with_addresses(|it| Address(kernel_offsets.shown(image.origin, it.0)))
     };
     hits.into_iter().map(read_one).collect()
 }
@@ -57,13 +57,13 @@ impl Reader<'_, '_> {
     fn read(&mut self, sampled: &[Location]) {
         let mut extents = BTreeSet::new();
         for location in sampled {
-            let Some((range, name)) = self.images.symbol_extent(self.image, location.address)
-            else {
-                self.add_place(location.address, !location.is_inlined);
+            let Address(address) = location.address;
+            let Some((range, name)) = self.images.symbol_extent(self.image, address) else {
+                self.add_place(address, !location.is_inlined);
                 continue;
             };
             let is_own = !location.is_inlined || name == self.function.raw_name();
-            self.add_place(location.address, is_own);
+            self.add_place(address, is_own);
             extents.insert((range.start, range.end, name, is_own));
         }
         let code = self.images.proven_code(self.image);
@@ -76,7 +76,7 @@ impl Reader<'_, '_> {
             Err(reason) => self.lack_disassembly(reason),
         }
         for (start, end, name, is_own) in extents {
-            self.listing.symbols.insert(start, self.show(name));
+            self.listing.symbols.insert(Address(start), self.show(name));
             self.add_place(start, is_own);
             if let Ok((code, debug)) = code {
                 self.add_instructions(code, debug, start..end, is_own);
@@ -122,7 +122,7 @@ impl Reader<'_, '_> {
                 None => decoded.text,
             };
             let size = decoded.size;
-            (self.listing.instructions).insert(address, Instruction { size, text });
+            (self.listing.instructions).insert(Address(address), Instruction { size, text });
         }
     }
 
@@ -154,7 +154,9 @@ impl Reader<'_, '_> {
             let name = self.show(frame.function.as_deref().unwrap_or(b"unknown"));
             (name, self.line(address, frame))
         });
-        self.listing.places.insert(address, Place { line, inlined });
+        self.listing
+            .places
+            .insert(Address(address), Place { line, inlined });
         true
     }
 

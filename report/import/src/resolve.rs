@@ -9,7 +9,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use frameperf_profile::{
-    BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine, Stack, Table,
+    Address, BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine, Stack, Table,
 };
 use frameperf_symbols::lookup::PairMap;
 use frameperf_symbols::{DebugInfo, SourceFrame, Symbol, printable};
@@ -108,7 +108,7 @@ impl<'a> Resolver<'a> {
         }
         for id in (0..profile.locations.len()).map(Id::<Location>::new) {
             let origin = profile.libraries[profile.function_at(id).library].origin;
-            let address = &mut profile.locations[id].address;
+            let Address(address) = &mut profile.locations[id].address;
             *address = kernel_offsets.shown(origin, *address);
         }
         profile.warnings = self.images.warnings();
@@ -133,7 +133,7 @@ impl<'a> Resolver<'a> {
             let Location { address, line, .. } = profile.locations[id];
             if let Some(line) = line.filter(|line| seen.insert(line.file)) {
                 let path = &profile.source_files[line.file];
-                let compiled = self.images.compiled_source(image, address, path);
+                let compiled = self.images.compiled_source(image, address.0, path);
                 profile.compiled_sources.add(path, compiled);
             }
         }
@@ -258,7 +258,7 @@ impl<'a> Names<'a> {
         for (name, frame, is_inlined) in std::iter::once(real).chain(calls) {
             let location = Location {
                 function: self.function(library, name, address),
-                address,
+                address: Address(address),
                 line: frame.and_then(|frame| self.line(frame)),
                 is_inlined,
             };

@@ -4,8 +4,8 @@
 
 use frameperf_perfdata::{Record, Recording, Stamp};
 use frameperf_profile::{
-    Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample, Samples, Stack,
-    Thread, Wait, Waits,
+    Address, Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample,
+    Samples, Stack, Thread, Wait, Waits,
 };
 use rustc_hash::FxHashMap;
 
@@ -149,7 +149,7 @@ fn state_stacks(profile: &mut Profile) -> [Id<Stack>; 2] {
         let function = Function::new(library, name.as_bytes(), true);
         let location = profile.locations.push(Location {
             function: profile.functions.push(function),
-            address: 0,
+            address: Address(0),
             line: None,
             is_inlined: false,
         });

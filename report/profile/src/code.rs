@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use frameperf_symbols::BuildId;
 
+use crate::address::Address;
 use crate::table::Id;
 
 #[derive(Debug, Clone)]
@@ -73,9 +74,7 @@ impl Function {
 #[derive(Debug, Clone, Copy)]
 pub struct Location {
     pub function: Id<Function>,
-    /// The address as the library's own symbols count it. In the kernel it is an offset, which does
-    /// not reveal where the kernel was loaded.
-    pub address: u64,
+    pub address: Address,
     pub line: Option<SourceLine>,
     pub is_inlined: bool,
 }

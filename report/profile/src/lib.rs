@@ -1,5 +1,6 @@
 //! The tables of a recording. They hold what happened, and nothing of how it is shown.
 
+mod address;
 mod code;
 mod compiled_sources;
 mod event;
@@ -16,6 +17,7 @@ mod thinning;
 mod thread;
 mod waits;
 
+pub use address::Address;
 pub use code::{Function, Library, Location, Origin, SourceLine, Stack, StackForm};
 pub use compiled_sources::{CompiledSource, CompiledSources};
 pub use event::Event;

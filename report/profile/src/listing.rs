@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use frameperf_symbols::BuildId;
 
+use crate::address::Address;
 use crate::compiled_sources::CompiledSources;
 
-/// Addresses are counted as in [`Location`](super::Location). All text is safe to print.
+/// All text is safe to print.
 #[derive(Debug, Default, Clone)]
 pub struct Listing {
     /// Whose it is. Ids would not outlast a merge.
     pub owner: (String, Option<BuildId>, Box<[u8]>),
     /// Where its code lies: in itself, in a namesake, or in the functions that inlined it.
-    pub symbols: BTreeMap<u64, String>,
-    pub instructions: BTreeMap<u64, Instruction>,
+    pub symbols: BTreeMap<Address, String>,
+    pub instructions: BTreeMap<Address, Instruction>,
     /// For each instruction and each sampled address.
-    pub places: BTreeMap<u64, Place>,
+    pub places: BTreeMap<Address, Place>,
     pub compiled_sources: CompiledSources,
     /// What is missing, each with its remedy.
     pub source_gaps: Vec<String>,
@@ -46,8 +47,11 @@ pub struct FileLine {
 
 impl Listing {
     /// Replaces each address with what `shown` makes of it.
-    pub fn with_addresses(self, shown: impl Fn(u64) -> u64) -> Self {
-        fn moved<T>(map: BTreeMap<u64, T>, shown: impl Fn(u64) -> u64) -> BTreeMap<u64, T> {
+    pub fn with_addresses(self, shown: impl Fn(Address) -> Address) -> Self {
+        fn moved<T>(
+            map: BTreeMap<Address, T>,
+            shown: impl Fn(Address) -> Address,
+        ) -> BTreeMap<Address, T> {
             let entries = map.into_iter();
             entries
                 .map(|(address, value)| (shown(address), value))
@@ -71,7 +75,7 @@ impl Listing {
     }
 
     /// The start of the instruction that holds `address`, if one does.
-    pub fn instruction_at(&self, address: u64) -> Option<u64> {
+    pub fn instruction_at(&self, address: Address) -> Option<Address> {
         let (&start, instruction) = self.instructions.range(..=address).next_back()?;
         (address - start < instruction.size.into()).then_some(start)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Weight;
-use frameperf_profile::{Event, FileLine, Listing, Place};
+use frameperf_profile::{Address, Event, FileLine, Listing, Place};
 
 use super::choice::Candidate;
 use super::shares::{self, Share};
@@ -46,7 +46,7 @@ pub struct Annotation<'a> {
     pub(super) function: Candidate<'a>,
     pub(super) event: &'a Event,
     /// By the start of the instruction, where that is known.
-    pub(super) shares: BTreeMap<u64, Share<'a>>,
+    pub(super) shares: BTreeMap<Address, Share<'a>>,
     pub(super) sum: Share<'a>,
     pub(super) selected: Weight,
     /// Samples that were taken in the middle of what the listing calls an instruction.
@@ -112,7 +112,7 @@ impl<'a> Annotation<'a> {
         warnings
     }
 
-    pub(super) fn place(&self, address: u64) -> Option<&Place> {
+    pub(super) fn place(&self, address: Address) -> Option<&Place> {
         self.listing.places.get(&address)
     }
 }

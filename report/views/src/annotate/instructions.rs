@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use frameperf_profile::Place;
+use frameperf_profile::{Address, Place};
 
 use super::annotation::{Annotation, Sources, quote};
 use super::table::{Printer, Row};
@@ -17,15 +17,15 @@ pub fn write(
 ) -> io::Result<()> {
     let listing = &annotation.listing;
     let decoded = (listing.instructions.keys()).filter(|_| printer.options.disassembly);
-    let addresses: BTreeSet<u64> = decoded.chain(annotation.shares.keys()).copied().collect();
+    let addresses: BTreeSet<Address> = decoded.chain(annotation.shares.keys()).copied().collect();
     let addresses = Vec::from_iter(addresses);
-    let symbol_of = |address: u64| listing.symbols.range(..=address).next_back();
+    let symbol_of = |address: Address| listing.symbols.range(..=address).next_back();
     for part in addresses.chunk_by(|&a, &b| symbol_of(a) == symbol_of(b)) {
         let symbol = symbol_of(part[0]);
-        let row = |address: &u64| {
+        let row = |address: &Address| {
             let instruction = listing.instructions.get(address);
             let instruction = instruction.filter(|_| printer.options.disassembly);
-            let offset = symbol.map(|(start, _)| format!("+{:#x}", address - start));
+            let offset = symbol.map(|(start, _)| format!("+{:#x}", *address - *start));
             Row {
                 caption: (annotation.place(*address)).map(|it| caption(it, sources)),
                 share: annotation.shares.get(address).cloned().unwrap_or_default(),

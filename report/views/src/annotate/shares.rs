@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Weight;
-use frameperf_profile::{Function, Id, Stack};
+use frameperf_profile::{Address, Function, Id, Stack};
 
 /// The samples of one address, or of several.
 #[derive(Debug, Default, Clone)]
@@ -44,9 +44,9 @@ pub fn by_stack(selected: &Selected) -> Vec<(Id<Stack>, Weight)> {
 pub fn by_address<'a>(
     selected: &Selected<'a>,
     functions: &[Id<Function>],
-) -> BTreeMap<u64, Share<'a>> {
+) -> BTreeMap<Address, Share<'a>> {
     let profile = selected.profile;
-    let mut shares: BTreeMap<u64, Share> = BTreeMap::new();
+    let mut shares: BTreeMap<Address, Share> = BTreeMap::new();
     for (stack, weight) in by_stack(selected) {
         let mut callee = None;
         for location in profile.walk(stack).map(|it| profile.locations[it]) {

@@ -171,7 +171,7 @@ impl<'a> Tables<'a> {
             message.location.push(proto::Location {
                 id,
                 mapping_id: libraries.id_of(profile.function_at(calls[0]).library).0,
-                address: profile.locations[calls[0]].address,
+                address: profile.locations[calls[0]].address.0,
                 line: calls.iter().map(line).collect(),
             });
         }

@@ -139,7 +139,7 @@ impl<'a> Files<'a> {
         }
         let label = Some(self.labels.of(location)).filter(|_| function.is_resolved);
         let call = proto::Call {
-            vaddr_in_file: self.profile.locations[location].address,
+            vaddr_in_file: self.profile.locations[location].address.0,
             file_id: file as u32,
             symbol_id: label.map_or(NO_SYMBOL, |label| self.symbols[file].of(label) as i32),
             execution_type: (library.origin == Origin::Jit).then_some(proto::JIT_METHOD),

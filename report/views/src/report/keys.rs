@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use frameperf_analysis::aggregate::{Grouping, LabelKeys, Row};
-use frameperf_profile::{Location, Profile};
+use frameperf_profile::{Address, Location, Profile};
 
 use crate::escape::printable;
 
@@ -77,7 +77,7 @@ impl SortKey {
 pub(super) enum Value<'a> {
     Text(&'a str),
     Number(i32),
-    Address(u64),
+    Address(Address),
     Line(&'a str, u32),
 }
 

@@ -176,7 +176,7 @@ impl<'a> Filler<'a> {
                 stack.parent.map(row_id),
                 depths[id.index()],
                 self.function_id(id),
-                location.address.cast_signed(),
+                location.address.0.cast_signed(),
                 location.is_inlined,
                 (location.line).map(|it| plain(&profile.source_files[it.file])),
                 location.line.map(|it| it.line),

@@ -1,6 +1,6 @@
 use frameperf_analysis::{Selected, Selection};
 use frameperf_fixture::Fixture;
-use frameperf_profile::{Completeness, Function, Id, Samples};
+use frameperf_profile::{Address, Completeness, Function, Id, Samples};
 
 use super::*;
 
@@ -67,7 +67,7 @@ fn says_what_was_lost_cut_and_unresolved() {
     let profile = &mut fixture.profile;
     profile.losses.samples = 9;
     profile.functions[Id::new(2)] = Function::new(Id::new(0), b"app[+10]", false);
-    profile.locations[Id::new(1)].address = 0xffff_ffff_8100_0000;
+    profile.locations[Id::new(1)].address = Address(0xffff_ffff_8100_0000);
     let mut samples = Samples::default();
     for (index, mut sample) in profile.samples.iter().enumerate() {
         if index == 0 {

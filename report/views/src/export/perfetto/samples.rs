@@ -136,7 +136,7 @@ impl Interner {
             iid,
             function_name_id,
             mapping_id,
-            address: location.address,
+            address: location.address.0,
             source_path_id,
             line: location.line.map(|it| it.line),
         });
