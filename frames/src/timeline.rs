@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::ids::{Pid, Tid};
+use crate::time::Time;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
@@ -57,8 +58,8 @@ pub struct Frame {
     /// From 1.
     pub number: u32,
     pub pid: Option<Pid>,
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
     pub budget: u64,
     pub is_janky: bool,
     /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
@@ -78,7 +79,7 @@ pub struct Frame {
 impl Frame {
     /// The frame time, as Android's histogram counts it.
     pub fn duration(&self) -> u64 {
-        (self.end.saturating_sub(self.start)).saturating_sub(self.forgiven)
+        (self.end - self.start).saturating_sub(self.forgiven)
     }
 
     pub fn is_smooth(&self) -> bool {
@@ -90,8 +91,8 @@ impl Frame {
 pub struct Work {
     pub thread: Who,
     pub phase: &'static str,
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,8 +107,8 @@ pub struct Section {
     pub name: Arc<str>,
     pub pid: Pid,
     pub tid: Tid,
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
     pub is_unfinished: bool,
 }
 

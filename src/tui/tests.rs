@@ -7,7 +7,7 @@ use frameperf_analysis::aggregate::Direction;
 use frameperf_frames::{Frame, Who, Work};
 use frameperf_profile::{
     Address, Completeness, Event, Function, Id, Library, Location, Origin, Pid, Profile, Sample,
-    Stack, Thread, Tid,
+    Stack, Thread, Tid, Time,
 };
 use proptest::prelude::*;
 use ratatui::Terminal;
@@ -61,8 +61,8 @@ impl Builder {
         }
     }
 
-    fn now(&self) -> u64 {
-        PERIOD * (1 + self.profile.samples.len() as u64)
+    fn now(&self) -> Time {
+        Time(PERIOD * (1 + self.profile.samples.len() as u64))
     }
 
     /// `calls` runs from the root, separated by spaces.

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use frameperf_frames::{ATTACHMENT, Capture, Layer, MarkedFrame};
 use frameperf_import::LoadOptions;
 use frameperf_perfdata::{Recording, add_attachment};
-use frameperf_profile::Tid;
+use frameperf_profile::{Tid, Time};
 use frameperf_testkit::{run, shared};
 use serde_json::Value;
 
@@ -199,7 +199,7 @@ fn no_state_or_wait_runs_on_into_the_next_recording() {
             let parts = names.iter().map(|&it| read(it).unwrap()).collect();
             let profile = frameperf_import::join(parts, &[], &Default::default()).unwrap();
             let states = profile.states().unwrap();
-            let spans = (1..=3).flat_map(|tid| states.of_thread(Tid(tid), 0..u64::MAX));
+            let spans = (1..=3).flat_map(|tid| states.of_thread(Tid(tid), Time::ALL));
             let waits = profile
                 .waits
                 .all

@@ -7,6 +7,7 @@ use crate::capture::{Capture, Closed, Slice};
 use crate::ids::{Pid, Tid};
 use crate::role::Role;
 use crate::statistics::median;
+use crate::time::Time;
 use crate::timeline::{Frame, Who, Work};
 use crate::units::MS;
 
@@ -32,8 +33,8 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
     let work = |slice: &Slice, phase| Work {
         thread: Who::Tid(Tid(slice.tid)),
         phase,
-        start: slice.start,
-        end: slice.end,
+        start: Time(slice.start),
+        end: Time(slice.end),
     };
     let mut frames = Vec::new();
     let mut by_id = BTreeMap::new();
@@ -43,8 +44,8 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
         }
         frames.push(Frame {
             pid: Pid(slice.pid).known(),
-            start: slice.start,
-            end: slice.end,
+            start: Time(slice.start),
+            end: Time(slice.end),
             budget,
             is_unfinished: slice.closed() == Closed::Never,
             work: vec![work(slice, "doFrame")],
@@ -67,9 +68,9 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
                     let frame = &mut frames[index];
                     if let [ui] = &mut frame.work[..] {
                         // From here the UI thread only waits for the sync.
-                        ui.end = ui.end.min(slice.start).max(ui.start);
+                        ui.end = ui.end.min(Time(slice.start)).max(ui.start);
                     }
-                    frame.end = frame.end.max(slice.end);
+                    frame.end = frame.end.max(Time(slice.end));
                     frame.is_unfinished |= slice.closed() == Closed::Never;
                     frame.work.push(work(slice, "DrawFrame"));
                 }
@@ -85,7 +86,7 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
         frame.is_janky = frame.duration() > budget;
         frame.is_exempt = frame.is_unfinished && !frame.is_janky;
         if frame.is_janky {
-            let mut times = frame.work.iter().map(|it| it.end.saturating_sub(it.start));
+            let mut times = frame.work.iter().map(|it| it.end - it.start);
             let ui = times.next().unwrap_or(0);
             let draw = times.max().unwrap_or(0).saturating_sub(sync);
             add_slow_phases(&mut frame.causes, [ui, sync, draw], budget);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::capture::FrameStats;
 use crate::ids::Pid;
+use crate::time::Time;
 use crate::timeline::{Cause, Causes, Frame, Who, Work};
 use crate::units::MS;
 
@@ -45,8 +46,8 @@ impl Tracker {
         };
         let mut frame = Frame {
             pid: Pid(row.pid).known(),
-            start: row.intended_vsync,
-            end: row.completed,
+            start: Time(row.intended_vsync),
+            end: Time(row.completed),
             budget: interval,
             forgiven: if row.release > 6 { waited } else { 0 },
             is_exempt: row.flags & SURFACE_CANVAS != 0,
@@ -168,11 +169,12 @@ fn work(row: &FrameStats) -> Vec<Work> {
     let phases = phases.map(|(thread, phase, start, end)| Work {
         thread,
         phase,
-        start,
-        end,
+        start: Time(start),
+        end: Time(end),
     });
-    let is_real =
-        |it: &Work| row.intended_vsync <= it.start && it.start < it.end && it.end <= row.completed;
+    let is_real = |it: &Work| {
+        Time(row.intended_vsync) <= it.start && it.start < it.end && it.end <= Time(row.completed)
+    };
     phases
         .into_iter()
         .filter(is_real)

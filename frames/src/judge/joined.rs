@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::atrace;
 use crate::capture::{Boundary, Capture};
 use crate::role::Role;
+use crate::time::Time;
 use crate::timeline::{Frame, Source, Timeline};
 
 /// A frame is shown at most so many refreshes after it was drawn.
@@ -39,7 +40,7 @@ fn drawn_in_trace(capture: &Capture, pid: u32, budget: u64) -> Vec<Frame> {
             .iter_mut()
             .flat_map(|it| [&mut it.start, &mut it.end]);
         for time in phases.chain([&mut frame.start, &mut frame.end]) {
-            *time = time.saturating_add_signed(error);
+            time.0 = time.0.saturating_add_signed(error);
         }
     }
     frames
@@ -66,9 +67,9 @@ fn extend_rows(timeline: &mut Timeline, capture: &Capture, forced: Option<u64>) 
         .into_iter()
         .flat_map(|pid| drawn_in_trace(capture, pid, budget));
     // A row's own `doFrame` begins between its intended vsync and its completion.
-    let added = Vec::from_iter(traced.filter(|it| {
-        it.start.saturating_add(budget / 2) < covered.start || it.start >= covered.end
-    }));
+    let added = Vec::from_iter(
+        traced.filter(|it| it.start + budget / 2 < covered.start || it.start >= covered.end),
+    );
     if !added.is_empty() {
         timeline.warnings.push(format!(
             "{} frames before or after the framestats' rows are the trace's, and are janky when \
@@ -87,7 +88,7 @@ fn lend_phases(frames: &mut [Frame], capture: &Capture) {
     drawn.sort_by_key(|it| it.end);
     let pairs_at = |refreshes: u64| {
         let delay = layer.refresh_period.saturating_mul(refreshes);
-        let done_by = |time| drawn.partition_point(|it| it.end.saturating_add(delay) <= time);
+        let done_by = |time| drawn.partition_point(|it| it.end + delay <= time);
         let shown = frames
             .iter()
             .map(|it| match &drawn[done_by(it.start)..done_by(it.end)] {
@@ -137,7 +138,10 @@ fn tell_unjoined(timeline: &mut Timeline, capture: &Capture) {
             traced.iter().flatten().map(|it| it.start).collect(),
         ),
     ] {
-        let count = starts.iter().filter(|it| !covered.contains(it)).count();
+        let count = starts
+            .iter()
+            .filter(|&&it| !covered.contains(&Time(it)))
+            .count();
         if source != timeline.source && count >= WORTH_TELLING {
             timeline.warnings.push(format!(
                 "{count} frames from {} lie before or after those from {}, and are not counted: \
@@ -149,7 +153,7 @@ fn tell_unjoined(timeline: &mut Timeline, capture: &Capture) {
     }
 }
 
-fn span(frames: &[Frame]) -> Option<Range<u64>> {
+fn span(frames: &[Frame]) -> Option<Range<Time>> {
     let spans = frames.iter().map(|it| it.start..it.end);
     spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
 }

@@ -8,6 +8,7 @@ use crate::cadence::cadences;
 use crate::capture::MarkedFrame;
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
+use crate::time::Time;
 use crate::timeline::{Frame, Who, Work};
 use crate::units::SIXTY_HZ;
 
@@ -66,7 +67,7 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
             is_back_to_back && (stated.is_none() || usual.abs_diff(budget) <= budget / 32);
         let limit = budget.saturating_add(if includes_wait { budget / 2 } else { 0 });
         let is_janky = duration(it) > limit && !it.is_shutdown;
-        let (start, end) = (it.start, it.end.max(it.start));
+        let (start, end) = (Time(it.start), Time(it.end.max(it.start)));
         Frame {
             pid: Pid(it.pid).known(),
             start,

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use crate::cadence::refresh_period;
 use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, SchedEvent, Slice};
 use crate::ids::{Pid, Tid};
+use crate::time::Time;
 use crate::timeline::{Rules, Section, Source, Timeline};
 use crate::units::{MS, SIXTY_HZ};
 
@@ -25,7 +26,7 @@ impl Timeline {
 
     /// Judges each of `runs` by itself, so that none lends another its source, its cadence or
     /// the start of a frame. They are in order, and cover all time.
-    pub fn of_runs(capture: &Capture, runs: &[Range<u64>], rules: &Rules) -> Timeline {
+    pub fn of_runs(capture: &Capture, runs: &[Range<Time>], rules: &Rules) -> Timeline {
         let forced = rules
             .fps
             .map(|fps| ((1e9 / fps).round() as u64).clamp(1, 1_000_000 * MS));
@@ -221,19 +222,19 @@ fn clock_error(capture: &Capture) -> i64 {
     }
 }
 
-fn split<'a>(capture: &'a Capture, runs: &[Range<u64>]) -> Vec<Cow<'a, Capture>> {
+fn split<'a>(capture: &'a Capture, runs: &[Range<Time>]) -> Vec<Cow<'a, Capture>> {
     match runs {
         [] | [_] => vec![Cow::Borrowed(capture)],
         _ => runs
             .iter()
-            .map(|it| Cow::Owned(capture.during(it)))
+            .map(|it| Cow::Owned(capture.during(&(it.start.0..it.end.0))))
             .collect(),
     }
 }
 
 impl Capture {
     /// A trace's scheduler events, on the frames' clock.
-    pub fn sched_events(&self, runs: &[Range<u64>]) -> Vec<SchedEvent> {
+    pub fn sched_events(&self, runs: &[Range<Time>]) -> Vec<SchedEvent> {
         let mut events = Vec::new();
         for part in split(self, runs) {
             let error = clock_error(&part);
@@ -258,8 +259,8 @@ fn sections(capture: &Capture) -> Vec<Section> {
             .clone(),
         pid: Pid(it.pid),
         tid: Tid(it.tid),
-        start: it.start.saturating_add_signed(error),
-        end: it.end.saturating_add_signed(error),
+        start: Time(it.start.saturating_add_signed(error)),
+        end: Time(it.end.saturating_add_signed(error)),
         is_unfinished: it.closed() == Closed::Never,
     });
     sections.collect()

@@ -3,6 +3,7 @@
 use crate::cadence::cadences;
 use crate::capture::{Gap, Layer};
 use crate::ids::Pid;
+use crate::time::Time;
 use crate::timeline::Frame;
 use crate::units::MS;
 
@@ -30,8 +31,8 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
         let is_exempt = end - start >= IDLE;
         Frame {
             pid: Pid(layer.pid).known(),
-            start,
-            end,
+            start: Time(start),
+            end: Time(end),
             budget,
             is_janky: !is_exempt && end - start > budget + period.min(budget) / 2,
             is_exempt,

@@ -56,7 +56,7 @@ fn a_trace_of_the_same_app_adds_the_frames_that_the_rows_lack() {
         })
     };
     let frames = with_trace_of(7).frames;
-    assert!(frames.iter().map(|it| it.start).eq((1..=100).map(vsync)));
+    assert!(frames.iter().map(|it| it.start.0).eq((1..=100).map(vsync)));
     assert!(
         frames
             .iter()
@@ -86,7 +86,7 @@ fn presents_get_the_phases_of_the_frames_that_they_showed() {
     assert!(
         frames
             .iter()
-            .map(|it| it.work[0].start)
+            .map(|it| it.work[0].start.0)
             .eq((1..=100).map(vsync))
     );
 }

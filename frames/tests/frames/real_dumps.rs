@@ -1,6 +1,6 @@
 //! What devices printed, whole and as it arrives after a trip through a terminal.
 
-use frameperf_frames::{Capture, Histogram, SchedKind};
+use frameperf_frames::{Capture, Histogram, SchedKind, Time};
 
 use crate::judge;
 
@@ -82,7 +82,7 @@ fn frames_are_counted() {
         );
         if expected == 15 {
             assert_eq!(frames.iter().filter(|it| it.work.len() == 2).count(), 14);
-            assert_eq!(frames[0].start, 683_202_115_809_000);
+            assert_eq!(frames[0].start, Time(683_202_115_809_000));
         }
     }
 }

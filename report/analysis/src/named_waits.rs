@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_frames::Section;
-use frameperf_profile::{Id, Profile, Span, Stack, Tid};
+use frameperf_profile::{Id, Profile, Span, Stack, Tid, Time};
 use rustc_hash::FxHashMap;
 
 /// Parts of the names of slices and functions that wait for the GPU or the display.
@@ -72,7 +72,7 @@ impl NamedWait {
 }
 
 /// By thread, in order and apart: of nested slices, the outer one says more.
-pub struct NamedWaits(FxHashMap<Tid, Vec<(Range<u64>, NamedWait)>>);
+pub struct NamedWaits(FxHashMap<Tid, Vec<(Range<Time>, NamedWait)>>);
 
 impl NamedWaits {
     pub fn is_for_display(&self, span: &Span) -> bool {
@@ -81,7 +81,7 @@ impl NamedWaits {
     }
 
     pub fn new(sections: &[Section]) -> Self {
-        let mut threads: FxHashMap<Tid, Vec<(Range<u64>, NamedWait)>> = FxHashMap::default();
+        let mut threads: FxHashMap<Tid, Vec<(Range<Time>, NamedWait)>> = FxHashMap::default();
         for section in sections {
             if let Some(wait) = NamedWait::of(&section.name) {
                 let waits = threads.entry(section.tid).or_default();
@@ -95,7 +95,7 @@ impl NamedWaits {
         Self(threads)
     }
 
-    pub fn at(&self, tid: Tid, time: u64) -> Option<&NamedWait> {
+    pub fn at(&self, tid: Tid, time: Time) -> Option<&NamedWait> {
         let waits = self.0.get(&tid)?;
         let (span, wait) = waits.get(waits.partition_point(|it| it.0.end <= time))?;
         span.contains(&time).then_some(wait)

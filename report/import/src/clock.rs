@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use frameperf_perfdata::{AttrFlag, Recording};
+use frameperf_profile::Time;
 
 use crate::runs::Run;
 
@@ -22,14 +23,14 @@ pub fn is_monotonic(recording: &Recording) -> bool {
 
 /// Where the samples lie in time.
 pub struct Clock<'a> {
-    pub sampled: Range<u64>,
+    pub sampled: Range<Time>,
     pub is_monotonic: bool,
     pub runs: &'a [Run],
 }
 
 impl Clock<'_> {
     /// Why a dump with frames in this time cannot be joined.
-    pub fn refusal(&self, frames: Range<u64>) -> Option<String> {
+    pub fn refusal(&self, frames: Range<Time>) -> Option<String> {
         if self.runs.iter().any(|it| it.moved > 0) {
             let why = "recordings that overlapped were moved in time, and its frames could be of \
                 any of them; give the dump with its own recording alone";
@@ -39,7 +40,7 @@ impl Clock<'_> {
     }
 
     /// The warning about the frames that were joined.
-    pub fn doubt(&self, frames: Option<Range<u64>>) -> Option<String> {
+    pub fn doubt(&self, frames: Option<Range<Time>>) -> Option<String> {
         match frames.and_then(|it| self.distance_to(it)) {
             Some(distance) => Some(format!("the stored frames {distance}")),
             None if self.is_monotonic => None,
@@ -50,7 +51,7 @@ impl Clock<'_> {
     }
 
     /// How far `frames` lie from the samples and what to do about it, unless the two overlap.
-    fn distance_to(&self, frames: Range<u64>) -> Option<String> {
+    fn distance_to(&self, frames: Range<Time>) -> Option<String> {
         let samples = &self.sampled;
         let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
         let distance = if samples.is_empty() {

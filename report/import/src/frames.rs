@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, Timeline};
 use frameperf_perfdata::Recording;
-use frameperf_profile::{Pid, Profile};
+use frameperf_profile::{Pid, Profile, Time};
 use frameperf_symbols::read_file;
 
 use crate::clock::Clock;
@@ -64,11 +64,7 @@ fn mark_damaged_frames(profile: &mut Profile) {
             .sample_gaps
             .partition_point(|it| it.end <= frame.start)..];
         let during = gaps.iter().take_while(|it| it.start < frame.end);
-        let lost = during.map(|it| {
-            it.end
-                .min(frame.end)
-                .saturating_sub(it.start.max(frame.start))
-        });
+        let lost = during.map(|it| it.end.min(frame.end) - it.start.max(frame.start));
         frame.is_damaged = lost.fold(0, u64::saturating_add) > frame.duration() / TOLERATED_LOSS;
         damaged += usize::from(frame.is_damaged);
         janky += usize::from(frame.is_damaged && frame.is_janky);
@@ -125,7 +121,9 @@ fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
     let sampled = profile.sampled_span();
     let rank = |rows: &[&FrameStats]| {
         let pids: BTreeSet<u32> = rows.iter().map(|row| row.pid).collect();
-        let meanwhile = rows.iter().filter(|row| sampled.contains(&row.completed));
+        let meanwhile = rows
+            .iter()
+            .filter(|row| sampled.contains(&Time(row.completed)));
         let is_recorded = pids.into_iter().any(|pid| has_process(profile, pid));
         (is_recorded, meanwhile.count(), rows.len())
     };
@@ -154,7 +152,7 @@ fn has_process(profile: &Profile, pid: u32) -> bool {
         .any(|(_, thread)| thread.pid == Pid(pid))
 }
 
-fn span_of(timeline: &Timeline) -> Option<Range<u64>> {
+fn span_of(timeline: &Timeline) -> Option<Range<Time>> {
     let frames = timeline.frames.iter().map(|it| it.start..it.end);
     let sections = timeline.sections.iter().map(|it| it.start..it.end);
     frames

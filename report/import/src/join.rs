@@ -23,9 +23,10 @@ pub struct Part {
 
 impl Part {
     pub fn new(path: &Path, profile: Profile) -> Self {
+        let sampled = profile.sampled_span();
         Self {
             path: path.to_owned(),
-            records: profile.sampled_span(),
+            records: sampled.start.0..sampled.end.0,
             profile,
             runs: vec![Run::default()],
             is_monotonic: true,

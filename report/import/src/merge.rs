@@ -147,7 +147,7 @@ fn add_notes(merged: &mut Profile, mut other: Profile) {
 pub fn shift(profile: &mut Profile, by: u64) {
     for sample in std::mem::take(&mut profile.samples).iter() {
         profile.samples.push(Sample {
-            time: sample.time.saturating_add(by),
+            time: sample.time + by,
             ..sample
         });
     }
@@ -172,7 +172,7 @@ pub fn shift(profile: &mut Profile, by: u64) {
         )
         .chain(&mut schedule.ends)
         .chain([&mut schedule.last_own_change])
-        .for_each(|time| *time = time.saturating_add(by));
+        .for_each(|time| *time += by);
 }
 
 /// A table with one row for each key.

@@ -6,7 +6,7 @@ use frameperf_frames::NOTES;
 use frameperf_perfdata::{
     self as perfdata, Record, RecordStats, Recording, SampleSet, sample_type,
 };
-use frameperf_profile::{Losses, Thinning};
+use frameperf_profile::{Losses, Thinning, Time};
 use frameperf_symbols::{Arch, cache, printable};
 
 use crate::command_line::command_line;
@@ -93,7 +93,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     for run in runs::times(&runs) {
         let gaps = sample_gaps::find(&recording, &losses, &profile, &run);
         profile.sample_gaps.extend(gaps);
-        let kept = kept.iter().copied().filter(|it| run.contains(&it[0]));
+        let kept = kept.iter().copied().filter(|it| run.contains(&Time(it[0])));
         thinnings.push(Thinning::of_kept(kept.collect(), 0));
     }
     profile.thinning = Thinning::merge(thinnings.iter());

@@ -3,7 +3,7 @@
 use frameperf_perfdata as perfdata;
 use frameperf_perfdata::{Attr, CpuMode, Mmap, Record, Recording, StackStatus, sample_type};
 use frameperf_profile::{
-    Completeness, Event, Id, Losses, Pid, Profile, Sample, Samples, Thread, Tid,
+    Completeness, Event, Id, Losses, Pid, Profile, Sample, Samples, Thread, Tid, Time,
 };
 use frameperf_symbols::Arch;
 use frameperf_unwind::{AddressSpace, ChainEnd, Mapping, Processes};
@@ -136,7 +136,7 @@ impl<'a> Replay<'a> {
         };
         self.addresses = addresses;
         self.samples.push(Sample {
-            time: stamp.time,
+            time: Time(stamp.time),
             weight: sample.period,
             // `finish` fills it in.
             stack: Id::new(0),

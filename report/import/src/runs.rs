@@ -5,6 +5,7 @@ use std::path::Path;
 
 use frameperf_frames::Capture;
 use frameperf_perfdata::Recording;
+use frameperf_profile::Time;
 
 use crate::lines::numbers;
 
@@ -43,13 +44,13 @@ pub fn of(recording: &Recording) -> Vec<Run> {
 }
 
 /// Divides all time among the runs.
-pub fn times(runs: &[Run]) -> Vec<Range<u64>> {
+pub fn times(runs: &[Run]) -> Vec<Range<Time>> {
     let starts = runs.iter().skip(1).map(|it| it.start);
     let ends = starts.clone().chain([u64::MAX]);
     [0].into_iter()
         .chain(starts)
         .zip(ends)
-        .map(|(start, end)| start..end)
+        .map(|(start, end)| Time(start)..Time(end))
         .collect()
 }
 

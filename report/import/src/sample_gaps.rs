@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_perfdata::{Recording, Stamp};
-use frameperf_profile::Profile;
+use frameperf_profile::{Profile, Time};
 
 use crate::lines::numbers;
 
@@ -15,11 +15,13 @@ pub fn find(
     recording: &Recording,
     losses: &[Stamp],
     profile: &Profile,
-    run: &Range<u64>,
-) -> Vec<Range<u64>> {
+    run: &Range<Time>,
+) -> Vec<Range<Time>> {
     let stated = numbers(recording, "sample_gaps").into_iter();
-    let stated = stated.filter(|it| run.contains(&it[0]));
-    let mut gaps: Vec<_> = stated.map(|[start, end, _cpu]| start..end).collect();
+    let stated = stated.filter(|it| run.contains(&Time(it[0])));
+    let mut gaps: Vec<_> = stated
+        .map(|[start, end, _cpu]| Time(start)..Time(end))
+        .collect();
     if gaps.is_empty() && !losses.is_empty() {
         let times_on = |cpu: Option<u32>| {
             let samples = profile.samples.iter();
@@ -27,27 +29,26 @@ pub fn find(
             Vec::from_iter(samples.map(|it| it.time).filter(|it| run.contains(it)))
         };
         let mut times = rustc_hash::FxHashMap::default();
-        for loss in losses.iter().filter(|it| run.contains(&it.time)) {
+        for loss in losses.iter().filter(|it| run.contains(&Time(it.time))) {
             // The kernel's own record tells whose ring was full.
             let cpu = (loss.pid != u32::MAX && !profile.lacks_cpus).then_some(loss.cpu);
             let times = times.entry(cpu).or_insert_with(|| times_on(cpu));
-            gaps.extend(longest_silence(times, loss.time));
+            gaps.extend(longest_silence(times, Time(loss.time)));
         }
     }
     gaps.sort_by_key(|gap| gap.start);
     gaps.dedup_by(|next, last| {
         let touches = next.start <= last.end;
-        last.end = last.end.max(if touches { next.end } else { 0 });
+        last.end = last.end.max(if touches { next.end } else { Time::ZERO });
         touches
     });
     gaps
 }
 
 /// Between two samples, at or just after the time `noticed`. After the last, it has no end.
-fn longest_silence(times: &[u64], noticed: u64) -> Option<Range<u64>> {
+fn longest_silence(times: &[Time], noticed: Time) -> Option<Range<Time>> {
     let first = times.partition_point(|&it| it < noticed).saturating_sub(1);
-    let starts =
-        (first..times.len()).take_while(|&at| times[at] <= noticed.saturating_add(EARLY_NOTICE_NS));
-    let silences = starts.map(|at| times[at]..times.get(at + 1).copied().unwrap_or(u64::MAX));
-    silences.max_by_key(|it| it.end.saturating_sub(it.start))
+    let starts = (first..times.len()).take_while(|&at| times[at] <= noticed + EARLY_NOTICE_NS);
+    let silences = starts.map(|at| times[at]..times.get(at + 1).copied().unwrap_or(Time::MAX));
+    silences.max_by_key(|it| it.end - it.start)
 }

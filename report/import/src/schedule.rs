@@ -1,7 +1,7 @@
 //! Collects a recording's switches, waits and wake-ups into a [`Schedule`].
 
 use frameperf_perfdata::{self as perfdata, Record, Recording, Stamp};
-use frameperf_profile::{Change, Profile, Schedule, Step, Tid, Waker};
+use frameperf_profile::{Change, Profile, Schedule, Step, Tid, Time, Waker};
 use frameperf_symbols::printable;
 use rustc_hash::FxHashSet;
 
@@ -28,7 +28,7 @@ pub struct Scheduler<'a> {
     loses_switches: bool,
     /// Rows of the samples, whose stacks are final only at the end.
     rows: Vec<(usize, Role)>,
-    last_time: u64,
+    last_time: Time,
 }
 
 impl<'a> Scheduler<'a> {
@@ -43,7 +43,7 @@ impl<'a> Scheduler<'a> {
             loses_switches: recording.stats().is_none_or(|it| it.lost_side_records > 0)
                 && recording.attachments(SWITCH_GAPS).next().is_none(),
             rows: Vec::new(),
-            last_time: 0,
+            last_time: Time::ZERO,
         }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Scheduler<'a> {
                     (sample.stamp, tid, Step::Woken(waker))
                 }
                 role @ (Role::Work | Role::Wait) => {
-                    self.last_time = self.last_time.max(sample.stamp.time);
+                    self.last_time = self.last_time.max(Time(sample.stamp.time));
                     return self.rows.push((replay.sample_count(), role));
                 }
                 Role::Other => return,
@@ -77,13 +77,13 @@ impl<'a> Scheduler<'a> {
             Record::Lost { stamp, .. } if self.loses_switches => (*stamp, 0, Step::Lost),
             _ => return,
         };
-        self.last_time = self.last_time.max(stamp.time);
+        self.last_time = self.last_time.max(Time(stamp.time));
         let changes = match record {
             Record::Switch(switch) if switch.other.is_some() => &mut self.cpu_wide,
             _ => &mut self.schedule.changes,
         };
         changes.push(Change {
-            time: stamp.time,
+            time: Time(stamp.time),
             tid: Tid(tid),
             cpu: cpu_of(stamp),
             step,
@@ -129,9 +129,9 @@ impl<'a> Scheduler<'a> {
         }
         let schedule = &mut self.schedule;
         for [start, end, _] in numbers(recording, SWITCH_GAPS) {
-            schedule.ends.push(start.min(self.last_time));
+            schedule.ends.push(Time(start).min(self.last_time));
             schedule.changes.push(Change {
-                time: end,
+                time: Time(end),
                 tid: Tid::NONE,
                 cpu: 0,
                 step: Step::Lost,
@@ -139,10 +139,10 @@ impl<'a> Scheduler<'a> {
         }
         for run in runs.iter().filter(|it| it.states_since != 0) {
             // Earlier births and samples would begin states whose ends went unseen.
-            let time = run.states_since;
+            let time = Time(run.states_since);
             schedule
                 .changes
-                .retain(|it| !(run.start..time).contains(&it.time));
+                .retain(|it| !(Time(run.start)..time).contains(&it.time));
             let (tid, cpu, step) = (Tid::NONE, 0, Step::Lost);
             schedule.changes.insert(
                 0,
@@ -156,8 +156,8 @@ impl<'a> Scheduler<'a> {
         }
         // A wait's sample comes before its switch, also where the clock does not tell them apart.
         (schedule.changes).sort_by_key(|it| (it.time, !matches!(it.step, Step::Leaving(_))));
-        let is_continued = |end: u64| kept.binary_search_by_key(&end, |it| it[0]).is_ok();
-        let ends = kept.iter().map(|it| it[1]);
+        let is_continued = |end| kept.binary_search_by_key(&end, |it| Time(it[0])).is_ok();
+        let ends = kept.iter().map(|it| Time(it[1]));
         schedule
             .ends
             .extend(ends.filter(|&end| end < self.last_time && !is_continued(end)));
@@ -219,7 +219,7 @@ fn read_machine(recording: &Recording, schedule: &mut Schedule) {
                 .frequencies
                 .entry(cpu)
                 .or_default()
-                .push((time, khz));
+                .push((Time(time), khz));
         }
     }
     let mut version = recording

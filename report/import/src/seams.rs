@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use frameperf_frames::Who;
-use frameperf_profile::{Change, Owners, Profile, Samples, Schedule, Step, Tid};
+use frameperf_profile::{Change, Owners, Profile, Samples, Schedule, Step, Tid, Time};
 
 /// Ends waits and losses with their run, and finds the pauses between runs.
-pub fn close(profile: &mut Profile, runs: &[Range<u64>]) {
-    let end_of_run = |time: u64| {
+pub fn close(profile: &mut Profile, runs: &[Range<Time>]) {
+    let end_of_run = |time: Time| {
         runs.iter()
             .find(|it| time < it.end)
-            .map_or(u64::MAX, |it| it.end)
+            .map_or(Time::MAX, |it| it.end)
     };
     for wait in &mut profile.waits.all {
         wait.end = wait.end.filter(|&end| end < end_of_run(wait.leaving.time));
@@ -19,7 +19,7 @@ pub fn close(profile: &mut Profile, runs: &[Range<u64>]) {
     for gap in &mut profile.sample_gaps {
         gap.end = gap.end.min(end_of_run(gap.start));
     }
-    let mut reached = 0;
+    let mut reached = Time::ZERO;
     for run in runs {
         let waits = profile
             .waits
@@ -39,7 +39,7 @@ pub fn close(profile: &mut Profile, runs: &[Range<u64>]) {
 }
 
 /// A thread id that exited in one run may be another thread's in the next.
-pub fn forget_threads(schedule: &mut Schedule, runs: &[Range<u64>]) {
+pub fn forget_threads(schedule: &mut Schedule, runs: &[Range<Time>]) {
     if schedule.changes.is_empty() {
         return;
     }
@@ -64,7 +64,7 @@ pub fn forget_threads(schedule: &mut Schedule, runs: &[Range<u64>]) {
 }
 
 /// Frames that name no process, or only a thread's role, are of their own run's.
-pub fn name_owners(profile: &mut Profile, runs: &[Range<u64>]) {
+pub fn name_owners(profile: &mut Profile, runs: &[Range<Time>]) {
     for run in runs {
         let mut samples = Samples::default();
         let during = profile.samples.iter().filter(|it| run.contains(&it.time));

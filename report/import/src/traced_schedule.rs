@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use frameperf_frames::{SchedEvent, SchedKind, Source, Timeline};
-use frameperf_profile::{Change, Profile, Step, Tid, Waker};
+use frameperf_profile::{Change, Profile, Step, Tid, Time, Waker};
 
 /// The recording's own switches go before a trace's, which then only adds the wake-ups.
-pub fn complete(profile: &mut Profile, runs: &[Range<u64>]) {
+pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
     let traced = profile.capture.sched_events(runs);
     let schedule = &mut profile.schedule;
     let is_wake = |it: &Change| matches!(it.step, Step::Woken(_));
     if let Some(last) = traced.last() {
         let changes = traced.iter().map(change);
         if !schedule.has_switches() {
-            (schedule.changes, schedule.ends) = (changes.collect(), vec![last.time]);
+            (schedule.changes, schedule.ends) = (changes.collect(), vec![Time(last.time)]);
             schedule.is_traced = true;
         } else if !schedule.changes.iter().any(is_wake) {
             schedule.changes.extend(changes.filter(is_wake));
@@ -42,7 +42,7 @@ pub fn complete(profile: &mut Profile, runs: &[Range<u64>]) {
 }
 
 /// A frozen program leaves no records, but the recorder ends its open frame when it stops.
-fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<u64>) -> u64 {
+fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<Time>) -> Time {
     let is_own = matches!(
         timeline.source,
         Source::Markers | Source::PresentCalls | Source::FrameFunction
@@ -57,12 +57,12 @@ fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<u64>) -> u64 {
         .chain(sections.map(|it| it.end))
         .filter(|it| run.contains(it))
         .max()
-        .unwrap_or(0)
+        .unwrap_or(Time::ZERO)
 }
 
 fn change(event: &SchedEvent) -> Change {
     Change {
-        time: event.time,
+        time: Time(event.time),
         tid: Tid(event.tid),
         cpu: event.cpu.try_into().unwrap_or(u16::MAX),
         step: match event.kind() {

@@ -5,7 +5,7 @@
 use frameperf_perfdata::{Record, Recording, Stamp};
 use frameperf_profile::{
     Address, Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample,
-    Samples, Stack, Thread, Wait, Waits,
+    Samples, Stack, Thread, Time, Wait, Waits,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,7 +16,7 @@ struct Begun {
     /// Of its own sample, or else of the next one.
     row: usize,
     bare: Option<Bare>,
-    end: Option<u64>,
+    end: Option<Time>,
 }
 
 /// What a switch record tells of a wait that has no sample.
@@ -71,7 +71,7 @@ impl<'a> WaitLog<'a> {
             _ => return,
         };
         if let Some(open) = self.open.remove(&stamp.tid) {
-            self.begun[open].end = Some(stamp.time);
+            self.begun[open].end = Some(Time(stamp.time));
         }
         if begins {
             self.open.insert(stamp.tid, self.begun.len());
@@ -126,7 +126,7 @@ impl<'a> WaitLog<'a> {
 impl Bare {
     fn sample(self, [blocked, runnable]: [Id<Stack>; 2]) -> Sample {
         Sample {
-            time: self.stamp.time,
+            time: Time(self.stamp.time),
             weight: 1,
             stack: if self.is_preempted { runnable } else { blocked },
             thread: self.thread,

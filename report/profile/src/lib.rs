@@ -21,7 +21,7 @@ pub use address::Address;
 pub use code::{Function, Library, Location, Origin, SourceLine, Stack, StackForm};
 pub use compiled_sources::{CompiledSource, CompiledSources};
 pub use event::Event;
-pub use frameperf_frames::{Frame, Pid, Tid};
+pub use frameperf_frames::{Frame, Pid, Tid, Time};
 pub use frameperf_symbols::BuildId;
 pub use likeness::{Likeness, stem};
 pub use listing::{FileLine, Instruction, Listing, Place};

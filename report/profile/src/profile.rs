@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use frameperf_frames::{Capture, Timeline};
+use frameperf_frames::{Capture, Time, Timeline};
 use frameperf_perfdata::SampleSet;
 use frameperf_symbols::parallel;
 use rustc_hash::FxHashMap;
@@ -55,9 +55,9 @@ pub struct Profile {
     pub timeline: Timeline,
     pub owners: Owners,
     /// The times between merged recordings, when nothing was sampled.
-    pub pauses: Vec<Range<u64>>,
+    pub pauses: Vec<Range<Time>>,
     /// The times in which samples were lost, in order.
-    pub sample_gaps: Vec<Range<u64>>,
+    pub sample_gaps: Vec<Range<Time>>,
     pub thinning: Thinning,
     pub losses: Losses,
     /// Whether the recording is unfinished, cut or damaged, so that uncounted samples are missing.
@@ -135,10 +135,10 @@ impl Profile {
     }
 
     /// From the first sample to just after the last. A wait that was asked for counts as one.
-    pub fn sampled_span(&self) -> Range<u64> {
+    pub fn sampled_span(&self) -> Range<Time> {
         let waits = self.waits.all.iter().filter(|_| self.waits.were_asked_for);
         let times = (self.samples.iter().map(|it| it.time)).chain(waits.map(|it| it.leaving.time));
-        let times = times.map(|time| time..time.saturating_add(1));
+        let times = times.map(|time| time..time + 1);
         let span = times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         span.unwrap_or_default()
     }

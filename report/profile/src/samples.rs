@@ -1,5 +1,7 @@
 //! Samples as columns of integers, in time order.
 
+use frameperf_frames::Time;
+
 use crate::code::Stack;
 use crate::event::Event;
 use crate::table::Id;
@@ -20,7 +22,7 @@ pub enum Completeness {
 /// One row of [`Samples`].
 #[derive(Debug, Clone, Copy)]
 pub struct Sample {
-    pub time: u64,
+    pub time: Time,
     /// How many of its event the sample stands for.
     pub weight: u64,
     pub stack: Id<Stack>,
@@ -32,7 +34,7 @@ pub struct Sample {
 
 #[derive(Debug, Default, Clone)]
 pub struct Samples {
-    times: Vec<u64>,
+    times: Vec<Time>,
     weights: Vec<u64>,
     stacks: Vec<Id<Stack>>,
     threads: Vec<Id<Thread>>,
@@ -56,7 +58,7 @@ impl Samples {
         self.completeness[index] = completeness;
     }
 
-    pub fn set_time_and_weight(&mut self, index: usize, time: u64, weight: u64) {
+    pub fn set_time_and_weight(&mut self, index: usize, time: Time, weight: u64) {
         (self.times[index], self.weights[index]) = (time, weight);
     }
 

@@ -2,31 +2,32 @@
 
 use std::collections::BTreeMap;
 
+use frameperf_frames::{Tid, Time};
+
 use crate::code::Stack;
 use crate::table::Id;
-use frameperf_frames::Tid;
 
 #[derive(Debug, Default)]
 pub struct Schedule {
     /// In time order.
     pub changes: Vec<Change>,
     /// When watching stopped, in order: the recording's end, and those of its kept stretches.
-    pub ends: Vec<u64>,
+    pub ends: Vec<Time>,
     /// The last time at which the recording itself saw a thread.
-    pub last_own_change: u64,
+    pub last_own_change: Time,
     /// Whether the changes are a trace's, which may not have watched while samples were taken.
     pub is_traced: bool,
     /// By CPU.
     pub capacities: BTreeMap<u16, u32>,
     /// By CPU: when it changed to how many kHz.
-    pub frequencies: BTreeMap<u16, Vec<(u64, u32)>>,
+    pub frequencies: BTreeMap<u16, Vec<(Time, u32)>>,
     /// What the recording could not see, in words for the user.
     pub missing: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Change {
-    pub time: u64,
+    pub time: Time,
     pub tid: Tid,
     pub cpu: u16,
     pub step: Step,

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use frameperf_frames::Tid;
+use frameperf_frames::{Tid, Time};
 use rustc_hash::FxHashMap;
 
 use crate::code::Stack;
@@ -16,7 +16,7 @@ use crate::thread::Thread;
 /// A sample of a thread's work, at the weight that it had before any thinning.
 #[derive(Debug, Clone, Copy)]
 pub struct WorkSample {
-    pub time: u64,
+    pub time: Time,
     pub weight: u64,
     pub stack: Id<Stack>,
     pub thread: Id<Thread>,
@@ -34,8 +34,8 @@ pub enum State {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Span {
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
     pub tid: Tid,
     pub state: State,
     /// Where it ran, was preempted, or ran after it was woken.
@@ -61,7 +61,7 @@ struct Track {
 }
 
 impl Track {
-    fn close(&mut self, end: u64) {
+    fn close(&mut self, end: Time) {
         let closed = self.open.take().filter(|it| it.start < end);
         self.spans.extend(closed.map(|it| Span { end, ..it }));
     }
@@ -202,31 +202,31 @@ impl States {
     }
 
     /// A thread's spans, cut to `time`. What they leave out is unknown.
-    pub fn of_thread(&self, tid: Tid, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
+    pub fn of_thread(&self, tid: Tid, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
         clip(self.by_thread.get(&tid), time)
     }
 
     /// Who was seen to run on a CPU.
-    pub fn on_cpu(&self, cpu: u16, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
+    pub fn on_cpu(&self, cpu: u16, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
         clip(self.by_cpu.get(&cpu), time)
     }
 
     /// Who was seen to run on any CPU.
-    pub fn on_any_cpu(&self, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
+    pub fn on_any_cpu(&self, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
         self.by_cpu
             .values()
             .flat_map(move |it| clip(Some(it), time.clone()))
     }
 
     /// A thread's on-CPU samples.
-    pub fn samples(&self, tid: Tid, time: Range<u64>) -> &[WorkSample] {
+    pub fn samples(&self, tid: Tid, time: Range<Time>) -> &[WorkSample] {
         let all = self.work.get(&tid).map_or(&[][..], Vec::as_slice);
         let rest = &all[all.partition_point(|it| it.time < time.start)..];
         &rest[..rest.partition_point(|it| it.time < time.end)]
     }
 }
 
-fn sweep(moments: Vec<(u64, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
+fn sweep(moments: Vec<(Time, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
     let mut tracks: FxHashMap<Tid, Track> = FxHashMap::default();
     for (time, moment) in moments {
         match moment {
@@ -252,7 +252,7 @@ fn sweep(moments: Vec<(u64, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
         .collect()
 }
 
-fn clip(spans: Option<&Vec<Span>>, time: Range<u64>) -> impl Iterator<Item = Span> + '_ {
+fn clip(spans: Option<&Vec<Span>>, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
     let spans = spans.map_or(&[][..], Vec::as_slice);
     let rest = &spans[spans.partition_point(|it| it.end <= time.start)..];
     let inside = rest.iter().take_while(move |it| it.start < time.end);

@@ -1,5 +1,7 @@
 //! The times in which threads were off their CPUs, each with the place where it began.
 
+use frameperf_frames::Time;
+
 use crate::event::Event;
 use crate::samples::Sample;
 
@@ -18,7 +20,7 @@ pub struct Wait {
     /// When and where the thread left. The event is that of its work, and the weight means nothing.
     pub leaving: Sample,
     /// When the thread was next seen, if it ever was.
-    pub end: Option<u64>,
+    pub end: Option<Time>,
     /// Its place among the samples. Times do not tell, since simpleperf's are only roughly in order.
     pub samples_before: usize,
 }

@@ -21,8 +21,8 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         writeln!(
             out,
             "{}.{:06}: {:>10} {}: ",
-            sample.time / 1_000_000_000,
-            sample.time % 1_000_000_000 / 1000,
+            sample.time.0 / 1_000_000_000,
+            sample.time.0 % 1_000_000_000 / 1000,
             sample.weight,
             printable(&selected.event_table()[sample.event].name),
         )?;

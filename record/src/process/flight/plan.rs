@@ -43,7 +43,7 @@ impl Planner {
         let busiest = threads.iter().max_by_key(|it| it.len());
         let mut stretches = Vec::new();
         for pair in busiest.into_iter().flat_map(|it| it.windows(2)) {
-            let (start, end) = (pair[0].start, pair[1].start);
+            let (start, end) = (pair[0].start.0, pair[1].start.0);
             if start < self.decided_until || end > until {
                 continue;
             }
@@ -114,11 +114,11 @@ fn by_thread(frames: &[Frame]) -> Vec<Vec<&Frame>> {
 /// One thread's janky frames with their neighbours, and the frame that it may be stuck in.
 fn wanted_times(frames: &[&Frame]) -> Vec<Range<u64>> {
     let around = |index: usize| {
-        let end = frames.get(index + 1).map_or(u64::MAX, |it| it.end);
-        frames[index.saturating_sub(1)].start..end
+        let end = frames.get(index + 1).map_or(u64::MAX, |it| it.end.0);
+        frames[index.saturating_sub(1)].start.0..end
     };
     let janky = (0..frames.len()).filter(|&index| !frames[index].is_smooth());
-    let after_last = frames.last().map(|it| it.start..u64::MAX);
+    let after_last = frames.last().map(|it| it.start.0..u64::MAX);
     janky.map(around).chain(after_last).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Range};
 
-use frameperf_profile::{Function, Id, Tid};
+use frameperf_profile::{Function, Id, Tid, Time};
 
 /// A thread that waits more than so many times as long as it runs is starved, whatever it ran.
 const MOST_SHARERS: u64 = 5;
@@ -170,7 +170,7 @@ pub struct Wait {
     pub time: u64,
     /// The thread that waited, and when.
     pub tid: Tid,
-    pub spans: Vec<Range<u64>>,
+    pub spans: Vec<Range<Time>>,
     pub is_for_display: bool,
     /// From atrace.
     pub name: Option<String>,

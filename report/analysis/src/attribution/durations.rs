@@ -13,7 +13,7 @@ pub fn nanoseconds(profile: &Profile, events: &Table<Event>, samples: &Samples) 
     for sample in samples.iter().filter(|it| !events[it.event].counts_time) {
         let key = (profile.threads[sample.thread].tid, sample.event);
         if let Some(before) = last_seen.insert(key, sample.time) {
-            let gap = sample.time.saturating_sub(before) as f64;
+            let gap = (sample.time - before) as f64;
             rates[sample.event.index()].push(gap / own_weight(&sample).max(1) as f64);
         }
     }

@@ -6,7 +6,7 @@ mod windows;
 
 use std::ops::Range;
 
-use frameperf_profile::{Frame, Id, Profile, Samples, Thread, Tid};
+use frameperf_profile::{Frame, Id, Profile, Samples, Thread, Tid, Time};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::durations::nanoseconds;
@@ -61,7 +61,7 @@ impl Attribution {
         }
     }
 
-    pub fn frame_at(&self, thread: Id<Thread>, time: u64) -> Option<usize> {
+    pub fn frame_at(&self, thread: Id<Thread>, time: Time) -> Option<usize> {
         let windows = self.windows_of(thread);
         let next = windows.get(windows.partition_point(|it| it.end <= time))?;
         (next.start <= time).then_some(next.frame)
@@ -84,7 +84,11 @@ impl Attribution {
     }
 
     /// The parts of a thread's time that belong to frames.
-    pub fn parts(&self, thread: Id<Thread>, time: Range<u64>) -> impl Iterator<Item = Window> + '_ {
+    pub fn parts(
+        &self,
+        thread: Id<Thread>,
+        time: Range<Time>,
+    ) -> impl Iterator<Item = Window> + '_ {
         let (windows, Range { start, end }) = (self.windows_of(thread), time);
         let rest = &windows[windows.partition_point(|it| it.end <= start)..];
         rest.iter()

@@ -1,12 +1,12 @@
 //! Stretches of a thread's time, each of which belongs to one frame.
 
-use frameperf_profile::{Id, Profile, Thread};
+use frameperf_profile::{Id, Profile, Thread, Time};
 
 /// A stretch of time that belongs to the frame of this index.
 #[derive(Clone, Copy)]
 pub struct Window {
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
     pub frame: usize,
 }
 
@@ -15,8 +15,8 @@ impl Window {
     pub fn ahead(self, profile: &Profile, lag: f64) -> Self {
         let lead = (lag * profile.timeline.frames[self.frame].budget as f64) as u64;
         Self {
-            start: self.start.saturating_sub(lead),
-            end: self.end.saturating_sub(lead),
+            start: self.start - lead,
+            end: self.end - lead,
             ..self
         }
     }
@@ -51,7 +51,7 @@ pub fn within<'a>(
 /// In time order. A thread finishes one frame before it begins the next, so the earlier end wins.
 pub fn without_overlap(mut windows: Vec<Window>) -> Vec<Window> {
     windows.sort_by_key(|window| (window.end, window.frame));
-    let mut taken = 0;
+    let mut taken = Time::ZERO;
     windows.retain_mut(|window| {
         window.start = window.start.max(taken);
         taken = window.end;

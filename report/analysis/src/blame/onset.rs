@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use frameperf_frames::Frame;
+use frameperf_profile::Time;
 
 use crate::statistics::least_blamable;
 
@@ -19,7 +20,7 @@ const LONG_WORK: u64 = 4;
 /// A sample of the thread.
 pub struct Step {
     pub frame: usize,
-    pub time: u64,
+    pub time: Time,
     pub nanoseconds: f64,
     pub is_in_function: bool,
     /// In this culprit, or in another that the same frame may run before it.
@@ -31,15 +32,15 @@ struct Visit {
     frame: usize,
     nanoseconds: f64,
     /// When the unusual work began, which may be before the frame.
-    since: u64,
+    since: Time,
     /// From its first sample in the frame to its last.
-    span: Range<u64>,
+    span: Range<Time>,
 }
 
 /// The frames in which the function's time may be a neighbour's. `steps` are in time order.
 pub fn frames_in_doubt(frames: &[Frame], steps: impl Iterator<Item = Step>) -> Vec<usize> {
     let visits = visits(frames, steps);
-    let onset = |it: &Visit| it.since as f64 - frames[it.frame].start as f64;
+    let onset = |it: &Visit| it.since.relative_to(frames[it.frame].start);
     // A late frame drains the queue, so that the next one's work begins later than usual.
     let follows_another = |at: usize| at > 0 && visits[at - 1].frame + 1 == visits[at].frame;
     let firsts = (0..visits.len()).filter(|&at| !follows_another(at));
@@ -50,7 +51,7 @@ pub fn frames_in_doubt(frames: &[Frame], steps: impl Iterator<Item = Step>) -> V
     let usual = *onsets.select_nth_unstable_by(middle, f64::total_cmp).1;
     let in_doubt = visits.iter().enumerate().filter(|&(at, visit)| {
         let frame = &frames[visit.frame];
-        let span = visit.span.end.saturating_sub(visit.span.start);
+        let span = visit.span.end - visit.span.start;
         let fills = |share: f64| span as f64 >= share * frame.duration() as f64;
         let is_its_own = (onset(visit) - usual).abs() <= LEEWAY * frame.budget as f64
             || follows_another(at) && fills(0.5)

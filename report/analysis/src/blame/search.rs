@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use frameperf_profile::{Function, Id, Profile, Stack, Thread};
+use frameperf_profile::{Function, Id, Profile, Stack, Thread, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{Calls, is_tool_of};
@@ -28,7 +28,7 @@ type Key = (Id<Thread>, Id<Function>);
 #[derive(Clone, Copy)]
 pub struct Hit {
     pub frame: usize,
-    pub time: u64,
+    pub time: Time,
     pub thread: Id<Thread>,
     pub stack: Id<Stack>,
     pub nanoseconds: f64,

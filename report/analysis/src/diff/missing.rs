@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use frameperf_frames::{Gap, Source};
-use frameperf_profile::{Completeness, Event, Id, Profile};
+use frameperf_profile::{Completeness, Event, Id, Profile, Time};
 use rustc_hash::FxHashMap;
 
 use super::sum::Sum;
@@ -156,24 +156,25 @@ pub(super) struct MissingFrames {
 }
 
 impl MissingFrames {
-    pub fn within(profile: &Profile, window: &Range<u64>) -> Self {
+    pub fn within(profile: &Profile, window: &Range<Time>) -> Self {
         let (timeline, capture) = (&profile.timeline, &profile.capture);
         let gaps: Vec<&Gap> = match timeline.source {
             _ if timeline.gaps == 0 => Vec::new(),
             Source::Presents => capture.layers.iter().flat_map(|it| &it.gaps).collect(),
             _ => capture.gaps.iter().collect(),
         };
-        let gap_time = |span: &Range<u64>| -> f64 {
-            let inside = |gap: &&Gap| length(gap.start.max(span.start)..gap.end.min(span.end));
+        let gap_time = |span: &Range<Time>| -> f64 {
+            let inside =
+                |gap: &&Gap| length(span.start.max(Time(gap.start))..span.end.min(Time(gap.end)));
             gaps.iter().map(inside).sum()
         };
-        let is_seen = |start: &u64| window.contains(start);
+        let is_seen = |start: &Time| window.contains(start);
         let starts = Vec::from_iter(timeline.frames.iter().map(|it| it.start).filter(is_seen));
         let seen = starts.len().max(1) as f64;
-        let span = starts.first().map_or(0, |it| *it)..starts.last().map_or(0, |it| *it);
+        let span = *starts.first().unwrap_or(&Time::ZERO)..*starts.last().unwrap_or(&Time::ZERO);
         let interval = ((length(span.clone()) - gap_time(&span)) / seen).max(1.0);
         let lost = timeline.lost_frames as f64;
-        let (all_gaps, selected_gaps) = (gap_time(&(0..u64::MAX)), gap_time(window));
+        let (all_gaps, selected_gaps) = (gap_time(&Time::ALL), gap_time(window));
 
         let mut spare_time = 0.0;
         let correction = if lost > 0.0 && all_gaps > 0.0 {
@@ -197,6 +198,6 @@ impl MissingFrames {
     }
 }
 
-fn length(span: Range<u64>) -> f64 {
-    span.end.saturating_sub(span.start) as f64
+fn length(span: Range<Time>) -> f64 {
+    (span.end - span.start) as f64
 }

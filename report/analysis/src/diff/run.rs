@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use frameperf_frames::Section;
-use frameperf_profile::{Event, Origin, Profile, Sample, Tid};
+use frameperf_profile::{Event, Origin, Profile, Sample, Tid, Time};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -183,11 +183,7 @@ fn median(mut values: Vec<u64>) -> u64 {
 
 fn seconds(selected: &Selected) -> f64 {
     let span = selected.time_span();
-    let inside = |it: &Range<u64>| {
-        it.end
-            .min(span.end)
-            .saturating_sub(it.start.max(span.start))
-    };
+    let inside = |it: &Range<Time>| it.end.min(span.end) - it.start.max(span.start);
     let paused: u64 = selected.profile.pauses.iter().map(inside).sum();
     (span.end - span.start).saturating_sub(paused) as f64 / 1e9
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_frames::{Frame, Source};
-use frameperf_profile::{Pid, State, Tid};
+use frameperf_profile::{Pid, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame_figures::FrameTime;
@@ -73,7 +73,7 @@ impl Timed {
         let left_out = (left_out
             .into_iter()
             .filter(|it| !(it.is_exempt && it.is_unfinished)))
-        .map(|it| it.end.min(end).saturating_sub(it.start.max(start)) as f64);
+        .map(|it| (it.end.min(end) - it.start.max(start)) as f64);
         let missing = MissingFrames::within(selected.profile, &windows.time);
         Self {
             sections: sections(selected, &windows),
@@ -102,9 +102,9 @@ impl Timed {
 struct Windows<'a> {
     /// The last name of each thread, by tid.
     threads: FxHashMap<Tid, &'a str>,
-    time: Range<u64>,
-    frames: Option<Vec<Range<u64>>>,
-    sections: Option<FxHashMap<Tid, Vec<Range<u64>>>>,
+    time: Range<Time>,
+    frames: Option<Vec<Range<Time>>>,
+    sections: Option<FxHashMap<Tid, Vec<Range<Time>>>>,
 }
 
 impl<'a> Windows<'a> {
@@ -134,14 +134,14 @@ impl<'a> Windows<'a> {
         });
         Self {
             threads: threads.map(|it| (it.tid, it.name.as_str())).collect(),
-            time: selection.time.map_or(0..u64::MAX, |_| selected.time_span()),
+            time: selection.time.map_or(Time::ALL, |_| selected.time_span()),
             frames,
             sections,
         }
     }
 
     /// How much of a thread's span is selected, in milliseconds.
-    fn within(&self, tid: Tid, span: Range<u64>) -> f64 {
+    fn within(&self, tid: Tid, span: Range<Time>) -> f64 {
         let sections = (self.sections.as_ref()).map(|all| all.get(&tid).map_or(&[][..], |it| it));
         let inside = clip(
             span.start.max(self.time.start)..span.end.min(self.time.end),
@@ -153,15 +153,15 @@ impl<'a> Windows<'a> {
 }
 
 /// Appends a span to a sorted list, joining it to the last one if they overlap.
-fn extend(spans: &mut Vec<Range<u64>>, span: Range<u64>) {
+fn extend(spans: &mut Vec<Range<Time>>, span: Range<Time>) {
     match spans.last_mut() {
         Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
         _ => spans.push(span),
     }
 }
 
-fn clip(span: Range<u64>, to: Option<&[Range<u64>]>) -> impl Iterator<Item = Range<u64>> {
-    let to = to.unwrap_or(std::slice::from_ref(&(0..u64::MAX)));
+fn clip(span: Range<Time>, to: Option<&[Range<Time>]>) -> impl Iterator<Item = Range<Time>> {
+    let to = to.unwrap_or(std::slice::from_ref(&Time::ALL));
     to[to.partition_point(|it| it.end <= span.start)..]
         .iter()
         .take_while(move |it| it.start < span.end)
@@ -173,7 +173,7 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
     let profile = selected.profile;
     let keeps_all = (profile.threads.iter()).all(|(_, it)| selected.selection().keeps_thread(it));
     let mut all: BTreeMap<&str, Calls> = BTreeMap::new();
-    let mut counted_until: FxHashMap<(Tid, &str), u64> = FxHashMap::default();
+    let mut counted_until: FxHashMap<(Tid, &str), Time> = FxHashMap::default();
     for section in &profile.timeline.sections {
         let name = names::section(&section.name);
         let is_selected = windows.within(section.tid, section.start..section.end) > 0.0;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_profile::{Function, Id, Profile, Thread, Tid};
+use frameperf_profile::{Function, Id, Profile, Thread, Tid, Time};
 
 use crate::answer::{Awaited, Cause, Culprit, Other, Wait};
 use crate::attribution::nanoseconds;
@@ -159,7 +159,7 @@ fn awaited_hits(profile: &Profile, blocked: &[(usize, &Wait)], smooth: &[usize])
         .map(|(id, it)| *pools.entry((it.pid, &it.name)).or_insert(id))
         .collect();
     let mut hits = Vec::new();
-    let mut add = |frame: usize, tid: Tid, time: Range<u64>, scale: f64| {
+    let mut add = |frame: usize, tid: Tid, time: Range<Time>, scale: f64| {
         hits.extend(states.samples(tid, time).iter().map(|it| Hit {
             frame,
             time: it.time,

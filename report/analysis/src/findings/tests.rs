@@ -2,7 +2,7 @@
 
 use frameperf_fixture::Fixture;
 use frameperf_frames::{Frame, Section, Who, Work};
-use frameperf_profile::{Id, Owners, Pid, Profile, Sample, Samples, Tid};
+use frameperf_profile::{Id, Owners, Pid, Profile, Sample, Samples, Tid, Time};
 
 use crate::answer::{Culprit, Findings, LateFrame};
 use crate::select::{FrameChoice, Selected, Selection};
@@ -14,8 +14,8 @@ const PLANTED: &str = "main;update;load;decode";
 const OFF_CPU: &str = "";
 const THREADS: [&str; 4] = ["app", "RenderThread", "Thread-2", "Thread-3"];
 
-fn ns(ms: f64) -> u64 {
-    ((ms + 1000.0) * 1e6) as u64
+fn at(ms: f64) -> Time {
+    Time(((ms + 1000.0) * 1e6) as u64)
 }
 
 /// Times are in milliseconds.
@@ -57,7 +57,7 @@ impl Simulation {
         let mut time = start + self.between(0.0, PERIOD);
         while time < start + length {
             self.samples.push(Sample {
-                time: ns(time),
+                time: at(time),
                 thread: Id::new(thread),
                 ..model
             });
@@ -71,13 +71,13 @@ impl Simulation {
         let work = work.iter().map(|&(thread, start, end)| Work {
             thread,
             phase: "",
-            start: ns(start),
-            end: ns(end),
+            start: at(start),
+            end: at(end),
         });
         frames.push(Frame {
             number: frames.len() as u32 + 1,
-            start: ns(start),
-            end: ns(end),
+            start: at(start),
+            end: at(end),
             budget: (BUDGET * 1e6) as u64,
             is_janky: end - start > BUDGET + 0.01,
             work: work.collect(),
@@ -447,8 +447,8 @@ fn overlapping_frames_keep_their_own_phases_and_sections() {
             name: "load".into(),
             pid: Pid(10),
             tid: Tid(12),
-            start: ns(start),
-            end: ns(end),
+            start: at(start),
+            end: at(end),
             is_unfinished: false,
         })
         .into();

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use frameperf_profile::{Profile, Sample};
+use frameperf_profile::{Profile, Sample, Time};
 
 use super::criteria::allows;
 use super::frames::Sections;
@@ -13,47 +13,47 @@ pub(crate) struct Bounds {
     threads: Vec<bool>,
     cpus: Vec<RangeInclusive<u16>>,
     /// On the samples' clock.
-    time: Range<u64>,
+    time: Range<Time>,
     sections: Option<Sections>,
 }
 
 impl Bounds {
     /// `--time` counts from `origin`.
-    pub fn new(profile: &Profile, selection: &Selection, origin: u64) -> Result<Self, Error> {
+    pub fn new(profile: &Profile, selection: &Selection, origin: Time) -> Result<Self, Error> {
         if profile.lacks_cpus && !selection.cpus.is_empty() {
             return Err(Error::NoCpus("--cpu"));
         }
         if profile.lacks_times && selection.time.is_some() {
             return Err(Error::NoTimes);
         }
-        let at = |elapsed| origin.saturating_add(elapsed);
+        let at = |elapsed| origin + elapsed;
         Ok(Self {
             threads: profile.threads.map(|thread| selection.keeps_thread(thread)),
             cpus: selection.cpus.clone(),
-            time: (selection.time).map_or(0..u64::MAX, |it| at(it.start)..at(it.end)),
+            time: (selection.time).map_or(Time::ALL, |it| at(it.start)..at(it.end)),
             sections: Sections::named(profile, &selection.sections)?,
         })
     }
 
-    pub fn time(&self) -> Range<u64> {
+    pub fn time(&self) -> Range<Time> {
         self.time.clone()
     }
 
     #[inline]
     pub fn hold(&self, profile: &Profile, sample: Sample) -> bool {
         self.time.start <= sample.time
-            && (sample.time < self.time.end || self.time.end == u64::MAX)
+            && (sample.time < self.time.end || self.time.end == Time::MAX)
             && self.hold_at_any_time(profile, sample)
     }
 
     #[inline]
     pub fn hold_at_any_time(&self, profile: &Profile, sample: Sample) -> bool {
-        let is_in = |spans: &[Range<u64>]| cut(spans, instant(sample.time)).next().is_some();
+        let is_in = |spans: &[Range<Time>]| cut(spans, instant(sample.time)).next().is_some();
         self.hold_place_of(sample) && self.sections_of(profile, sample).is_none_or(is_in)
     }
 
     /// What is kept of a wait that begins with this sample, in order.
-    pub fn parts(&self, profile: &Profile, sample: Sample, wait: Range<u64>) -> Vec<Range<u64>> {
+    pub fn parts(&self, profile: &Profile, sample: Sample, wait: Range<Time>) -> Vec<Range<Time>> {
         let time = std::slice::from_ref(&self.time);
         let in_time = cut(time, wait).filter(|_| self.hold_place_of(sample));
         match self.sections_of(profile, sample) {
@@ -68,7 +68,7 @@ impl Bounds {
     }
 
     #[inline]
-    fn sections_of(&self, profile: &Profile, sample: Sample) -> Option<&[Range<u64>]> {
+    fn sections_of(&self, profile: &Profile, sample: Sample) -> Option<&[Range<Time>]> {
         Some(
             self.sections
                 .as_ref()?
@@ -77,12 +77,12 @@ impl Bounds {
     }
 }
 
-fn instant(time: u64) -> Range<u64> {
-    time..time.saturating_add(1)
+fn instant(time: Time) -> Range<Time> {
+    time..time + 1
 }
 
 /// The parts of `range` that lie in `windows`, which are in order and apart.
-pub fn cut(windows: &[Range<u64>], range: Range<u64>) -> impl Iterator<Item = Range<u64>> + '_ {
+pub fn cut(windows: &[Range<Time>], range: Range<Time>) -> impl Iterator<Item = Range<Time>> + '_ {
     let Range { start, end } = range;
     let rest = &windows[windows.partition_point(|window| window.end <= start)..];
     let inside = rest.iter().take_while(move |window| window.start < end);

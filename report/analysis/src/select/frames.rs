@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use frameperf_frames::Frame;
-use frameperf_profile::{Profile, Tid};
+use frameperf_profile::{Profile, Tid, Time};
 use rustc_hash::FxHashMap;
 
 use crate::attribution::ThreadChoice;
@@ -73,7 +73,7 @@ pub(super) fn check_threads(profile: &Profile, choices: &[ThreadChoice]) -> Resu
 }
 
 /// When each thread was inside any of the chosen sections.
-pub(super) struct Sections(FxHashMap<Tid, Vec<Range<u64>>>);
+pub(super) struct Sections(FxHashMap<Tid, Vec<Range<Time>>>);
 
 impl Sections {
     /// `None` if no name is given.
@@ -99,7 +99,7 @@ impl Sections {
             .filter(|it| names.iter().any(|name| **name == *it.name))
             .collect();
         chosen.sort_by_key(|section| section.start);
-        let mut spans: FxHashMap<Tid, Vec<Range<u64>>> = FxHashMap::default();
+        let mut spans: FxHashMap<Tid, Vec<Range<Time>>> = FxHashMap::default();
         for section in chosen {
             let spans = spans.entry(section.tid).or_default();
             match spans.last_mut() {
@@ -111,7 +111,7 @@ impl Sections {
     }
 
     /// In order and apart.
-    pub fn of(&self, tid: Tid) -> &[Range<u64>] {
+    pub fn of(&self, tid: Tid) -> &[Range<Time>] {
         self.0.get(&tid).map_or(&[], Vec::as_slice)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use frameperf_profile::{Event, Frame, Function, Id, Profile, Sample, Samples, Table};
+use frameperf_profile::{Event, Frame, Function, Id, Profile, Sample, Samples, Table, Time};
 
 use super::bounds::Bounds;
 use super::frames::{FrameChoice, check_threads};
@@ -29,7 +29,7 @@ struct Shared<'a> {
     weighed: Weighed<'a>,
     by_function: Option<ByFunction>,
     /// That of the whole profile.
-    span: Range<u64>,
+    span: Range<Time>,
     attribution: OnceLock<Attribution>,
     frame_of_row: OnceLock<Vec<Option<Id<Frame>>>>,
     findings: OnceLock<Findings>,
@@ -113,7 +113,7 @@ impl<'a> Selected<'a> {
     /// Whether a frame fell in the time that was sampled, and lost nothing.
     pub(crate) fn has_sampled(&self, frame: &Frame) -> bool {
         let span = &self.shared.span;
-        let is_during = |pause: &Range<u64>| pause.start <= frame.start && frame.end <= pause.end;
+        let is_during = |pause: &Range<Time>| pause.start <= frame.start && frame.end <= pause.end;
         !frame.is_damaged
             && frame.start < span.end
             && frame.end > span.start
@@ -130,12 +130,12 @@ impl<'a> Selected<'a> {
     }
 
     /// What `--time` leaves, on the samples' clock.
-    pub fn time_limits(&self) -> Range<u64> {
+    pub fn time_limits(&self) -> Range<Time> {
         self.shared.bounds.time()
     }
 
     /// The selected time, as far as anything was recorded.
-    pub fn time_span(&self) -> Range<u64> {
+    pub fn time_span(&self) -> Range<Time> {
         let (span, time) = (&self.shared.span, self.time_limits());
         let end = span.end.max(self.profile.schedule.last_own_change);
         time.start.clamp(span.start, end)..time.end.clamp(span.start, end)
@@ -171,12 +171,12 @@ impl<'a> Selected<'a> {
     }
 
     /// The selected time of a row that stands for a wait.
-    pub fn wait_at(&self, index: usize) -> Option<Range<u64>> {
+    pub fn wait_at(&self, index: usize) -> Option<Range<Time>> {
         self.shared.weighed.wait_at(index)
     }
 
     /// [`Self::wait_at`] in parts, each with the index of its frame if it has one.
-    pub fn wait_parts(&self, index: usize) -> Vec<(Range<u64>, Option<usize>)> {
+    pub fn wait_parts(&self, index: usize) -> Vec<(Range<Time>, Option<usize>)> {
         let Some(wait) = self.wait_at(index) else {
             return Vec::new();
         };

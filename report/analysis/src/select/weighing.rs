@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use frameperf_profile::{Event, Id, Profile, Sample, Samples, StackForm, Table, Tid};
+use frameperf_profile::{Event, Id, Profile, Sample, Samples, StackForm, Table, Tid, Time};
 use rustc_hash::FxHashMap;
 
 use crate::error::Error;
@@ -123,14 +123,14 @@ impl<'a> Weighed<'a> {
 
     /// The time that a row covers, if it is a wait.
     #[inline]
-    pub fn wait_at(&self, row: usize) -> Option<Range<u64>> {
+    pub fn wait_at(&self, row: usize) -> Option<Range<Time>> {
         let length = *self.lengths.get(row).filter(|&&length| length > 0)?;
         let start = self.samples.get(row).time;
-        Some(start..start.saturating_add(length))
+        Some(start..start + length)
     }
 
     /// Leaves only these parts of a wait, which are in order. Returns whether any is left.
-    pub fn clip(&mut self, row: usize, parts: &[Range<u64>]) -> bool {
+    pub fn clip(&mut self, row: usize, parts: &[Range<Time>]) -> bool {
         let (Some(first), Some(last)) = (parts.first(), parts.last()) else {
             return false;
         };
@@ -165,9 +165,7 @@ fn in_recorded_order(profile: &Profile, with_waits: bool) -> Vec<Row> {
             rows.push(Row {
                 sample: wait.leaving,
                 is_wait: true,
-                length: wait
-                    .end
-                    .map(|end| end.saturating_sub(wait.leaving.time).max(1)),
+                length: wait.end.map(|end| (end - wait.leaving.time).max(1)),
             });
         }
         rows.extend((index < profile.samples.len()).then(|| Row {
@@ -180,16 +178,15 @@ fn in_recorded_order(profile: &Profile, with_waits: bool) -> Vec<Row> {
 }
 
 fn last_until_next(profile: &Profile, rows: &mut [Row]) {
-    let mut next_seen: FxHashMap<Tid, u64> = FxHashMap::default();
+    let mut next_seen: FxHashMap<Tid, Time> = FxHashMap::default();
     let is_work = |event: Id<Event>| profile.events[event].is_work;
     for row in rows.iter_mut().rev().filter(|it| is_work(it.sample.event)) {
         let Sample { time, thread, .. } = row.sample;
         let next = next_seen.insert(profile.threads[thread].tid, time);
         let is_same_run =
-            |&next: &u64| !(profile.pauses.iter()).any(|it| time < it.start && it.end <= next);
+            |&next: &Time| !(profile.pauses.iter()).any(|it| time < it.start && it.end <= next);
         // The thread's next sample may have been dropped by `--keep`.
         let longest = profile.thinning.kept_after(time);
-        row.length =
-            (next.filter(is_same_run)).map(|it| it.saturating_sub(time).max(1).min(longest));
+        row.length = (next.filter(is_same_run)).map(|it| (it - time).max(1).min(longest));
     }
 }

@@ -55,7 +55,7 @@ pub fn least_blamable(frame: &Frame) -> f64 {
 }
 
 fn length(frame: &Frame) -> f64 {
-    frame.end.saturating_sub(frame.start) as f64
+    (frame.end - frame.start) as f64
 }
 
 /// The two sides of a comparison.

@@ -3,7 +3,9 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use frameperf_profile::{Function, Id, Origin, Profile, Span, Stack, State, States, Tid, Waker};
+use frameperf_profile::{
+    Function, Id, Origin, Profile, Span, Stack, State, States, Tid, Time, Waker,
+};
 use rustc_hash::FxHashMap;
 
 use super::path::Piece;
@@ -194,7 +196,7 @@ impl<'a> Evidence<'a> {
 
     pub fn account(&self, pieces: &[Piece]) -> Account {
         let mut account = Account::default();
-        let mut running: FxHashMap<Tid, Vec<Range<u64>>> = FxHashMap::default();
+        let mut running: FxHashMap<Tid, Vec<Range<Time>>> = FxHashMap::default();
         let schedule = &self.profile.schedule;
         let times = self.visit(pieces, |kind, span| {
             account
@@ -239,7 +241,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Shares a thread's running time out among its samples' places. Returns the kernel's part.
-    pub fn share_out(&self, tid: Tid, running: &[Range<u64>], places: &mut Sums<Place>) -> f64 {
+    pub fn share_out(&self, tid: Tid, running: &[Range<Time>], places: &mut Sums<Place>) -> f64 {
         let time: f64 = running.iter().map(|it| (it.end - it.start) as f64).sum();
         let samples = || {
             running
@@ -308,6 +310,6 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn middle(span: &Span) -> u64 {
+fn middle(span: &Span) -> Time {
     span.start.midpoint(span.end)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_profile::{Origin, Pid, Span, State, Tid, Waker};
+use frameperf_profile::{Origin, Pid, Span, State, Tid, Time, Waker};
 
 use super::account::{Account, Evidence, Mean, Place, Sums, WaitKey};
 use crate::answer::{Code, Kind, Other, Speed, Times, Verdict, Wait};
@@ -144,7 +144,7 @@ impl Evidence<'_> {
 
     /// `spans` are those of `tid` and of any namesakes.
     fn other(&self, tid: Tid, spans: &[Span]) -> Other {
-        let mut threads: BTreeMap<Tid, Vec<Range<u64>>> = BTreeMap::new();
+        let mut threads: BTreeMap<Tid, Vec<Range<Time>>> = BTreeMap::new();
         let (mut places, mut running) = (Sums::default(), 0);
         for span in spans.iter().filter(|it| it.state == State::Running) {
             threads

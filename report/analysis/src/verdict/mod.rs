@@ -111,8 +111,7 @@ impl<'a> Verdicts<'a> {
     /// On each thread, the innermost section that had long been open when recording stopped.
     pub fn of_stuck_sections(&self) -> Vec<Judged> {
         let sections = self.selected.profile.timeline.sections.iter();
-        let stuck =
-            sections.filter(|it| it.is_unfinished && it.end.saturating_sub(it.start) >= STUCK);
+        let stuck = sections.filter(|it| it.is_unfinished && it.end - it.start >= STUCK);
         let innermost: BTreeMap<Tid, _> = stuck.map(|it| (it.tid, it)).collect();
         let verdicts = innermost.into_values().map(|it| {
             let piece = Piece {

@@ -1,6 +1,6 @@
 //! Which thread each moment of a frame, a section or a range of time depended on.
 
-use frameperf_profile::{Frame, Owners, State, States, Tid};
+use frameperf_profile::{Frame, Owners, State, States, Tid, Time};
 use rustc_hash::FxHashMap;
 
 use crate::select::Selected;
@@ -12,8 +12,8 @@ pub const STUCK: u64 = 250_000_000;
 pub struct Piece {
     /// `None` once the app's threads are done.
     pub tid: Option<Tid>,
-    pub start: u64,
-    pub end: u64,
+    pub start: Time,
+    pub end: Time,
 }
 
 pub struct Paths<'a> {
@@ -46,9 +46,7 @@ impl<'a> Paths<'a> {
     /// counts; the time before a phase is spent waiting for its thread.
     pub fn of(&self, frame: &Frame, path: usize) -> Vec<Piece> {
         let whole = |tid, lag: f64| {
-            let start = frame
-                .start
-                .saturating_sub((lag * frame.budget as f64) as u64);
+            let start = frame.start - (lag * frame.budget as f64) as u64;
             vec![Piece {
                 tid: Some(tid),
                 start,
@@ -67,7 +65,7 @@ impl<'a> Paths<'a> {
         let (mut reached, mut forgiven) = (frame.start, frame.forgiven);
         let mut pieces = Vec::new();
         for (index, phase) in phases.iter().enumerate() {
-            let skipped = forgiven.min(phase.start.saturating_sub(reached));
+            let skipped = forgiven.min(phase.start - reached);
             (reached, forgiven) = (reached + skipped, forgiven - skipped);
             let next = phases.get(index + 1).map_or(frame.end, |it| it.start);
             let end = phase.end.min(next).min(frame.end).max(reached);
@@ -114,7 +112,7 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
     let frames: Option<Vec<_>> = selection
         .frames
         .map(|choice| frames.filter(|it| choice.keeps(it)).collect());
-    let mut reached: FxHashMap<Tid, u64> = FxHashMap::default();
+    let mut reached: FxHashMap<Tid, Time> = FxHashMap::default();
     let (mut pieces, mut unfinished) = (Vec::new(), Vec::new());
     let mut longest_finished = None;
     for section in &profile.timeline.sections {
@@ -129,8 +127,8 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
             continue;
         }
         let reached = reached.entry(section.tid).or_default();
-        let from = selection.time.map_or(0, |_| time.start);
-        let until = selection.time.map_or(u64::MAX, |_| time.end);
+        let from = selection.time.map_or(Time::ZERO, |_| time.start);
+        let until = selection.time.map_or(Time::MAX, |_| time.end);
         let (start, end) = (
             section.start.max(from).max(*reached),
             section.end.min(until),
@@ -168,7 +166,7 @@ pub fn of_range(selected: &Selected, states: &States) -> Option<Piece> {
         .filter_map(|it| {
             let spans = || states.of_thread(it.tid, time.clone());
             let running = spans().filter(|it| it.state == State::Running);
-            let is_sampled = !states.samples(it.tid, 0..u64::MAX).is_empty();
+            let is_sampled = !states.samples(it.tid, Time::ALL).is_empty();
             let rank = (
                 is_sampled,
                 it.is_main(),

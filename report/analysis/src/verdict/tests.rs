@@ -3,7 +3,7 @@ use std::ops::Range;
 use frameperf_fixture::Fixture;
 use frameperf_frames::{Capture, Closed, FrameStats, Layer, MarkedFrame, Rules, Slice};
 use frameperf_import::{Part, join};
-use frameperf_profile::{Change, Id, Profile, Sample, Step, Tid, Waker};
+use frameperf_profile::{Change, Id, Profile, Sample, Step, Tid, Time, Waker};
 
 use super::*;
 use crate::answer::Finding;
@@ -46,7 +46,7 @@ impl Run {
     fn step(&mut self, tid: Tid, step: Step) {
         let (time, cpu) = (self.now, self.cpu);
         self.fixture.profile.schedule.changes.push(Change {
-            time,
+            time: Time(time),
             tid,
             cpu,
             step,
@@ -64,7 +64,7 @@ impl Run {
         for _ in 0..ms {
             let (time, thread) = (self.now + MS / 2, Id::new((tid.0 - GAME.0) as usize));
             let sample = Sample {
-                time,
+                time: Time(time),
                 thread,
                 ..self.sample(stack)
             };
@@ -130,8 +130,8 @@ impl Run {
 
     fn finish(self) -> Profile {
         let mut profile = self.fixture.profile;
-        profile.schedule.ends.push(self.now);
-        profile.schedule.last_own_change = self.now;
+        profile.schedule.ends.push(Time(self.now));
+        profile.schedule.last_own_change = Time(self.now);
         join(
             vec![Part::new("run".as_ref(), profile)],
             &[],
@@ -255,8 +255,8 @@ fn a_slower_core_and_a_lower_frequency_are_told() {
     let schedule = &mut run.fixture.profile.schedule;
     schedule.capacities = [(0, 1024), (1, 400)].into();
     schedule.frequencies = [
-        (0, vec![(0, 2_000_000)]),
-        (1, vec![(0, 1_900_000), (1, 600_000)]),
+        (0, vec![(Time(0), 2_000_000)]),
+        (1, vec![(Time(0), 1_900_000), (Time(1), 600_000)]),
     ]
     .into();
     run.cpu = 1;

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Label, Labels};
-use frameperf_profile::{Id, Library, Location, Profile, Stack, Thread};
+use frameperf_profile::{Id, Library, Location, Profile, Stack, Thread, Time};
 use prost::Message;
 
 use super::numbering::Numbering;
@@ -41,8 +41,8 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         });
     }
     let mut times = selected.samples().map(|sample| sample.time);
-    let first = times.next().unwrap_or(0);
-    message.duration_nanos = signed(times.last().unwrap_or(first).saturating_sub(first));
+    let first = times.next().unwrap_or(Time::ZERO);
+    message.duration_nanos = signed(times.last().unwrap_or(first) - first);
     let comments = [plain(&profile.cmdline)]
         .into_iter()
         .chain(remarks(selected));

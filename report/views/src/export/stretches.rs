@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use frameperf_analysis::{Kind, Selected, cut};
 use frameperf_frames::{Frame, Section};
-use frameperf_profile::{Function, Id, Pid, Span, State, Thread};
+use frameperf_profile::{Function, Id, Pid, Span, State, Thread, Time};
 
 use super::threads::Roster;
 
@@ -37,9 +37,9 @@ pub struct Stretches<'s, 'a> {
     selected: &'s Selected<'a>,
     roster: &'s Roster<'a>,
     /// The time that `--time` selects.
-    time: Range<u64>,
+    time: Range<Time>,
     /// The parts of that time that `--frames` selects, in order and without overlap.
-    windows: Vec<Range<u64>>,
+    windows: Vec<Range<Time>>,
 }
 
 impl<'s, 'a> Stretches<'s, 'a> {
@@ -144,8 +144,8 @@ pub fn state_name(state: State) -> &'static str {
 }
 
 /// Joins ranges that come in order of their starts.
-fn merged(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
-    let mut merged: Vec<Range<u64>> = Vec::new();
+fn merged(ranges: impl Iterator<Item = Range<Time>>) -> Vec<Range<Time>> {
+    let mut merged: Vec<Range<Time>> = Vec::new();
     for range in ranges.filter(|range| !range.is_empty()) {
         match merged.last_mut() {
             Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
@@ -156,7 +156,7 @@ fn merged(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
 }
 
 /// A range without length counts as its one instant.
-fn touches(windows: &[Range<u64>], range: Range<u64>) -> bool {
-    let end = range.end.max(range.start.saturating_add(1));
+fn touches(windows: &[Range<Time>], range: Range<Time>) -> bool {
+    let end = range.end.max(range.start + 1);
     cut(windows, range.start..end).next().is_some()
 }

@@ -42,7 +42,7 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let switches = has_waits.then(|| switches(selected, &roster));
     let mut switches = switches.into_iter().flatten().peekable();
     for sample in selected.samples() {
-        while let Some(switch) = switches.next_if(|switch| switch.time < sample.time) {
+        while let Some(switch) = switches.next_if(|switch| switch.time < sample.time.0) {
             put(proto::Data::Switch(switch))?;
         }
         let thread = &profile.threads[sample.thread];
@@ -73,7 +73,7 @@ fn switches(selected: &Selected, roster: &Roster) -> Vec<proto::Switch> {
     let edges = running.flat_map(|(_, span)| {
         [(true, span.start), (false, span.end)].map(|(is_on, time)| proto::Switch {
             is_on,
-            time,
+            time: time.0,
             thread_id: span.tid.0,
         })
     });
@@ -120,7 +120,7 @@ impl<'a> Files<'a> {
             _ => None,
         };
         proto::Sample {
-            time: sample.time,
+            time: sample.time.0,
             thread_id: self.profile.threads[sample.thread].tid.0 as i32,
             callchain,
             event_count: sample.weight,

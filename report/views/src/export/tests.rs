@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use frameperf_analysis::{FrameChoice, Selected, Selection};
 use frameperf_fixture::Fixture;
 use frameperf_frames::Section;
-use frameperf_profile::{Change, Id, Pid, Step, Tid};
+use frameperf_profile::{Change, Id, Pid, Step, Tid, Time};
 use prost::Message;
 
 use super::*;
@@ -19,7 +19,7 @@ fn bytes(export: Export, selected: &Selected) -> Vec<u8> {
     out
 }
 
-fn add_section(fixture: &mut Fixture, name: &str, tid: u32, start: u64, end: u64) {
+fn add_section(fixture: &mut Fixture, name: &str, tid: u32, start: Time, end: Time) {
     fixture.profile.timeline.sections.push(Section {
         name: name.into(),
         pid: Pid(10),
@@ -47,8 +47,8 @@ fn studio_records(selected: &Selected) -> Vec<studio::proto::Data> {
 fn empty_and_damaged_profiles_export() {
     let mut huge = Fixture::new();
     huge.add("main", u64::MAX).add("main", u64::MAX);
-    huge.frame(u64::MAX, 0, true);
-    add_section(&mut huge, "backwards", 99, u64::MAX - 1, 5);
+    huge.frame(Time::MAX, Time::ZERO, true);
+    add_section(&mut huge, "backwards", 99, Time::MAX - 1, Time(5));
     for profile in [Profile::default(), Fixture::new().profile, huge.profile] {
         let selected = Selected::all(&profile);
         for export in [pprof::write, perfetto::write, studio::write] {
@@ -71,8 +71,8 @@ fn slices_that_overlap_keep_their_own_ends_in_perfetto() {
     let mut fixture = Fixture::new();
     let spans = [(10, 50), (10, 20), (20, 50), (30, 70), (50, 50), (50, 60)];
     for (start, end) in spans {
-        fixture.frame(start, end, false);
-        add_section(&mut fixture, "step", 10, start, end);
+        fixture.frame(Time(start), Time(end), false);
+        add_section(&mut fixture, "step", 10, Time(start), Time(end));
     }
     let file = bytes(perfetto::write, &Selected::all(&fixture.profile));
     let mut packets = Trace::decode(&file[..]).unwrap().packets;

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
+use frameperf_profile::Time;
 
 #[derive(Default)]
 pub struct Column {
@@ -45,9 +46,14 @@ impl Columns {
     }
 
     /// Rising times, each as its distance from the one before.
-    pub fn add_times(&mut self, name: &'static str, start: u64, times: impl Iterator<Item = u64>) {
+    pub fn add_times(
+        &mut self,
+        name: &'static str,
+        start: Time,
+        times: impl Iterator<Item = Time>,
+    ) {
         let steps = times.scan(start, |last, time| {
-            let step = time.saturating_sub(*last);
+            let step = time - *last;
             *last += step;
             Some(step)
         });

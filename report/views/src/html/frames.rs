@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_analysis::{Culprit, Kind, NO_STATES_HINT, Selected, Verdict};
-use frameperf_profile::Frame;
+use frameperf_profile::{Frame, Time};
 use serde::Serialize;
 
 use super::calls::Calls;
@@ -98,7 +98,7 @@ impl<'a> Frames<'a> {
     }
 
     /// A span of time that also holds all of each frame.
-    pub fn widen(&self, time: Range<u64>) -> Range<u64> {
+    pub fn widen(&self, time: Range<Time>) -> Range<Time> {
         let frames = self.shown.iter();
         frames.fold(time, |time, it| {
             time.start.min(it.start)..time.end.max(it.end)
@@ -110,10 +110,10 @@ impl<'a> Frames<'a> {
         self.places[frame]
     }
 
-    pub fn add_columns(&self, start: u64, columns: &mut Columns) {
+    pub fn add_columns(&self, start: Time, columns: &mut Columns) {
         let frames = || self.shown.iter();
         columns.add_times("frame-start", start, frames().map(|it| it.start));
-        let lengths = frames().map(|it| it.end.saturating_sub(it.start));
+        let lengths = frames().map(|it| it.end - it.start);
         columns.add_values("frame-length", lengths);
         columns.add_values("frame-time", frames().map(|it| it.duration()));
         columns.add_values("frame-budget", frames().map(|it| it.budget));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
-use frameperf_profile::{Id, Pid, Profile, Span, Stack, State, Thread, Tid};
+use frameperf_profile::{Id, Pid, Profile, Span, Stack, State, Thread, Tid, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -43,12 +43,12 @@ struct Lane<'a> {
     samples: u64,
     samples_in_frames: u64,
     /// Spans that do not overlap, in order, each with its name's index and whether it never ended.
-    section_rows: Vec<Vec<(Range<u64>, u64)>>,
+    section_rows: Vec<Vec<(Range<Time>, u64)>>,
     hidden_sections: u64,
 }
 
 impl Lanes {
-    pub fn new(selected: &Selected, span: &Range<u64>, columns: &mut Columns) -> Self {
+    pub fn new(selected: &Selected, span: &Range<Time>, columns: &mut Columns) -> Self {
         let profile = selected.profile;
         let mut by_ids: FxHashMap<(Pid, Tid), Lane> = FxHashMap::default();
         for (_, thread) in profile.threads.iter() {
@@ -65,7 +65,7 @@ impl Lanes {
         let mut lanes: Vec<_> = by_ids.into_values().collect();
         let states = profile.states();
         let spans_of = |tid| (states.iter()).flat_map(move |it| it.of_thread(tid, span.clone()));
-        let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, 0..u64::MAX).is_empty());
+        let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, Time::ALL).is_empty());
         // A main thread that waits through all of the selected time is what a verdict is about.
         let is_waiting_main = |it: &Thread| {
             it.is_main()
@@ -170,7 +170,7 @@ impl<'a> StateCodes<'a> {
 /// Puts each section in the first row of its lane that is free. Returns their names.
 fn place_sections(
     selected: &Selected,
-    span: &Range<u64>,
+    span: &Range<Time>,
     lanes: &mut FxHashMap<(Pid, Tid), Lane>,
 ) -> Vec<String> {
     let threads = || selected.profile.threads.iter().map(|(_, it)| it);
@@ -196,7 +196,7 @@ fn place_sections(
         let time = section.start.max(span.start)..section.end.min(span.end);
         let rows = &mut lane.section_rows;
         let is_free =
-            |row: &Vec<(Range<u64>, u64)>| row.last().is_none_or(|it| it.0.end <= time.start);
+            |row: &Vec<(Range<Time>, u64)>| row.last().is_none_or(|it| it.0.end <= time.start);
         let row = rows.iter().position(is_free).unwrap_or(rows.len());
         if row == SECTION_ROWS {
             lane.hidden_sections += 1;
@@ -222,7 +222,7 @@ struct Spans {
 
 impl Spans {
     /// Returns how many spans the row has.
-    fn add_row(&mut self, start: u64, row: impl Iterator<Item = (Range<u64>, u64)>) -> usize {
+    fn add_row(&mut self, start: Time, row: impl Iterator<Item = (Range<Time>, u64)>) -> usize {
         let (mut reached, mut count) = (start, 0);
         for (time, value) in row {
             let start = time.start.max(reached);

@@ -19,6 +19,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use frameperf_analysis::{Quality, Selected};
+use frameperf_profile::Time;
 use serde::Serialize;
 
 use self::calls::Calls;
@@ -141,9 +142,9 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
 }
 
 /// The page counts time as `--time` does. A frame can begin before the first sample.
-fn span_from_first_sample(selected: &Selected, span: &Range<u64>) -> [f64; 2] {
-    let zero = i128::from(selected.profile.sampled_span().start);
-    [span.start, span.end].map(|time| (i128::from(time) - zero) as f64)
+fn span_from_first_sample(selected: &Selected, span: &Range<Time>) -> [f64; 2] {
+    let zero = selected.profile.sampled_span().start;
+    [span.start, span.end].map(|time| time.relative_to(zero))
 }
 
 fn about(selected: &Selected) -> About {

@@ -1,7 +1,7 @@
 //! The samples, as one column for each field.
 
 use frameperf_analysis::Selected;
-use frameperf_profile::Completeness;
+use frameperf_profile::{Completeness, Time};
 
 use super::calls::Calls;
 use super::columns::Columns;
@@ -11,7 +11,7 @@ use super::lines::Lines;
 
 /// The lists that a sample's columns index into.
 pub struct Places<'a> {
-    pub start: u64,
+    pub start: Time,
     pub calls: &'a Calls,
     pub lanes: &'a Lanes,
     pub lines: &'a Lines<'a>,

@@ -80,7 +80,7 @@ impl<'a> Filler<'a> {
             let sample = selected.sample(index);
             let frame = selected.frame_of(index);
             insert.execute(params![
-                signed(sample.time),
+                signed(sample.time.0),
                 signed(sample.weight),
                 row_id(sample.event),
                 self.thread_id(sample.thread),
@@ -100,9 +100,9 @@ impl<'a> Filler<'a> {
             insert.execute(params![
                 plain(&section.name),
                 self.thread_id(thread),
-                signed(section.start),
-                signed(section.end),
-                signed(section.end.saturating_sub(section.start)),
+                signed(section.start.0),
+                signed(section.end.0),
+                signed(section.end - section.start),
                 section.is_unfinished,
             ])?;
         }
@@ -115,8 +115,8 @@ impl<'a> Filler<'a> {
             insert.execute(params![
                 state_name(span.state),
                 self.thread_id(thread),
-                signed(span.start),
-                signed(span.end),
+                signed(span.start.0),
+                signed(span.end.0),
                 signed(span.length()),
                 known_cpu(span.cpu),
                 span.stack.map(|stack| self.stack_id(stack)),
@@ -140,8 +140,8 @@ impl<'a> Filler<'a> {
             let culprit = (judged.culprit).and_then(|it: Id<Function>| label_of[it.index()]);
             insert.execute(params![
                 frame.number,
-                signed(frame.start),
-                signed(frame.end),
+                signed(frame.start.0),
+                signed(frame.end.0),
                 signed(frame.duration()),
                 signed(frame.budget),
                 (!frame.is_exempt).then_some(frame.is_janky),
@@ -252,7 +252,7 @@ impl<'a> Filler<'a> {
         self.insert("recording", 5)?.execute(params![
             plain(&profile.cmdline),
             plain(&profile.arch),
-            signed(profile.sampled_span().start),
+            signed(profile.sampled_span().start.0),
             profile.timeline.source.name(),
             remarks(selected).join("\n"),
         ])?;

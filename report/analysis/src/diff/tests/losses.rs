@@ -127,7 +127,7 @@ fn missing_frames(ms: u64, unseen: usize) -> (Fixture, Gap) {
         let start = fixture.now();
         spend(&mut fixture, "main;draw", ms);
         if (200..200 + unseen).contains(&number) {
-            gap.end = fixture.now();
+            gap.end = fixture.now().0;
             gap.start = gap.end - unseen as u64 * 4 * ms * PERIOD;
         } else {
             fixture.frame(start, fixture.now(), false);
@@ -207,13 +207,15 @@ fn keeping(draw: u64, first: Option<usize>) -> Fixture {
         );
         fixture.frame(start, fixture.now(), false);
         if first == Some(number % 100) {
-            kept.push([start, fixture.now(), 100]);
+            kept.push([start.0, fixture.now().0, 100]);
         }
     }
     if first.is_some() {
         let taken = fixture.profile.samples.len();
         rewrite(&mut fixture, |_, sample| {
-            let is_kept = kept.iter().any(|it| (it[0]..it[1]).contains(&sample.time));
+            let is_kept = kept
+                .iter()
+                .any(|it| (it[0]..it[1]).contains(&sample.time.0));
             let weight = 100 * sample.weight;
             is_kept.then_some(Sample { weight, ..sample })
         });

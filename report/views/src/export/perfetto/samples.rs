@@ -37,7 +37,7 @@ pub fn write(
         defaults: Some(proto::Defaults {
             sample: proto::SampleDefaults { timebase },
         }),
-        ..packet(first.time)
+        ..packet(first.time.0)
     })?;
     if lost > 0 {
         packets.put(proto::Packet {
@@ -46,7 +46,7 @@ pub fn write(
                 records_lost: Some(lost),
                 ..proto::Sample::default()
             }),
-            ..packet(first.time)
+            ..packet(first.time.0)
         })?;
     }
 
@@ -78,7 +78,7 @@ pub fn write(
         packets.put(proto::Packet {
             interned,
             sample: Some(sample_message),
-            ..packet(sample.time)
+            ..packet(sample.time.0)
         })?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Function, Id, Origin, Pid, Profile, Span, Thread, Waker};
+use frameperf_profile::{Function, Id, Origin, Pid, Profile, Span, Thread, Time, Waker};
 use rustc_hash::FxHashMap;
 
 use super::packets::{Packets, TRACK_SEQUENCE};
@@ -69,8 +69,8 @@ impl Kind {
 }
 
 struct Slice {
-    start: u64,
-    end: u64,
+    start: Time,
+    end: Time,
     name: String,
     annotations: Vec<proto::Annotation>,
 }
@@ -132,7 +132,7 @@ fn text(name: &str, value: &str) -> proto::Annotation {
 /// A track, and the ends of its open slices from the outermost in.
 struct Lane {
     track: u64,
-    open: Vec<u64>,
+    open: Vec<Time>,
 }
 
 struct Tracks<'a, 'p> {
@@ -242,11 +242,11 @@ impl<'a, 'p> Tracks<'a, 'p> {
             };
             self.put(slice.start, begin)?;
         }
-        (lanes.iter_mut()).try_for_each(|lane| self.close(lane, u64::MAX))
+        (lanes.iter_mut()).try_for_each(|lane| self.close(lane, Time::MAX))
     }
 
     /// Ends the slices that are over at `time`.
-    fn close(&mut self, lane: &mut Lane, time: u64) -> io::Result<()> {
+    fn close(&mut self, lane: &mut Lane, time: Time) -> io::Result<()> {
         while let Some(end) = lane.open.pop_if(|end| *end <= time) {
             self.put(end, event(proto::SLICE_END, lane.track))?;
         }
@@ -269,9 +269,9 @@ impl<'a, 'p> Tracks<'a, 'p> {
         Ok(uuid)
     }
 
-    fn put(&mut self, time: u64, event: proto::TrackEvent) -> io::Result<()> {
+    fn put(&mut self, time: Time, event: proto::TrackEvent) -> io::Result<()> {
         self.packets.put(proto::Packet {
-            timestamp: Some(time),
+            timestamp: Some(time.0),
             track_event: Some(event),
             ..packet()
         })

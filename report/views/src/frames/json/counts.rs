@@ -100,7 +100,7 @@ struct OneFrame {
 fn one_frame(frame: &Frame) -> OneFrame {
     OneFrame {
         number: frame.number,
-        start_ns: frame.start,
+        start_ns: frame.start.0,
         duration_ms: milliseconds(frame.duration()),
         budget_ms: milliseconds(frame.budget),
         janky: frame.is_janky,
