@@ -244,6 +244,21 @@ fn how_a_view_weighs_samples_changes_no_cause() {
 }
 
 #[test]
+fn the_jank_column_marks_the_awaited_work() {
+    let lab = Lab::for_reading();
+    Played::write(&lab.path("perf.data"), Flags::TwoEvents, &[Fault::Lock], 2);
+    let table = lab.output("report --event task-clock --sort jank,symbol");
+    let first_row = table
+        .lines()
+        .skip_while(|it| !it.starts_with("Overhead"))
+        .nth(1);
+    assert!(
+        first_row.unwrap().ends_with("+90.0 ms  rebuild_navmesh"),
+        "{table}"
+    );
+}
+
+#[test]
 fn a_range_of_time_picks_frames_and_changes_no_cause() {
     let lab = Lab::for_reading();
     let faults = [Fault::Busy, Fault::Lock, Fault::Starve];

@@ -8,6 +8,7 @@ mod blame;
 mod comparison;
 pub mod diff;
 mod error;
+mod excess;
 mod findings;
 mod named_waits;
 mod quality;
@@ -20,8 +21,8 @@ pub use answer::{
     NO_STATES_HINT, Other, Speed, Times, Verdict, Wait,
 };
 pub use attribution::{FrameThread, ThreadChoice};
-pub use comparison::{Excess, weighed_samples};
 pub use error::Error;
+pub use excess::{Excess, weighed_samples};
 pub use named_waits::{NamedWaits, passes_display_wait};
 pub use quality::Quality;
 pub use select::{

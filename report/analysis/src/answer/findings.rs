@@ -18,7 +18,7 @@ pub struct Findings {
     pub ranked: Vec<Finding>,
     /// The janky frames that reach into the selected time, chosen or not, in order.
     pub late_frames: Vec<LateFrame>,
-    /// The functions that the chosen frames' causes name, with their figures, worst first.
+    /// The functions that made the chosen frames late, worst first.
     pub culprits: Vec<Culprit>,
     /// What to say if there are none.
     pub why_no_culprit: &'static str,
@@ -70,7 +70,7 @@ pub struct LateFrame {
     /// Its length beyond that of a typical smooth frame.
     pub late: u64,
     pub cause: Cause,
-    /// Worst first. The first is the function that the cause names.
+    /// The first is the function that the cause names.
     pub culprits: Vec<Culprit>,
     pub verdict: Option<Verdict>,
 }

@@ -51,6 +51,9 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// In place of a thread's name, where no thread had any extra time.
+    pub(crate) const NO_THREAD: &str = "no recorded thread";
+
     /// The state that took the time, also for what never ended.
     pub fn state(&self) -> Kind {
         self.last_state.unwrap_or(self.kind)
@@ -161,6 +164,8 @@ pub struct Other {
     pub tids: Vec<Tid>,
     pub name: Option<String>,
     pub running: u64,
+    /// Known only of an awaited thread.
+    pub runnable: u64,
     pub functions: Vec<Code>,
 }
 

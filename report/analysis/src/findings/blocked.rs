@@ -1,6 +1,6 @@
 //! Names what blocked frames waited for: another thread's work, or else the wait's own caller.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use frameperf_profile::{Function, Id, Profile, Thread, Tid, Time};
@@ -10,12 +10,17 @@ use crate::attribution::nanoseconds;
 use crate::blame::{Blame, Hit, Standard};
 use crate::statistics::Interval;
 
+/// With the index of each one's frame.
+type ByFrame = Vec<(usize, Culprit)>;
+
 pub struct Waits<'a> {
     profile: &'a Profile,
     /// Of the work that awaited threads did during the waits, against theirs in smooth frames.
     awaited_work: Blame<'a>,
     /// The culprits that rest on a wait's measured length, and not on samples.
-    measured: BTreeMap<(Id<Function>, Id<Thread>), Vec<(usize, Culprit)>>,
+    measured: BTreeMap<(Id<Function>, Id<Thread>), ByFrame>,
+    /// The awaited work that causes have named.
+    named: BTreeSet<Id<Function>>,
 }
 
 impl<'a> Waits<'a> {
@@ -27,6 +32,7 @@ impl<'a> Waits<'a> {
             profile,
             awaited_work: Blame::new(profile, hits, &frames, smooth, Standard::WholeFrames(&[])),
             measured: BTreeMap::new(),
+            named: BTreeSet::new(),
         }
     }
 
@@ -42,29 +48,32 @@ impl<'a> Waits<'a> {
             );
         };
         let mut culprits = self.awaited_work.of_frame(frame);
+        // A thread that mostly slept or did its usual work is not slow for the little that it added.
+        let extra: f64 = culprits.iter().map(|it| it.excess_ms * 1e6).sum();
+        let for_a_cpu = wait.awaited().map_or(0, |it| it.runnable);
+        if extra < wait.time.saturating_sub(for_a_cpu) as f64 / 3.0 {
+            culprits.clear();
+        }
+        self.named.extend(culprits.iter().map(|it| it.function));
         let awaited = match (wait.owner.as_ref().or(wait.waker.as_ref()), &wait.meanwhile) {
-            (Some(other), _) => {
-                if culprits.is_empty() {
-                    culprits.extend(self.measure(frame, main_work(other, wait), other.tid, wait));
-                }
-                Some((other, false))
-            }
+            (Some(other), _) => Some((other, false)),
             // Timing alone would also point at a thread that is always at work.
             (None, Some(other)) if !culprits.is_empty() => Some((other, true)),
             _ => None,
         };
         let awaited = awaited.map(|(other, is_inferred)| Awaited {
-            thread: other.title(),
+            thread: pool_title(self.profile, other),
             work: culprits.first().map(|it| it.function),
             is_inferred,
         });
         let caller = wait.place.as_ref().and_then(|it| it.own);
         if culprits.is_empty() {
-            culprits.extend(self.measure(frame, caller, wait.tid, wait));
+            culprits.extend(self.measure(frame, caller, wait));
         }
-        let place = wait.place.as_ref().map(|place| match caller {
+        let place = wait.place.as_ref().map(|_| match caller {
             Some(caller) => format!("in {}", self.profile.functions[caller].name()),
-            None => format!("in {place}"),
+            // The system's own function for waiting would say nothing of what to change.
+            None => "in system code".to_owned(),
         });
         let wait = wait
             .name
@@ -84,6 +93,7 @@ impl<'a> Waits<'a> {
     /// Of the frames with these indices, as far as they were explained.
     pub fn culprits_in(&self, frames: Range<usize>) -> Vec<Culprit> {
         let mut culprits = self.awaited_work.culprits_in(frames.clone());
+        culprits.retain(|it| self.named.contains(&it.function));
         for (&(function, _), parts) in &self.measured {
             let parts = Vec::from_iter(
                 parts
@@ -111,10 +121,13 @@ impl<'a> Waits<'a> {
         &mut self,
         frame: usize,
         function: Option<Id<Function>>,
-        tid: Tid,
         wait: &Wait,
     ) -> Option<Culprit> {
-        let (thread, _) = self.profile.threads.iter().rfind(|it| it.1.tid == tid)?;
+        let (thread, _) = self
+            .profile
+            .threads
+            .iter()
+            .rfind(|it| it.1.tid == wait.tid)?;
         let [length, excess] = [wait.length(), wait.time].map(|it| it as f64 / 1e6);
         let culprit = Culprit {
             function: function?,
@@ -133,13 +146,18 @@ impl<'a> Waits<'a> {
     }
 }
 
-/// The function that a thread ran for most of a wait.
-fn main_work(other: &Other, wait: &Wait) -> Option<Id<Function>> {
-    other
-        .functions
-        .first()
-        .filter(|it| it.time > wait.length() / 2)?
-        .own
+/// Threads whose names differ only in a last number are a pool, any of which may get a job.
+fn pool(name: &str) -> &str {
+    name.trim_end_matches(|it: char| it.is_ascii_digit())
+}
+
+fn pool_title(profile: &Profile, other: &Other) -> String {
+    let title = other.title();
+    let mut names = profile.threads.iter().map(|(_, it)| &it.name);
+    match other.name.is_some() && names.any(|it| *it != title && pool(it) == pool(&title)) {
+        true => format!("{}*", pool(&title)),
+        false => title,
+    }
 }
 
 /// The awaited threads' samples during the waits, and all of theirs during smooth frames.
@@ -153,10 +171,9 @@ fn awaited_hits(profile: &Profile, blocked: &[(usize, &Wait)], smooth: &[usize])
         return Vec::new();
     };
     let times = nanoseconds(profile, &profile.events, &profile.samples);
-    // Threads of one name are a pool, any of which may get a job.
     let mut pools = BTreeMap::new();
     let pool_of: Vec<_> = (profile.threads.iter())
-        .map(|(id, it)| *pools.entry((it.pid, &it.name)).or_insert(id))
+        .map(|(id, it)| *pools.entry((it.pid, pool(&it.name))).or_insert(id))
         .collect();
     let mut hits = Vec::new();
     let mut add = |frame: usize, tid: Tid, time: Range<Time>, scale: f64| {

@@ -49,15 +49,18 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
         .map(|index| (index, verdicts.map(|it| it.of_frame(&frames[index]))))
         .collect();
     let comparison = Comparison::of(selected.profile, |it| selected.has_sampled(it));
+    let state =
+        |(index, verdict): &(usize, Option<Verdict>)| state(&frames[*index], verdict.as_ref());
     let compared = || {
         late.iter()
             .filter(|it| comparison.janky.binary_search(&it.0).is_ok())
     };
 
-    let may_be_busy = compared().filter(|it| matches!(state(&it.1), Kind::Busy | Kind::Unknown));
+    // A frame that mostly waited may hold a culprit's work too, which counts for its total.
+    let may_be_busy = compared().filter(|it| state(it) != Kind::Starved);
     let may_be_busy = Vec::from_iter(may_be_busy.map(|it| it.0));
     let work = busy::blame(selected, &may_be_busy, &comparison.smooth);
-    let blocked = compared().filter(|it| state(&it.1) == Kind::Blocked);
+    let blocked = compared().filter(|it| state(it) == Kind::Blocked);
     let blocked =
         blocked.filter_map(|(index, verdict)| Some((*index, verdict.as_ref()?.main_wait()?)));
     let mut waits = Waits::new(
@@ -67,10 +70,17 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     );
 
     let typical = typical_length(frames, &comparison.smooth);
-    let explain = |(index, verdict): (usize, Option<Verdict>)| {
+    let explain = |judged: (usize, Option<Verdict>)| {
+        let (state, (index, verdict)) = (state(&judged), judged);
         let frame = &frames[index];
-        let (cause, culprits) = match (state(&verdict), &verdict) {
-            (Kind::Blocked, Some(verdict)) => waits.explain(index, verdict.main_wait()),
+        let (cause, culprits) = match (state, &verdict) {
+            (Kind::Blocked, Some(verdict)) => {
+                let (cause, mut culprits) = waits.explain(index, verdict.main_wait());
+                if !culprits.is_empty() {
+                    culprits.extend(work.of_frame(index));
+                }
+                (cause, culprits)
+            }
             (Kind::Starved, Some(verdict)) => (
                 Cause::Starved {
                     rival: rival(verdict),
@@ -140,8 +150,10 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     }
 }
 
-fn state(verdict: &Option<Verdict>) -> Kind {
-    verdict.as_ref().map_or(Kind::Unknown, Verdict::state)
+/// A state with next to no extra time explains nothing, though it has the most.
+fn state(frame: &Frame, verdict: Option<&Verdict>) -> Kind {
+    let telling = verdict.filter(|it| it.time >= frame.budget / 20);
+    telling.map_or(Kind::Unknown, Verdict::state)
 }
 
 /// A thread that held the CPU for a small part of the time is no more the cause than the rest.
@@ -171,7 +183,7 @@ fn why_no_culprit(
     } else if janky == 0 {
         "no janky frame was sampled and selected"
     } else if may_be_busy == 0 {
-        "the janky frames waited, and no function was seen to cause that"
+        "the janky frames were starved of a CPU"
     } else if smooth < MIN_SMOOTH_FRAMES {
         "there are too few smooth frames to compare with; record for longer, or lower --fps"
     } else if has_only_presents && selected.attribution().threads.is_empty() {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use frameperf_profile::{Frame, Profile};
 use rustc_hash::FxHashMap;
 
-use crate::answer::{Cause, Finding, FindingKind, LateFrame};
+use crate::answer::{Cause, Finding, FindingKind, LateFrame, Verdict};
 
 const FREEZE: u64 = 500_000_000;
 
@@ -34,7 +34,7 @@ pub fn rank<'a>(
         let thread = match (&late.cause, late.culprits.first(), &late.verdict) {
             (Cause::Busy(_), Some(culprit), _) => Some(&profile.threads[culprit.thread].name),
             (Cause::Unknown { .. }, ..) | (.., None) => None,
-            (.., Some(verdict)) => Some(&verdict.thread),
+            (.., Some(verdict)) => Some(&verdict.thread).filter(|it| *it != Verdict::NO_THREAD),
         };
         let thread = thread.filter(|it| !finding.threads.contains(it));
         finding.threads.extend(thread.cloned());

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use frameperf_profile::{
-    Function, Id, Origin, Profile, Span, Stack, State, States, Tid, Time, Waker,
+    Function, Id, Origin, Pid, Profile, Span, Stack, State, States, Tid, Time, Waker,
 };
 use rustc_hash::FxHashMap;
 
@@ -136,6 +136,7 @@ pub struct Evidence<'a> {
     pub states: &'a States,
     pub named_waits: NamedWaits,
     pub thread_names: FxHashMap<Tid, &'a str>,
+    pub pids: FxHashMap<Tid, Pid>,
     /// Whether the kernel's time is what the samples leave unexplained.
     pub infers_kernel: bool,
 }
@@ -159,6 +160,11 @@ impl<'a> Evidence<'a> {
             named_waits: NamedWaits::new(&profile.timeline.sections),
             thread_names: traced
                 .chain(recorded.map(|(_, it)| (it.tid, it.name.as_str())))
+                .collect(),
+            pids: profile
+                .threads
+                .iter()
+                .map(|(_, it)| (it.tid, it.pid))
                 .collect(),
             infers_kernel,
         }

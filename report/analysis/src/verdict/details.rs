@@ -65,9 +65,7 @@ impl Evidence<'_> {
             last_state,
             time: last_state.map_or(time, |_| account.times.total()),
             is_excess: usual.is_some() && excess.total() > 0 && last_state.is_none(),
-            thread: thread.map_or("no recorded thread".to_owned(), |it| {
-                self.name_or_tid(it.0.1)
-            }),
+            thread: thread.map_or(Verdict::NO_THREAD.to_owned(), |it| self.name_or_tid(it.0.1)),
             times: account.times,
             kernel: account.kernel as u64,
             is_kernel_inferred: self.infers_kernel,
@@ -97,18 +95,38 @@ impl Evidence<'_> {
             links.add((self.awaited(span), is_interrupt), span.length() as f64);
         }
         let (link, is_interrupt) = links.ranked(None).first().map_or((None, false), |it| it.0);
+        let with_runnable = |other: Other| {
+            let tids = other.tids.iter();
+            let theirs = tids.flat_map(|&tid| {
+                spans
+                    .iter()
+                    .flat_map(move |it| self.states.of_thread(tid, it.start..it.end))
+            });
+            let runnable = theirs
+                .filter(|it| it.state == State::Runnable)
+                .map(|it| it.length())
+                .sum();
+            Other { runnable, ..other }
+        };
         let awaited = link.map(|(tid, is_owner)| {
             let linked = spans.iter().filter(|it| self.awaited(it) == link);
             let theirs = linked.flat_map(|it| self.states.of_thread(tid, it.start..it.end));
-            (self.other(tid, &theirs.collect::<Vec<_>>()), is_owner)
+            (
+                with_runnable(self.other(tid, &theirs.collect::<Vec<_>>())),
+                is_owner,
+            )
         });
         let meanwhile = (link.is_none() && !is_interrupt).then(|| {
             let pid = spans.first().and_then(|it| self.pid_of(it.tid));
             let running = spans
                 .iter()
                 .flat_map(|it| self.states.on_any_cpu(it.start..it.end));
-            let mut busiest = self.busiest(running.collect()).into_iter();
-            busiest.find(|it| self.pid_of(it.tid) == pid && it.running > total / 2)
+            let siblings = running.filter(|it| self.pid_of(it.tid) == pid);
+            let mut busiest = self
+                .busiest(siblings.collect())
+                .into_iter()
+                .map(with_runnable);
+            busiest.find(|it| it.running > total.saturating_sub(it.runnable) / 2)
         });
         let role = |is_owner: bool| awaited.clone().filter(|it| it.1 == is_owner).map(|it| it.0);
         Wait {
@@ -161,6 +179,7 @@ impl Evidence<'_> {
             tids: threads.into_keys().collect(),
             name: self.thread_names.get(&tid).map(|&it| it.to_owned()),
             running,
+            runnable: 0,
             functions: self.codes(places.ranked(None), running),
         }
     }
@@ -190,11 +209,7 @@ impl Evidence<'_> {
     }
 
     fn pid_of(&self, tid: Tid) -> Option<Pid> {
-        self.profile
-            .threads
-            .iter()
-            .find(|(_, it)| it.tid == tid)
-            .map(|(_, it)| it.pid)
+        self.pids.get(&tid).copied()
     }
 }
 

@@ -549,6 +549,52 @@ fn a_sleep_names_its_caller_and_never_a_thread_that_is_always_at_work() {
     assert_eq!(causes(run), [cause("blocked in load", Some("load"), &[21])]);
 }
 
+/// The game waits in `query` while the worker does `meanwhile`, and is then woken by it.
+fn wait_for_worker(run: &mut Run, meanwhile: impl FnOnce(&mut Run)) {
+    let stack = run.sample("main;query;libc!lock;kernel!schedule").stack;
+    run.step(GAME, Step::Leaving(stack));
+    run.away(false, |run| {
+        meanwhile(run);
+        run.step(GAME, Step::Woken(Waker::Thread(WORKER)));
+    });
+}
+
+#[test]
+fn a_little_work_is_not_blamed_for_a_long_wait() {
+    let mut run = Run::warmed_up();
+    run.frame(|run| {
+        wait_for_worker(run, |run| {
+            run.now += 150 * MS;
+            run.turn(WORKER, "parse", 12);
+        });
+    });
+    assert_eq!(
+        causes(run),
+        [cause(
+            "blocked in query, waiting for worker",
+            Some("query"),
+            &[21]
+        )]
+    );
+}
+
+#[test]
+fn work_in_frames_that_mostly_waited_counts_for_its_total() {
+    let mut run = Run::warmed_up();
+    for wait in [0, 50] {
+        run.frame(|run| {
+            run.work(GAME, "main;decode", 40);
+            wait_for_worker(run, |run| run.now += wait * MS);
+        });
+    }
+    let profile = run.finish();
+    let selected = Selected::all(&profile);
+    let culprits = selected.findings().culprits.iter();
+    let totals =
+        Vec::from_iter(culprits.map(|it| (profile.functions[it.function].name(), it.excess_ms)));
+    assert_eq!(totals, [("decode", 80.0), ("query", 50.0)]);
+}
+
 #[test]
 fn causes_are_ranked_by_late_time_and_a_starved_frame_has_no_function() {
     let mut run = Run::warmed_up();
