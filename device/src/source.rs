@@ -91,6 +91,7 @@ impl Link {
             return Ok(None);
         };
         // adb makes its files readable by all.
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut private = tempfile::Builder::new();
         #[cfg(unix)]
         private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

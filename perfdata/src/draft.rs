@@ -1,7 +1,7 @@
 //! A recording on its way to its name: private from its first byte, and never in an earlier
 //! one's way until it is whole.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -72,7 +72,7 @@ impl Draft {
     fn publish(&self) -> io::Result<Option<PathBuf>> {
         // File systems without permissions refuse this, and still deserve the recording.
         #[cfg(unix)]
-        let _ = fs::set_permissions(
+        let _ = std::fs::set_permissions(
             &self.file,
             std::os::unix::fs::PermissionsExt::from_mode(0o600),
         );

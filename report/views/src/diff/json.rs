@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::finding_name;
 use crate::escape::inert_json;
-use crate::export::state_name;
+use crate::export::stretches::state_name;
 
 #[derive(Serialize)]
 struct Document<'a> {

@@ -8,7 +8,7 @@ use frameperf_analysis::diff::{
 use frameperf_symbols::printable;
 
 use super::{decimals, finding_name, in_words, sampled_unit};
-use crate::export::state_name;
+use crate::export::stretches::state_name;
 use crate::styled::TextOut;
 
 const MOST_FILES_LISTED: usize = 3;

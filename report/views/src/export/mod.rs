@@ -7,15 +7,11 @@ pub mod perfetto;
 pub mod pprof;
 pub mod studio;
 
-mod numbering;
-mod stretches;
+pub(crate) mod numbering;
+pub(crate) mod stretches;
 #[cfg(test)]
 mod tests;
-mod threads;
-
-pub(super) use numbering::Numbering;
-pub(super) use stretches::{Stretches, state_name};
-pub(super) use threads::Roster;
+pub(crate) mod threads;
 
 use frameperf_analysis::aggregate::{LabelKeys, Labels};
 use frameperf_analysis::{Quality, Selected};

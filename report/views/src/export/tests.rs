@@ -9,6 +9,8 @@ use frameperf_frames::Section;
 use frameperf_profile::{Change, Id, Pid, Step, Tid, Time};
 use prost::Message;
 
+use super::stretches::Stretches;
+use super::threads::Roster;
 use super::*;
 
 type Export = fn(&Selected, &mut dyn Write) -> io::Result<()>;

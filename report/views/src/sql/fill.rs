@@ -6,10 +6,10 @@ use frameperf_profile::{Function, Id, Origin, Profile, Stack, Thread, Waker};
 use rusqlite::{Connection, Result, Statement, params};
 
 use crate::escape::plain;
-use crate::export::{
-    Numbering, Roster, Stretches, completeness_name, function_labels, remarks, signed, state_name,
-    unit,
-};
+use crate::export::numbering::Numbering;
+use crate::export::stretches::{Stretches, state_name};
+use crate::export::threads::Roster;
+use crate::export::{completeness_name, function_labels, remarks, signed, unit};
 
 /// For the joins that are not by a primary key: a range of time within a thread.
 const INDEXES: &str = "
