@@ -104,8 +104,9 @@ fn check_faults(user: User) {
         println!(
             "{user:?} {fault}: {kinds} right, {details} detailed, running {ratio:.3} of the clock, wakers {sees_wakers}"
         );
+        // The thread's clock leaves out interrupts and the host's pauses, which switches cannot see.
         assert!(
-            (ratio - 1.0).abs() < 0.05,
+            (0.95..1.15).contains(&ratio),
             "{fault}: {running} ms, and {clock} by the clock"
         );
         (right, detailed) = (right + kinds, detailed + details);
