@@ -103,7 +103,10 @@ mod tests {
                 let own = words.len();
                 words.extend(["./game", "secret"]);
                 let found = frameperf_import::recorders_words(&words);
-                assert_eq!(found, own, "list {flag} in report/src/command_line.rs");
+                assert_eq!(
+                    found, own,
+                    "list {flag} in report/import/src/command_line.rs"
+                );
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
@@ -180,14 +180,8 @@ fn create_claimed(path: &Path) -> io::Result<File> {
 
 /// A recording does not count, since it stays as `NAME.old`.
 fn is_input(path: &Path, command: &[OsString]) -> bool {
-    let mut start = [0; 4];
-    let is_program = path.is_file()
-        && File::open(path)
-            .and_then(|mut it| it.read_exact(&mut start))
-            .is_ok()
-        && start == *b"\x7fELF";
     let is_named = |word| is_same_file(path.metadata(), Path::new(word).metadata());
-    is_program
+    frameperf_symbols::inputs::is_binary(path)
         || path.is_file() && command.iter().any(is_named) && !frameperf_perfdata::is_recording(path)
 }
 

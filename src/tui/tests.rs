@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Direction;
-use frameperf_frames::{Frame, Who, Work};
+use frameperf_fixture::Fixture;
 use frameperf_profile::{
     Address, Completeness, Event, Function, Id, Library, Location, Origin, Pid, Profile, Sample,
     Stack, Thread, Tid, Time,
@@ -107,29 +107,20 @@ fn plain() -> Profile {
 
 /// 60 frames, of which every tenth also decodes.
 fn game() -> Profile {
-    let mut builder = Builder::new("audio");
+    let mut fixture = Fixture::new();
+    fixture.profile.libraries[Id::new(0)].path = "/app/libgame.so".to_owned();
     for number in 1..=60 {
-        let (start, is_janky) = (builder.now(), number % 10 == 0);
-        builder.add(16, 0, 0, b"main steady");
-        builder.add(if is_janky { 24 } else { 0 }, 0, 0, b"main decode");
-        let (end, thread, phase) = (builder.now(), Who::Tid(Tid(10)), "frame");
-        builder.profile.timeline.frames.push(Frame {
-            number,
-            pid: Some(Pid(10)),
-            start,
-            end,
-            budget: 5_000_000,
-            is_janky,
-            work: vec![Work {
-                thread,
-                phase,
-                start,
-                end,
-            }],
-            ..Frame::default()
-        });
+        let (start, is_janky) = (fixture.now(), number % 10 == 0);
+        for _ in 0..16 {
+            fixture.add("main;steady", PERIOD);
+        }
+        for _ in 0..if is_janky { 24 } else { 0 } {
+            fixture.add("main;decode", PERIOD);
+        }
+        fixture.frame(start, fixture.now(), is_janky);
     }
-    builder.profile
+    fixture.event("page-faults").thread(11, "audio");
+    fixture.profile
 }
 
 fn browse(profile: &Profile) -> Browser<'_> {

@@ -27,12 +27,12 @@ impl Excess {
     /// `None` unless both janky and smooth frames are selected: against nothing, as under
     /// `--frames janky`, steady work would all look like excess. The samples must be of one event.
     pub fn of(selected: &Selected) -> Option<Self> {
+        if selected.chosen_frames().is_some() {
+            return None;
+        }
         let Comparison { janky, smooth } =
             Comparison::of(selected.profile, |it| selected.covers(it));
-        if selected.chosen_frames().is_some()
-            || janky.is_empty()
-            || smooth.len() < MIN_SMOOTH_FRAMES
-        {
+        if janky.is_empty() || smooth.len() < MIN_SMOOTH_FRAMES {
             return None;
         }
         // What a nanosecond in each frame adds to an excess.

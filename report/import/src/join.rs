@@ -22,6 +22,7 @@ pub struct Part {
 }
 
 impl Part {
+    /// For a profile that was built, and not read from a file.
     pub fn new(path: &Path, profile: Profile) -> Self {
         let sampled = profile.sampled_span();
         Self {

@@ -140,10 +140,11 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     warnings.append(&mut profile.warnings);
     profile.warnings = warnings;
     Ok(Part {
+        path: path.to_owned(),
+        profile,
         records,
         runs,
         is_monotonic: clock::is_monotonic(&recording),
-        ..Part::new(path, profile)
     })
 }
 

@@ -130,15 +130,11 @@ impl<'a> Annotations<'a> {
 
 /// The verdict on the selected sections, frames or time, and what it could not see.
 pub fn stretch_lines(selected: &Selected) -> Vec<String> {
-    let findings = selected
-        .selection()
-        .is_a_stretch()
-        .then(|| selected.findings());
-    let Some((findings, judged)) = findings.and_then(|it| Some((it, it.selection.as_ref()?)))
-    else {
+    let Some(judged) = selected.stretch_verdict() else {
         return Vec::new();
     };
-    let missing = findings
+    let missing = selected
+        .findings()
         .missing_evidence
         .iter()
         .map(|it| format!("Missing evidence: {it}"));

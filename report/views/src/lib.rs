@@ -18,6 +18,7 @@ mod annotations;
 #[cfg(test)]
 mod testing;
 mod threads;
+mod units;
 
 pub use annotations::{Annotations, stretch_lines};
 pub use threads::Threads;

@@ -11,7 +11,7 @@ use super::frame_figures::FrameTime;
 use super::missing::{Correction, MissingFrames};
 use super::names;
 use super::sum::{MS, Sum};
-use crate::select::Selected;
+use crate::select::{Selected, cut};
 
 pub(super) const STATES: [State; 3] = [State::Running, State::Runnable, State::Blocked];
 /// A section with this many calls is taken to have had more among the lost markers.
@@ -162,11 +162,7 @@ fn extend(spans: &mut Vec<Range<Time>>, span: Range<Time>) {
 
 fn clip(span: Range<Time>, to: Option<&[Range<Time>]>) -> impl Iterator<Item = Range<Time>> {
     let to = to.unwrap_or(std::slice::from_ref(&Time::ALL));
-    to[to.partition_point(|it| it.end <= span.start)..]
-        .iter()
-        .take_while(move |it| it.start < span.end)
-        .map(move |it| it.start.max(span.start)..it.end.min(span.end))
-        .filter(|it| !it.is_empty())
+    cut(to, span).filter(|it| !it.is_empty())
 }
 
 fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {

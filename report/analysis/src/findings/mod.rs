@@ -13,7 +13,7 @@ mod tests;
 use frameperf_profile::Frame;
 
 use self::blocked::Waits;
-use crate::answer::{Cause, Findings, Kind, LateFrame, Verdict};
+use crate::answer::{Cause, Findings, Judged, Kind, LateFrame, Verdict};
 use crate::comparison::Comparison;
 use crate::select::{FrameChoice, Selected};
 use crate::statistics::MIN_SMOOTH_FRAMES;
@@ -24,6 +24,13 @@ impl Selected<'_> {
     /// and the frames only pick among the late frames, and nothing else plays a part.
     pub fn findings(&self) -> &Findings {
         self.stored_findings().get_or_init(|| find(self))
+    }
+
+    /// The verdict on the selected sections, frames or time. Other selections have none, and are
+    /// spared the work of [`Self::findings`].
+    pub fn stretch_verdict(&self) -> Option<&Judged> {
+        let findings = self.selection().is_a_stretch().then(|| self.findings())?;
+        findings.selection.as_ref()
     }
 }
 

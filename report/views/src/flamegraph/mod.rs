@@ -63,12 +63,9 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     let picture = Picture {
         title: options.title.as_deref().unwrap_or(default_title).to_owned(),
         subtitle: subtitle(selected, counted, flames.total()),
-        verdict: (selected
-            .selection()
-            .is_a_stretch()
-            .then(|| selected.findings()))
-        .and_then(|it| it.selection.as_ref())
-        .map(|it| format!("Verdict on {}: {}", it.subject, it.verdict)),
+        verdict: selected
+            .stretch_verdict()
+            .map(|it| format!("Verdict on {}: {}", it.subject, it.verdict)),
         strip: annotations.as_ref().map(Strip::new),
         legend: match excess {
             Some(_) => style::heat_legend(),

@@ -9,6 +9,7 @@ use frameperf_symbols::printable;
 use super::overview::Overview;
 use crate::annotations::finding_text;
 use crate::styled::TextOut;
+use crate::units::milliseconds;
 
 const FINDINGS_LISTED: usize = 10;
 
@@ -186,8 +187,4 @@ fn clause(profile: &Profile, it: &Culprit) -> String {
         it.interval_ms.low,
         it.interval_ms.high
     )
-}
-
-pub fn milliseconds(nanoseconds: u64) -> f64 {
-    nanoseconds as f64 / 1e6
 }

@@ -4,9 +4,10 @@ use std::io::Result;
 
 use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
 
-use super::explanation::{self, milliseconds};
+use super::explanation;
 use super::overview::Overview;
 use crate::styled::TextOut;
+use crate::units::milliseconds;
 
 pub fn write(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
     if overview.sections.is_empty() {

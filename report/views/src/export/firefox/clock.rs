@@ -11,7 +11,3 @@ impl Clock {
         time.relative_to(self.0) / 1e6
     }
 }
-
-pub fn milliseconds(nanoseconds: u64) -> f64 {
-    nanoseconds as f64 / 1e6
-}

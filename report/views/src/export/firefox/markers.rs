@@ -4,10 +4,11 @@ use frameperf_frames::Section;
 use frameperf_profile::Profile;
 use serde::Serialize;
 
-use super::clock::{Clock, milliseconds};
+use super::clock::Clock;
 use super::tables::{Category, Tables};
 use crate::escape::plain;
 use crate::export::stretches::Judged;
+use crate::units::milliseconds;
 
 const INTERVAL_PHASE: u8 = 1;
 

@@ -14,13 +14,14 @@ use frameperf_analysis::Selected;
 use frameperf_profile::{Id, Thread};
 use serde::Serialize;
 
-use self::clock::{Clock, milliseconds};
+use self::clock::Clock;
 use self::markers::{MarkerTable, Markers, Schema};
 use self::tables::{CategoryStyle, Lib, Shared, Tables};
 use super::remarks;
 use super::stretches::Stretches;
 use super::threads::Roster;
 use crate::escape::plain;
+use crate::units::milliseconds;
 
 /// The first with tables that all threads share. The profiler upgrades it as it loads.
 const FORMAT_VERSION: u32 = 60;

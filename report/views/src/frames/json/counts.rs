@@ -6,7 +6,7 @@ use frameperf_frames::{Cause, Frame, History, Statistics, Timeline, Total};
 use frameperf_symbols::printable;
 use serde::Serialize;
 
-use crate::frames::explanation::milliseconds;
+use crate::units::milliseconds;
 
 #[derive(Serialize)]
 pub struct Counts {

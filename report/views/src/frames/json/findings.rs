@@ -4,7 +4,7 @@ use frameperf_analysis::{self as analysis, Findings, Judged, Kind, LateFrame, Se
 use frameperf_profile::{Frame, Profile};
 use serde::Serialize;
 
-use crate::frames::explanation::milliseconds;
+use crate::units::milliseconds;
 
 #[derive(Serialize)]
 pub struct Causes<'a> {
