@@ -1,5 +1,6 @@
 //! The arguments that every command which reads a recording shares.
 
+mod dumps;
 mod named_files;
 mod selection;
 
@@ -14,6 +15,7 @@ use frameperf_symbols::{SearchOptions, cache, inputs, is_archive_path};
 
 use crate::progress::{self, Gauge, Stage};
 
+pub use self::dumps::{ensure_one_app, has_counts, load_dumps, read_dumps};
 pub use self::named_files::note_named_files;
 pub use self::selection::{FrameArgs, SelectionArgs};
 

@@ -1,10 +1,12 @@
 //! Turns recordings and frame dumps into one [`Profile`]: [`read`] each, then [`join`] them.
+//! Dumps without a recording go through [`from_dumps`].
 
 mod chain;
 mod clock;
 mod command_line;
 mod counters;
 mod debuginfod;
+mod dumps;
 mod error;
 mod events;
 mod frames;
@@ -47,6 +49,7 @@ use frameperf_profile::Profile;
 
 pub use command_line::{command_line, recorders_words};
 pub use debuginfod::DebuginfodOptions;
+pub use dumps::from_dumps;
 pub use error::Error;
 pub use join::{Part, join};
 pub use kernel_offsets::KernelWindows;

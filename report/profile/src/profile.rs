@@ -135,11 +135,15 @@ impl Profile {
     }
 
     /// From the first sample to just after the last. A wait that was asked for counts as one.
+    /// Without any, as in dumps alone, it is the time of the frames and sections.
     pub fn sampled_span(&self) -> Range<Time> {
         let waits = self.waits.all.iter().filter(|_| self.waits.were_asked_for);
         let times = (self.samples.iter().map(|it| it.time)).chain(waits.map(|it| it.leaving.time));
         let times = times.map(|time| time..time + 1);
-        let span = times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        let frames = self.timeline.frames.iter().map(|it| it.start..it.end + 1);
+        let sections = self.timeline.sections.iter().map(|it| it.start..it.end + 1);
+        let both = |a: Range<Time>, b: Range<Time>| a.start.min(b.start)..a.end.max(b.end);
+        let span = (times.reduce(both)).or_else(|| frames.chain(sections).reduce(both));
         span.unwrap_or_default()
     }
 

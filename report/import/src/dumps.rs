@@ -1,0 +1,86 @@
+//! Makes a profile without samples of dumps alone, so that they are analysed as recordings are.
+
+use std::collections::BTreeMap;
+
+use frameperf_frames::{Capture, Rules, Source, Timeline, Who};
+use frameperf_profile::{Owners, Pid, Profile, Table, Thread, Tid, Time};
+use frameperf_symbols::printable;
+
+use crate::traced_schedule;
+
+/// How the parsers' warnings begin when an unknown part of a dump is missing.
+const LOSSES: [&str; 2] = ["the trace lost ", "the data ends in mid-line"];
+
+/// `dumps` are in the order in which they were taken. The profile's capture holds all of them. Of
+/// several apps, its frames are those of the one with the most janky frames.
+pub fn from_dumps(dumps: Vec<Capture>, rules: &Rules) -> Profile {
+    let mut capture = Capture::default();
+    dumps.into_iter().for_each(|dump| capture.merge(dump));
+    let timeline = of_one_app(&capture, rules);
+    let is_loss = |warning: &String| LOSSES.iter().any(|start| warning.starts_with(start));
+    let mut profile = Profile {
+        threads: threads(&capture, &timeline),
+        warnings: timeline.warnings.clone(),
+        lacks_records: capture.warnings.iter().any(is_loss),
+        capture,
+        timeline,
+        ..Profile::default()
+    };
+    // Without samples, nothing tells whose a frame is if its source does not.
+    if (profile.timeline.frames.iter()).all(|frame| frame.pid.is_some()) {
+        profile.owners = Owners::new(&profile.threads, &profile.samples);
+    }
+    traced_schedule::complete(&mut profile, &[Time::ALL]);
+    profile
+}
+
+fn of_one_app(capture: &Capture, rules: &Rules) -> Timeline {
+    let whole = Timeline::new(capture, rules);
+    let mut apps = capture.apps();
+    apps.retain(|_, rows| !rows.is_empty());
+    if whole.source != Source::Framestats || apps.len() < 2 {
+        return whole;
+    }
+    let timelines = (apps.keys().rev()).map(|app| Timeline::new(&capture.of_app(app), rules));
+    let worst = timelines.max_by_key(|timeline| timeline.statistics().janky);
+    Timeline {
+        sections: whole.sections,
+        warnings: whole.warnings,
+        ..worst.unwrap_or_default()
+    }
+}
+
+/// The scheduler's events name threads, and only frames and sections tell their processes.
+fn threads(capture: &Capture, timeline: &Timeline) -> Table<Thread> {
+    let named = capture.thread_names.keys();
+    let mut pids = BTreeMap::from_iter(named.map(|&tid| (Tid(tid), Pid::NONE)));
+    let mut add = |pid: Pid, tid: Tid| pids.extend([(tid, pid), (pid.main_thread(), pid)]);
+    for section in &timeline.sections {
+        add(section.pid, section.tid);
+    }
+    for frame in &timeline.frames {
+        let Some(pid) = frame.pid else { continue };
+        add(pid, pid.main_thread());
+        for work in &frame.work {
+            if let Who::Tid(tid) = work.thread {
+                add(pid, tid);
+            }
+        }
+    }
+    let rows = capture.rows.iter().filter(|row| !row.package.is_empty());
+    let packages = BTreeMap::from_iter(rows.map(|row| (row.pid, &row.package)));
+    let name_of = |tid: Tid| {
+        let name = (capture.thread_names.get(&tid.0)).or(packages.get(&tid.0).copied());
+        printable(name.map_or("unknown", String::as_str).as_bytes()).into_owned()
+    };
+    let mut threads = Table::default();
+    for (tid, pid) in pids {
+        threads.push(Thread {
+            pid,
+            tid,
+            name: name_of(tid),
+            process_name: name_of(pid.main_thread()),
+        });
+    }
+    threads
+}
