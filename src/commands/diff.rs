@@ -6,7 +6,7 @@ mod side_args;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use frameperf_analysis::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
 use frameperf_analysis::{Quality, Selected, Weighing};
 use frameperf_import::{KernelWindows, LoadOptions};
@@ -14,14 +14,10 @@ use frameperf_views::diff::{flamegraph, json, text};
 
 use self::repeats::Repeats;
 use self::side_args::{SideArgs, SideSymbols};
+use super::gates;
 use crate::input::{self, FrameArgs, SelectionArgs, SymbolArgs};
 use crate::view_args::parse_percentage;
 use crate::{messages, output, progress};
-
-/// The exit status when a limit of `--fail-above` is exceeded.
-const EXCEEDED: u8 = 3;
-/// The exit status when none is, but the recordings leave one in doubt.
-const DOUBTFUL: u8 = 4;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -115,12 +111,10 @@ impl Args {
         let diff = progress::during("comparing", || Diff::new(&before, &after, per))?;
         diff.notes.iter().for_each(messages::note);
         diff.warnings.iter().for_each(messages::warning);
-        let outcomes = self.fail_above.iter().map(|gate| gate.check(&diff));
-        let outcomes: Result<Vec<_>, _> = outcomes.collect();
-        let outcomes = outcomes.map_err(|reason| anyhow!("--fail-above: {reason}"))?;
+        let outcomes = gates::collect(self.fail_above.iter().map(|gate| gate.check(&diff)))?;
 
         self.print(&diff, &outcomes)?;
-        Ok(report_gates(&outcomes))
+        Ok(gates::report(&outcomes))
     }
 
     fn load(
@@ -144,11 +138,9 @@ impl Args {
         let load = |path: &PathBuf| {
             let name = path.display().to_string();
             let profile = input::load(&[path], &options, side.frame_data, &self.frames.rules())?;
-            // Missing samples would pass for saved time.
-            ensure!(
-                self.fail_above.is_empty() || !profile.lacks_records,
-                "{name} is incomplete, so --fail-above cannot judge it; record or copy it again"
-            );
+            if !self.fail_above.is_empty() {
+                gates::ensure_complete(&name, &profile)?;
+            }
             repeats.check(path, profile.sample_set.clone())?;
             let all = Selected::new(&profile, &selection).with_context(|| name.clone())?;
             let selected = all.of_leading_event();
@@ -189,21 +181,5 @@ impl Args {
             true => json::write(diff, outcomes, out),
             false => text::write(diff, Verdict::worst(outcomes), self.limit, out),
         })
-    }
-}
-
-/// Returns the exit status.
-fn report_gates(outcomes: &[Outcome]) -> u8 {
-    for Outcome { verdict, text } in outcomes {
-        let line = format!("{}: {text}", verdict.name());
-        match verdict {
-            Verdict::Passed => messages::note(line),
-            Verdict::Doubtful | Verdict::Failed => messages::error(line),
-        }
-    }
-    match Verdict::worst(outcomes) {
-        None | Some(Verdict::Passed) => 0,
-        Some(Verdict::Doubtful) => DOUBTFUL,
-        Some(Verdict::Failed) => EXCEEDED,
     }
 }

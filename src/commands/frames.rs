@@ -1,28 +1,35 @@
 //! `frameperf frames`: jank statistics of a recording, or of dumps alone.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use frameperf_analysis::diff::Limit;
 use frameperf_analysis::{NO_STATES_HINT, Selected, Weighing};
-use frameperf_frames::{ATTACHMENT, Capture, Timeline};
+use frameperf_frames::ATTACHMENT;
 use frameperf_import::LoadOptions;
 use frameperf_profile::Profile;
 use frameperf_views::frames::{Limits, Overview, write_json, write_text};
 
-use crate::input::InputArgs;
+use super::gates;
+use crate::input::{self, InputArgs};
 use crate::{messages, output, progress};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a limit of --fail-above was exceeded,
+4 a limit may be exceeded, but missing frames or a pause leave it in doubt.
+
+Examples:
   frameperf frames
   frameperf frames --fps 90 --worst 3
   frameperf frames --json -o frames.json
-  adb shell dumpsys gfxinfo com.example.game framestats | frameperf frames -")]
+  frameperf frames --fail-above longest=50ms --fail-above janky=2%
+  adb shell dumpsys gfxinfo com.example.game framestats | frameperf frames -"
+)]
 pub struct Args {
     /// Read these, not a recording: output of `dumpsys gfxinfo`, `dumpsys graphicsstats`,
     /// `dumpsys SurfaceFlinger --latency` or atrace; - is standard input
-    #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data", "SelectionArgs"])]
+    #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data"])]
     dumps: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -33,6 +40,10 @@ pub struct Args {
     /// List this many sections and timed functions, the longest total first
     #[arg(long, value_name = "N", default_value_t = 20)]
     sections: usize,
+    /// Exit with 3 if WHAT is above LIMIT, such as longest=50ms or janky=2%, and with 4 if that is
+    /// in doubt. WHAT is janky, mean, p50, p90, p95, p99, longest or late (may be repeated)
+    #[arg(long, value_name = "WHAT=LIMIT")]
+    fail_above: Vec<Limit>,
     /// Store the --frame-data dumps in the recording
     #[arg(long, requires = "frame_data", conflicts_with = "dumps")]
     save: bool,
@@ -47,28 +58,25 @@ impl Args {
     pub fn run(&self) -> Result<u8> {
         output::spare_inputs(self.output.as_deref())?;
         if self.dumps.is_empty() {
-            self.show_recording()?;
+            self.show_recording()
         } else {
-            self.show_dumps()?;
+            self.show_dumps()
         }
-        Ok(0)
     }
 
-    fn show_dumps(&self) -> Result<()> {
-        let mut capture = Capture::default();
-        for part in progress::during("reading", || read_dumps(&self.dumps))? {
-            capture.merge(part);
-        }
+    fn show_dumps(&self) -> Result<u8> {
         let rules = self.input.frames.rules();
-        let timeline = Timeline::new(&capture, &rules);
-        let packages = capture.histories();
-        let has_counts = packages.iter().any(|it| it.statistics.total > 0);
-        ensure!(
-            !timeline.frames.is_empty() || has_counts || !capture.totals().is_empty(),
-            "no frames to count: {}",
-            capture.why_no_frames(&timeline)
-        );
-        timeline.warnings.iter().for_each(messages::warning);
+        let profile = input::load_dumps(&self.dumps, &rules)?;
+        let selected = self.input.select(&profile, Weighing::default())?;
+        let (capture, timeline) = (&profile.capture, &profile.timeline);
+        let (packages, has_counts) = (capture.histories(), input::has_counts(capture));
+        profile.warnings.iter().for_each(messages::warning);
+        if selected.selection().is_a_stretch() {
+            messages::note(
+                "the counts and the tables are of the whole dump; the selection applies to \
+                 --fail-above",
+            );
+        }
         if timeline.frames.is_empty() {
             messages::note(match (has_counts, timeline.left_out) {
                 (false, _) => {
@@ -83,15 +91,16 @@ impl Args {
         }
         let packages = if has_counts { &packages[..] } else { &[] };
         self.print(&Overview::of_dumps(
-            &capture,
-            &timeline,
+            capture,
+            timeline,
             packages,
             &rules,
             self.limits(),
-        ))
+        ))?;
+        self.check_limits("a dump", &selected)
     }
 
-    fn show_recording(&self) -> Result<()> {
+    fn show_recording(&self) -> Result<u8> {
         let saved_in = self.save.then(|| self.only_recording()).transpose()?;
         let profile = self.input.load(LoadOptions::default())?;
         let selected = self.input.select(&profile, Weighing::default())?;
@@ -103,7 +112,19 @@ impl Args {
         if let Some(path) = saved_in {
             self.save_dumps(path)?;
         }
-        self.show(&selected)
+        self.show(&selected)?;
+        self.check_limits("the recording", &selected)
+    }
+
+    /// Returns the exit status.
+    fn check_limits(&self, input: &str, selected: &Selected) -> Result<u8> {
+        if self.fail_above.is_empty() {
+            return Ok(0);
+        }
+        gates::ensure_complete(input, selected.profile)?;
+        input::ensure_one_app(selected.profile).context("--fail-above")?;
+        let outcomes = gates::collect(self.fail_above.iter().map(|limit| limit.check(selected)))?;
+        Ok(gates::report(&outcomes))
     }
 
     pub(super) fn show(&self, selected: &Selected) -> Result<()> {
@@ -123,7 +144,7 @@ impl Args {
 
     fn save_dumps(&self, path: &Path) -> Result<()> {
         // One by one, so that a dump that was stored before is seen to be a repeat.
-        for capture in read_dumps(&self.input.frames.frame_data)? {
+        for capture in input::read_dumps(&self.input.frames.frame_data)? {
             frameperf_perfdata::add_attachment(path, ATTACHMENT, &capture.encode())?;
         }
         messages::note(format_args!("stored the frames in {}", path.display()));
@@ -158,36 +179,4 @@ impl Args {
 
 pub(super) fn has_anything_to_show(profile: &Profile) -> bool {
     !profile.timeline.frames.is_empty() || !profile.capture.totals().is_empty()
-}
-
-fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
-    let read = |path: &Path| -> Result<Capture> {
-        let bytes = match path == Path::new("-") {
-            true => frameperf_symbols::read_stream(io::stdin())?,
-            false => frameperf_symbols::read_file(path)?,
-        };
-        ensure!(
-            !bytes.starts_with(b"PERFILE2"),
-            "it is a recording; give it with -i"
-        );
-        Ok(Capture::parse(&bytes)?)
-    };
-    let mut parts = Vec::new();
-    for path in paths {
-        let mut part = read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        // Among others that have frames, it would go unnoticed.
-        if paths.len() > 1 && part.is_empty() && part.summaries.is_empty() {
-            (part.warnings).push(format!("{} has no frames", path.display()));
-        }
-        parts.push(part);
-    }
-    // Gaps show only between dumps in the order that they were taken.
-    parts.sort_by_key(|it| {
-        let present = it.layers.first().and_then(|layer| layer.presents.last());
-        (
-            it.rows.last().map(|row| row.intended_vsync),
-            present.copied(),
-        )
-    });
-    Ok(parts)
 }

@@ -10,6 +10,7 @@ mod dump;
 mod export;
 mod flamegraph;
 mod frames;
+mod gates;
 mod hottest;
 mod html;
 mod man;

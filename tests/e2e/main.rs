@@ -18,6 +18,7 @@ mod errors;
 mod events;
 mod exports;
 mod flight;
+mod frame_limits;
 mod frames;
 mod fuzzing;
 mod golden;

@@ -153,6 +153,7 @@ pub(super) struct MissingFrames {
     pub correction: Correction,
     /// Nanoseconds of the gaps that their frames do not account for, where a long one could hide.
     pub spare_time: f64,
+    pub is_any: bool,
 }
 
 impl MissingFrames {
@@ -194,6 +195,7 @@ impl MissingFrames {
         Self {
             correction,
             spare_time,
+            is_any: correction.factor > 1.0 || selected_gaps > 0.0,
         }
     }
 }

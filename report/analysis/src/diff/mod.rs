@@ -3,7 +3,8 @@
 //! A [`Run`] is what is kept of one recording, with what is [`missing`] from it. [`checks`] refuses
 //! runs that cannot be compared, [`matching`] joins the others by name into one [`tree`], [`judge`]
 //! tells changes from chance, and [`moves`] finds the work that only went elsewhere. A [`Diff`]
-//! holds the results, and a [`Gate`] checks one of them against a limit.
+//! holds the results, and a [`Gate`] checks one of them against a limit. A [`Limit`] checks a
+//! single run.
 
 mod aliases;
 mod chances;
@@ -11,9 +12,11 @@ mod change;
 mod checks;
 mod comparison;
 mod frame_figures;
+mod frame_times;
 mod functions;
 mod gate;
 mod judge;
+mod limit;
 mod matching;
 mod missing;
 mod moves;
@@ -40,6 +43,7 @@ pub use comparison::{Diff, Side};
 pub use frame_figures::FrameFigure;
 pub use functions::FunctionChange;
 pub use gate::{Gate, Outcome, Verdict};
+pub use limit::Limit;
 pub use moves::Move;
 pub use paths::Path;
 pub use refusal::Refusal;

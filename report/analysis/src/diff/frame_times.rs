@@ -1,0 +1,82 @@
+//! The frames that a limit or a comparison judges, and what they leave unseen.
+
+use frameperf_frames::{Frame, Source};
+
+use super::frame_figures::FrameTime;
+use super::missing::MissingFrames;
+use super::sum::MS;
+use crate::select::Selected;
+
+/// From this many milliseconds on, a time between two presents is a freeze or an idle screen.
+const PAUSE: f64 = 500.0;
+
+/// Times are milliseconds.
+pub(super) struct FrameTimes {
+    pub frames: Vec<FrameTime>,
+    /// The longest selected part of a frame that is not among `frames`.
+    pub longest_left_out: f64,
+    /// The selected pauses between presents, whether or not they count as frames.
+    pub pauses: Vec<f64>,
+    pub missing: MissingFrames,
+}
+
+/// The one place that says which frames count.
+fn is_selected(selected: &Selected, frame: &Frame) -> bool {
+    let time = selected.time_limits();
+    // A frame without samples still has its time, and a freeze is often such a frame.
+    let is_unsampled =
+        !selected.has_sampled(frame) && time.start <= frame.start && frame.end <= time.end;
+    is_chosen(selected, frame) && (selected.covers(frame) || is_unsampled)
+}
+
+fn is_chosen(selected: &Selected, frame: &Frame) -> bool {
+    (selected.chosen_frames()).is_none_or(|choice| choice.keeps(frame))
+}
+
+impl FrameTimes {
+    pub fn of(selected: &Selected) -> Self {
+        let (timeline, time) = (&selected.profile.timeline, selected.time_limits());
+        let mut times = Self {
+            frames: Vec::new(),
+            longest_left_out: 0.0,
+            pauses: Vec::new(),
+            missing: MissingFrames::within(selected.profile, &time),
+        };
+        for frame in timeline.frames.iter().filter(|it| is_chosen(selected, it)) {
+            let in_time = (frame.end.min(time.end) - frame.start.max(time.start)) as f64 / MS;
+            let is_selected = is_selected(selected, frame);
+            let is_across_edge = frame.start < time.start || time.end < frame.end;
+            // An unfinished frame is exempt only if it was on time or the program was shutting down.
+            if !(is_selected || is_across_edge) || frame.is_exempt && frame.is_unfinished {
+                continue;
+            }
+            if timeline.source == Source::Presents && in_time >= PAUSE {
+                times.pauses.push(in_time);
+            }
+            // As in Android's statistics, an exempt pause is no frame.
+            if is_selected && (!frame.is_exempt || timeline.source == Source::Framestats) {
+                times.frames.push(FrameTime {
+                    ms: frame.duration() as f64 / MS,
+                    is_janky: frame.is_janky,
+                    is_unfinished: frame.is_unfinished,
+                });
+            } else {
+                times.longest_left_out = times.longest_left_out.max(in_time);
+            }
+        }
+        times
+    }
+
+    /// Why no limit can simply pass, if the run has a pause.
+    pub fn possible_freeze(&self) -> Option<String> {
+        let longest = self.pauses.iter().copied().reduce(f64::max)?;
+        let pauses = match self.pauses.len() {
+            1 => format!("a pause of {longest:.0} ms may be a freeze"),
+            count => format!("{count} pauses of up to {longest:.0} ms may be freezes"),
+        };
+        Some(format!(
+            "{pauses}, which present times cannot tell from an idle screen; leave idle time out \
+             with --time"
+        ))
+    }
+}
