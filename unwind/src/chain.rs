@@ -9,7 +9,7 @@ pub enum ChainEnd {
     Whole,
     /// It reached the entry point with the help of the thread's other samples.
     Joined,
-    /// The next frame lies beyond the copied part of the stack.
+    /// The next frame lies beyond the copied part of the stack, or needs a register that was not given.
     #[default]
     StackEnded,
     /// An address lies in no known mapping.

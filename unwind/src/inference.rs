@@ -1,5 +1,6 @@
 //! Works out a rule from the instructions, for code that no table covers (the C runtime's stubs,
-//! hand-written assembly, all of musl) and for places where ARM's tables do not hold.
+//! hand-written assembly, all of musl) and for places where ARM's tables do not hold. It also
+//! finds a frame's size, where a table needs a frame pointer that is not known.
 //!
 //! It follows the code with symbolic values for the registers, from the address onward to a return
 //! or to a call that has a rule, or else from the function's start to the address. An instruction
@@ -14,13 +15,14 @@ mod x86_64;
 mod x86_64_length;
 
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::Range;
 
 use frameperf_symbols::{Arch, Binary};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::instruction::{Effect, Flow, Instruction};
 use crate::machine::Machine;
-use crate::rule::Rule;
+use crate::rule::{Cfa, Rule};
 pub(crate) use arm::looks_like_thumb;
 use state::State;
 
@@ -73,6 +75,54 @@ pub(crate) fn rule_from_start(
         _ if at.wrapping_sub(start) > size => Break(None),
         _ => Continue(()),
     })
+}
+
+/// The distance from the stack pointer to the CFA, before the instruction at `address` runs.
+/// The instructions fix it unless the function calls `alloca` or aligns its stack. `function`
+/// starts with no frame.
+pub(crate) fn frame_size(
+    binary: &Binary,
+    function: Option<Range<u64>>,
+    address: u64,
+    is_after_call: bool,
+) -> Option<i64> {
+    let machine = Machine::of(binary.arch()?);
+    if let Some(function) = function
+        && let Some(&size) = sizes_in(binary, machine, function)?.get(&address)
+    {
+        return Some(size);
+    }
+    // The way here leads through a jump table, or an instruction that is not understood.
+    match rule_ahead(binary, address, is_after_call, |_| None)?.cfa {
+        Cfa::Register { number, offset } if number == machine.sp => Some(offset),
+        _ => None,
+    }
+}
+
+/// The size at each address that is reached. `None` if a path moves the stack pointer by an unknown
+/// amount, or if two paths disagree, as in a loop that probes a large frame page by page.
+fn sizes_in(
+    binary: &Binary,
+    machine: &'static Machine,
+    function: Range<u64>,
+) -> Option<FxHashMap<u64, i64>> {
+    let (mut sizes, mut is_fixed) = (FxHashMap::default(), true);
+    let start = State::new(machine);
+    explore(binary, function.start, start, |at, moment, state| {
+        if !is_fixed || !function.contains(&at) {
+            return Break(None);
+        }
+        let place = match moment {
+            Moment::Before => at,
+            Moment::After(Flow::Jump(distance) | Flow::Branch(distance)) => {
+                at.wrapping_add_signed(distance)
+            }
+            Moment::After(_) => return Continue(()),
+        };
+        is_fixed = (state.frame_size()).is_some_and(|it| *sizes.entry(place).or_insert(it) == it);
+        Continue(())
+    });
+    is_fixed.then_some(sizes)
 }
 
 /// Whether a call instruction ends at `address`.

@@ -83,6 +83,14 @@ impl Machine {
         }
     }
 
+    /// How many bytes a call puts on the stack.
+    pub fn pushed_by_call(&self) -> i64 {
+        match self.link {
+            Some(_) => 0,
+            None => self.word_size.into(),
+        }
+    }
+
     /// The usual column of the return address in an unwind table.
     pub fn return_column(&self) -> u8 {
         self.link.unwrap_or(self.ip)

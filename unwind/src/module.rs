@@ -9,7 +9,7 @@ use gimli::Vendor;
 
 use crate::exidx::Exidx;
 use crate::machine::{Machine, out_of_call};
-use crate::rule::Rule;
+use crate::rule::{Cfa, Rule};
 use crate::table::{Context, Format, Table};
 use crate::thumb::Functions;
 use crate::{inference, stubs};
@@ -117,6 +117,45 @@ impl Module {
             }
         };
         Some(())
+    }
+
+    /// The distance from the stack pointer to the CFA at the instruction, if the code fixes it.
+    pub(crate) fn frame_size(
+        &self,
+        file_offset: u64,
+        is_interrupted: bool,
+        context: &mut Context,
+    ) -> Option<i64> {
+        let (arch, address) = self.binary.arch().zip(self.address_of(file_offset))?;
+        let next = match is_interrupted {
+            true => address | u64::from(arch == Arch::Arm && self.is_thumb(address)),
+            false => out_of_call(arch, address),
+        };
+        let function = match arch {
+            // Only a symbol tells ARM from Thumb.
+            Arch::Arm => (self.function_at(address)).map(|(at, size)| at..at.saturating_add(size)),
+            _ => self.listed_function_at(address, Machine::of(arch), context),
+        };
+        inference::frame_size(&self.binary, function, next, !is_interrupted)
+    }
+
+    /// By the tables, which a stripped binary has too. The split-off part of a function is none,
+    /// since it starts with a frame.
+    fn listed_function_at(
+        &self,
+        address: u64,
+        machine: &Machine,
+        context: &mut Context,
+    ) -> Option<Range<u64>> {
+        let mut tables = self.eh_frame().into_iter().chain(self.debug_frames());
+        let extent = tables.find_map(|table| table.extent(address))?;
+        let mut first = Rule::bare(machine, 0);
+        self.table_rule(extent.start, context, &mut first)?;
+        let without_frame = Cfa::Register {
+            number: machine.sp,
+            offset: machine.pushed_by_call(),
+        };
+        (first.cfa == without_frame).then_some(extent)
     }
 
     fn overriding_rule(&self, address: u64, next: u64) -> Option<Rule> {

@@ -43,12 +43,7 @@ impl Registers {
             (Arch::Arm64 | Arch::Arm, ABI_64) => Arch::Arm64,
             _ => return None,
         };
-        let mut registers = Registers {
-            arch,
-            machine: Machine::of(arch),
-            known: 0,
-            values: [0; 33],
-        };
+        let mut registers = Registers::unknown(arch);
         let indices = (0..64).filter(|index| mask >> index & 1 == 1);
         for (index, value) in indices.zip(values) {
             if let Some(number) = dwarf_number(arch, index) {
@@ -58,6 +53,23 @@ impl Registers {
         registers.get(registers.machine().ip)?;
         registers.get(registers.machine().sp)?;
         Some(registers)
+    }
+
+    /// All that `/proc` tells of a blocked thread. `arch` is the program's.
+    pub fn from_ip_and_sp(arch: Arch, ip: u64, sp: u64) -> Registers {
+        let mut registers = Registers::unknown(arch);
+        registers.set(registers.machine.ip, Some(ip));
+        registers.set(registers.machine.sp, Some(sp));
+        registers
+    }
+
+    fn unknown(arch: Arch) -> Registers {
+        Registers {
+            arch,
+            machine: Machine::of(arch),
+            known: 0,
+            values: [0; 33],
+        }
     }
 
     /// The program's architecture, which may be the 32-bit one of a 64-bit kernel.

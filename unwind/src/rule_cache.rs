@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::machine::Machine;
 use crate::module::Module;
 use crate::quick::QuickRule;
-use crate::rule::Rule;
+use crate::rule::{Cfa, Rule};
 use crate::table::Context;
 
 /// About 6 MB. The cache starts afresh when it is full.
@@ -23,6 +23,8 @@ pub(crate) struct RuleCache {
     sites: PairMap,
     /// Stand in for a module's id where a place has more than 32 bits. They count downwards.
     far_parts: FxHashMap<(u32, u32), u32>,
+    /// Also by [`RuleCache::key`].
+    frame_sizes: FxHashMap<[u32; 2], Option<i64>>,
     rules: Vec<Rule>,
     quick_rules: Vec<Option<QuickRule>>,
     numbers: FxHashMap<(Arch, Rule), u32>,
@@ -35,6 +37,7 @@ impl Default for RuleCache {
         RuleCache {
             sites: PairMap::default(),
             far_parts: FxHashMap::default(),
+            frame_sizes: FxHashMap::default(),
             rules: Vec::new(),
             quick_rules: Vec::new(),
             numbers: FxHashMap::default(),
@@ -61,6 +64,24 @@ impl RuleCache {
         Some((&self.rules[index], self.quick_rules[index]))
     }
 
+    /// The register by which the rule at a site finds its frame, and how far that lies above the
+    /// stack pointer. `None` unless the instructions fix the distance.
+    pub fn frame_base(
+        &mut self,
+        module: &Module,
+        file_offset: u64,
+        is_interrupted: bool,
+    ) -> Option<(u8, u64)> {
+        let (rule, _) = self.find(module, file_offset, is_interrupted)?;
+        let Cfa::Register { number, offset } = rule.cfa else {
+            return None;
+        };
+        let key = self.key(module, file_offset, is_interrupted);
+        let size = (self.frame_sizes.entry(key))
+            .or_insert_with(|| module.frame_size(file_offset, is_interrupted, &mut self.context));
+        Some((number, (*size)?.checked_sub(offset)?.try_into().ok()?))
+    }
+
     #[inline]
     fn key(&mut self, module: &Module, file_offset: u64, is_interrupted: bool) -> [u32; 2] {
         let place = file_offset << 1 | u64::from(is_interrupted);
@@ -79,6 +100,7 @@ impl RuleCache {
         if self.sites.len() >= MOST_SITES {
             self.sites.clear();
             self.far_parts.clear();
+            self.frame_sizes.clear();
             self.rules.clear();
             self.quick_rules.clear();
             self.numbers.clear();

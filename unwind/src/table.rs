@@ -1,5 +1,6 @@
 //! Reads rules from one `.eh_frame` or `.debug_frame` section.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use frameperf_symbols::lookup::partition_point;
@@ -82,6 +83,25 @@ impl Table {
                 self.read_rule(&self.debug_frame(vendor), offset, address, context, rule)
             }
         }
+    }
+
+    /// The addresses of the entry that covers `address`.
+    pub fn extent(&self, address: u64) -> Option<Range<u64>> {
+        let offset = self.entry_offset(address)?;
+        let entry = match self.format {
+            Format::EhFrame => self.entry_at(&self.eh_frame(Vendor::Default), offset),
+            Format::DebugFrame => self.entry_at(&self.debug_frame(Vendor::Default), offset),
+        };
+        let entry = entry.filter(|entry| entry.contains(address))?;
+        Some(entry.initial_address()..entry.end_address())
+    }
+
+    fn entry_at<'a, S: UnwindSection<Slice<'a>>>(
+        &self,
+        section: &S,
+        offset: usize,
+    ) -> Option<FrameDescriptionEntry<Slice<'a>>> {
+        (section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset)).ok()
     }
 
     fn machine(&self) -> &'static Machine {
@@ -170,8 +190,8 @@ impl Table {
         context: &mut Context,
         rule: &mut Rule,
     ) -> Option<()> {
-        let entry = section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset);
-        let entry = entry.ok().filter(|entry| entry.contains(address))?;
+        let entry = self.entry_at(section, offset);
+        let entry = entry.filter(|entry| entry.contains(address))?;
         let row = entry
             .unwind_info_for_address(section, &self.bases, context, address)
             .ok()?;

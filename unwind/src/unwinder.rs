@@ -2,6 +2,9 @@
 //!
 //! The quick stepper takes the frames that it can, and the full stepper the rest. The quick one
 //! drops all but three registers, so if a later rule needs another, the walk starts again without it.
+//!
+//! Of a blocked thread only the stack and instruction pointers are known. Where a rule then needs
+//! the frame pointer before any frame has saved it, it is worked out from the instructions.
 
 use frameperf_symbols::Arch;
 
@@ -103,6 +106,7 @@ impl Unwinder {
     ) -> Walk {
         let mut registers = registers.clone();
         let is_arm = registers.arch() == Arch::Arm;
+        let is_partial = registers.get(registers.machine().fp).is_none();
         let mut is_interrupted = true;
         // Whether the last step was made with no table, or with one of 32-bit ARM's loose ones.
         let mut needs_check = false;
@@ -192,11 +196,29 @@ impl Unwinder {
                     }
                 }
             }
-            if let Err(failure) = stepper::step(rule, is_interrupted, &mut registers, stack) {
+            let is_signal = rule.kind == FrameKind::Signal;
+            let mut stepped = stepper::step(rule, is_interrupted, &mut registers, stack);
+            if stepped == Err(Failure::UnknownRegister)
+                && is_partial
+                && let Some(module) = module
+                && let Some((base, height)) =
+                    self.rules.frame_base(module, file_offset, is_interrupted)
+                && registers.get(base).is_none()
+                && let Some((rule, _)) = self.rules.find(module, file_offset, is_interrupted)
+            {
+                registers.set(base, Some(sp.wrapping_add(height)));
+                stepped = stepper::step(rule, is_interrupted, &mut registers, stack);
+                needs_check = true;
+            }
+            if let Err(failure) = stepped {
                 lacked_register = failure == Failure::UnknownRegister;
+                // As with a short copy, the frames so far are sound, and a join may go on from them.
+                if lacked_register && is_partial {
+                    break ChainEnd::StackEnded;
+                }
                 break end_of(failure, sp);
             }
-            is_interrupted = rule.kind == FrameKind::Signal;
+            is_interrupted = is_signal;
         };
         Walk {
             end,

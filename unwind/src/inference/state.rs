@@ -71,7 +71,7 @@ impl State {
     /// The rule for the path's start, given that it has reached a return.
     pub fn rule_at_start(&self) -> Option<Rule> {
         let machine = self.machine;
-        let cfa = self.sum(machine.sp, self.pushed_by_call())?;
+        let cfa = self.sum(machine.sp, self.machine.pushed_by_call())?;
         // A path can run past a call that never returns, into the next function. That shows as a
         // misaligned stack at the call, or as a lost link register.
         let is_misaligned = |sp: &Sum| {
@@ -106,7 +106,7 @@ impl State {
         let machine = self.machine;
         // Any other base is a change of stacks, as in `longjmp`.
         if !machine.frame_bases.contains(&cfa.base)
-            || (cfa.base == machine.sp && cfa.offset < self.pushed_by_call())
+            || (cfa.base == machine.sp && cfa.offset < self.machine.pushed_by_call())
         {
             return None;
         }
@@ -125,7 +125,7 @@ impl State {
     /// The rule for the path's end, given that it began at a function's start.
     pub fn rule_here(&self) -> Option<Rule> {
         let machine = self.machine;
-        let cfa = self.pushed_by_call();
+        let cfa = self.machine.pushed_by_call();
         let (base, value) = machine.frame_bases.iter().find_map(|&number| {
             let value = self.sum(number, 0).filter(|sum| sum.base == machine.sp)?;
             Some((number, value))
@@ -139,6 +139,13 @@ impl State {
                 None => Some(Recovery::Undefined),
             }
         })
+    }
+
+    /// From the stack pointer to the CFA, given that the path began at a function's start.
+    pub fn frame_size(&self) -> Option<i64> {
+        let sp = self.machine.sp;
+        let now = self.sum(sp, 0).filter(|sum| sum.base == sp)?;
+        self.machine.pushed_by_call().checked_sub(now.offset)
     }
 
     /// `recovery` gives `None` for a register that keeps its value.
@@ -160,13 +167,6 @@ impl State {
         // Losing this one shows a path that was misread.
         let vital = machine.link.unwrap_or(machine.fp);
         (rule.recovery(vital) != Some(&Recovery::Undefined)).then_some(rule)
-    }
-
-    fn pushed_by_call(&self) -> i64 {
-        match self.machine.link {
-            Some(_) => 0,
-            None => self.machine.word_size.into(),
-        }
     }
 
     fn sum(&self, number: u8, more: i64) -> Option<Sum> {

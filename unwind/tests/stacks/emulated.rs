@@ -123,6 +123,7 @@ fn count_cuts(trace: &mut Trace, links: &[u64]) -> usize {
                 "{:x?}",
                 chain.addresses()
             );
+            trace.is_whole_from_ip_and_sp(index, &chain);
         } else {
             eprintln!(
                 "{:?} at {:x}: {:?}",

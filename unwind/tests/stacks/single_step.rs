@@ -62,6 +62,7 @@ impl Trace {
             let chain = self.unwind(index, usize::MAX);
             if chain.end() == ChainEnd::Whole {
                 assert_eq!(chain.addresses()[1..], callers, "{:?}", self.names(&chain));
+                self.is_whole_from_ip_and_sp(index, &chain);
             } else {
                 eprintln!("{:?}: {:?}", chain.end(), self.names(&chain));
                 cut += 1;
@@ -151,6 +152,31 @@ fn a_short_copy_gives_the_start_of_the_chain_and_garbage_is_never_whole() {
             assert_ne!(trace.unwind(index, usize::MAX).end(), ChainEnd::Whole);
         }
     });
+}
+
+#[test]
+fn an_unknown_frame_pointer_is_worked_out_unless_the_frame_varies() {
+    for (compiler, flags) in [
+        ("gcc", "-O0"),
+        ("gcc", "-fno-omit-frame-pointer"),
+        ("clang", "-fno-omit-frame-pointer"),
+    ] {
+        with_program(compiler, flags, |program| {
+            let mut trace = Trace::record(program, "plain");
+            let (mut fixed, mut varying) = (Vec::new(), Vec::new());
+            for step in 0..trace.steps.len() {
+                let truth = trace.unwind(step, usize::MAX);
+                let is_whole = trace.is_whole_from_ip_and_sp(step, &truth);
+                match trace.names(&truth)[0].split('+').next() {
+                    Some("traced" | "toggle_tracing") => fixed.push(is_whole),
+                    Some("realigned") => varying.push(is_whole),
+                    _ => {}
+                }
+            }
+            assert!(fixed.len() > 3 && !fixed.contains(&false), "{fixed:?}");
+            assert!(varying.contains(&false));
+        });
+    }
 }
 
 #[test]

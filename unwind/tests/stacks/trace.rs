@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use frameperf_symbols::Binary;
-use frameperf_unwind::{AddressSpace, Chain, Mapping, Module, Registers};
+use frameperf_unwind::{AddressSpace, Chain, ChainEnd, Mapping, Module, Registers};
 
 use crate::BothUnwinders;
 
@@ -53,6 +53,22 @@ impl Trace {
         let stack = &stack[..stack_size.min(stack.len())];
         self.unwinders
             .unwind(&self.space, &self.modules, registers, stack)
+    }
+
+    /// Unwinds with only the two registers that `/proc` tells, and checks that this gives the
+    /// start of the true chain. Returns whether it gave all of it.
+    pub fn is_whole_from_ip_and_sp(&mut self, step: usize, truth: &Chain) -> bool {
+        let Step { registers, stack } = &self.steps[step];
+        let two = Registers::from_ip_and_sp(registers.arch(), registers.ip(), registers.sp());
+        let chain = (self.unwinders).unwind(&self.space, &self.modules, &two, stack);
+        let is_whole = chain.end() == ChainEnd::Whole;
+        assert!(
+            truth.addresses().starts_with(chain.addresses()) && (!is_whole || chain == *truth),
+            "{:?} for {:?}",
+            self.names(&chain),
+            self.names(truth)
+        );
+        is_whole
     }
 
     pub fn names(&self, chain: &Chain) -> Vec<String> {
