@@ -21,6 +21,7 @@ mod reader;
 mod record;
 mod sample_set;
 pub mod succession;
+mod wait_stacks;
 mod writer;
 
 pub use appendix::add_attachment;
@@ -45,4 +46,5 @@ pub use record::{
     context,
 };
 pub use sample_set::SampleSet;
+pub use wait_stacks::{WAIT_STACKS, WaitStack, WaitStacks};
 pub use writer::{Writer, WriterOptions};

@@ -13,6 +13,7 @@ use crate::header::{self, Header};
 use crate::journal::{self, Entry, Named, Start, Symbols};
 use crate::record::Record;
 use crate::record::raw::{kind, put_record};
+use crate::wait_stacks::{WAIT_STACKS, WaitStack, WaitStacks};
 use crate::{compress, event_names, features};
 
 const FLUSH_SIZE: usize = 256 << 10;
@@ -28,6 +29,8 @@ pub struct Writer {
     events: Vec<Event>,
     contents: Contents,
     journal_index: Vec<u8>,
+    /// Those since the last checkpoint.
+    wait_stacks: WaitStacks,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -69,6 +72,7 @@ impl Writer {
             events: Vec::new(),
             contents: Contents::default(),
             journal_index: Vec::new(),
+            wait_stacks: WaitStacks::default(),
         };
         writer.set_events(&events)?;
         Ok(writer)
@@ -173,6 +177,11 @@ impl Writer {
         }))
     }
 
+    /// It reaches the file with the next checkpoint.
+    pub fn add_wait_stack(&mut self, wait: WaitStack) {
+        self.wait_stacks.push(wait);
+    }
+
     pub fn set_tracepoints(&mut self, formats: Vec<Tracepoint>) {
         for tracepoint in formats {
             if !self.contents.tracepoints.contains(&tracepoint) {
@@ -184,6 +193,7 @@ impl Writer {
 
     /// Puts all that was written into the file, and into the header's data size.
     pub fn checkpoint(&mut self) -> io::Result<()> {
+        self.queue_wait_stacks();
         if self.waiting_bytes() == 0 {
             return Ok(());
         }
@@ -197,6 +207,7 @@ impl Writer {
 
     /// Adds the feature sections, and returns the file's size.
     pub fn finish(mut self) -> io::Result<u64> {
+        self.queue_wait_stacks();
         self.compress();
         self.queue_plain(Entry::End(()));
         self.flush()?;
@@ -227,6 +238,14 @@ impl Writer {
         match &mut self.compression {
             Some(compression) => entry.put(&mut compression.journal),
             None => self.queue_plain(entry),
+        }
+    }
+
+    fn queue_wait_stacks(&mut self) {
+        if !self.wait_stacks.is_empty() {
+            let value = std::mem::take(&mut self.wait_stacks).to_bytes();
+            let name = WAIT_STACKS.to_owned();
+            self.queue(Entry::Attachment(Named { name, value }));
         }
     }
 

@@ -2,18 +2,19 @@
 
 use std::fs::File;
 use std::io;
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::capture::{Batch, Drain, Order};
+use crate::capture::{Answer, Batch, Drain, Order};
 use crate::control::Control;
 use crate::frames::Frames;
 use crate::header;
 use crate::kernel::counters::Counters;
 use crate::kernel::cpu_speed::{self, Frequencies};
 use crate::kernel::setup::Setup;
-use crate::kernel::{open_files, procfs, sys};
+use crate::kernel::{open_files, procfs, scheduling, sys};
 use crate::plan::{Plan, ThreadStates};
 use crate::process::{Processor, Tally};
 use crate::target::{Family, Latecomers, Target};
@@ -32,11 +33,15 @@ pub struct Recorder<'a> {
     pub warnings: Vec<String>,
     counters: Counters,
     order: Order,
+    /// The stacks of blocked threads, where the kernel does not sample waits.
+    snapshots: Option<Receiver<Answer>>,
+    has_unreadable_waits: bool,
     frequencies: Frequencies,
     latecomers: Option<Latecomers<'a>>,
     awaits_first_frame: bool,
     has_run_out_of_files: bool,
-    is_stopped: bool,
+    /// When the events were disabled. No switch after that is seen.
+    stopped_at: Option<u64>,
     /// When the last batch was read.
     drained_at: u64,
     last_record: Instant,
@@ -91,9 +96,11 @@ impl<'a> Recorder<'a> {
             warnings: Vec::new(),
             counters,
             order: Order::default(),
+            snapshots: None,
+            has_unreadable_waits: false,
             awaits_first_frame: plan.thread_states == ThreadStates::FromFirstFrame,
             has_run_out_of_files: false,
-            is_stopped: false,
+            stopped_at: None,
             drained_at: 0,
             last_record: Instant::now(),
         })
@@ -101,6 +108,7 @@ impl<'a> Recorder<'a> {
 
     /// Enables the events, but for those of a command, which its exec enables.
     pub fn start(&mut self) -> Result<()> {
+        self.start_snapshots().context(NO_THREAD)?;
         self.counters.enable_whole_cpus()?;
         if matches!(self.target, Target::Command) {
             return Ok(());
@@ -136,7 +144,7 @@ impl<'a> Recorder<'a> {
             self.family.follow(&changes);
         }
         self.processor.preview(&batch, &changes)?;
-        if !self.is_stopped {
+        if self.stopped_at.is_none() {
             self.attach_latecomers()?;
             if self.awaits_first_frame && !self.frames.processes().is_empty() {
                 self.awaits_first_frame = false;
@@ -148,7 +156,7 @@ impl<'a> Recorder<'a> {
         }
         self.frequencies.poll(sys::monotonic_time());
         self.order.push(batch);
-        (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
+        self.release()?;
         while let Some(spent) = self.order.take_spent() {
             self.drain.give_back(spent);
         }
@@ -174,7 +182,7 @@ impl<'a> Recorder<'a> {
 
     /// The drain then sends its last batches.
     pub fn stop(&mut self) {
-        self.is_stopped = true;
+        self.stopped_at = Some(sys::monotonic_time());
         self.counters.disable();
         self.frames.stop();
         self.drain.stop();
@@ -183,7 +191,7 @@ impl<'a> Recorder<'a> {
     /// Closes the file. Returns the counts, the frames and the file's size.
     pub fn finish(mut self) -> io::Result<(Tally, Frames, u64)> {
         self.order.close();
-        (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
+        self.release()?;
         self.frames.finish(&self.setup);
         self.store_attachments()?;
         let (tally, size) = self
@@ -192,9 +200,43 @@ impl<'a> Recorder<'a> {
         Ok((tally, self.frames, size))
     }
 
+    /// Hands the processor the records that are due, and the snapshots among them.
+    fn release(&mut self) -> io::Result<()> {
+        let answers = Vec::from_iter(self.snapshots.iter().flat_map(Receiver::try_iter));
+        for answer in answers {
+            match answer {
+                Answer::Taken(it) if self.stopped_at.is_some_and(|stop| it.time.end >= stop) => {}
+                Answer::Taken(snapshot) => self.processor.add_snapshot(snapshot),
+                Answer::Refused(pid, error) => self.note_unreadable_waits(pid, &error)?,
+            }
+        }
+        (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
+        // In a freeze no later record comes to show that a wait went on.
+        let released = self.order.released_before(self.drained_at);
+        self.processor.take_snapshots_before(released)
+    }
+
+    fn start_snapshots(&mut self) -> io::Result<()> {
+        let size = self.setup.snapshot_size();
+        self.snapshots = size.map(|it| self.drain.take_snapshots(it)).transpose()?;
+        Ok(())
+    }
+
+    /// Names the first such process only.
+    fn note_unreadable_waits(&mut self, pid: u32, error: &io::Error) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_unreadable_waits, true) {
+            return Ok(());
+        }
+        let note = scheduling::unreadable_waits(pid, error);
+        let others = (self.setup.scheduling.as_ref()).and_then(|it| it.missing.as_deref());
+        let missing = format!("{note}\n{}", others.unwrap_or_default());
+        self.processor.writer().set_meta("offcpu_missing", &missing)
+    }
+
     /// Whatever the kernel refuses here costs the states, and never the recording.
     fn add_thread_states(&mut self) -> io::Result<()> {
         let added = self.setup.add_scheduling();
+        let added = added.and_then(|()| self.start_snapshots().context(NO_THREAD));
         if added.is_ok() {
             header::add_thread_states(self.processor.writer(), self.plan, &self.setup)?;
             self.processor.expect_events(&self.setup)?;

@@ -54,7 +54,7 @@ fn thread_states_work_and_say_what_they_lack() {
     let mut record = lab.unprivileged("./frameperf record --trace-offcpu -g ./kernel_work 0 40 0");
     let said = Running::start(&mut record).finish();
     assert!(
-        said.contains("where waits began") && said.contains("as root"),
+        said.contains("where most short waits began") && said.contains("as root"),
         "{said}"
     );
     let mut waits = 0;

@@ -7,9 +7,11 @@ use frameperf_perfdata::{Attr, Record, sample_type as field};
 use crate::kernel::ring::RingRecord;
 
 pub(super) const RECORD_LOST: u32 = 2;
+pub(super) const RECORD_EXIT: u32 = 4;
 pub(super) const RECORD_SAMPLE: u32 = 9;
+pub(super) const RECORD_SWITCH: u32 = 14;
 /// Of a recorded thread, and of a whole CPU.
-pub(super) const SWITCH_RECORDS: [u32; 2] = [14, 15];
+pub(super) const SWITCH_RECORDS: [u32; 2] = [RECORD_SWITCH, 15];
 
 /// Where a record is in its batch.
 #[derive(Clone, Copy)]

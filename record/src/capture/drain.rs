@@ -4,12 +4,14 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::ops::Range;
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::batch::{Batch, Gap, RECORD_LOST, RECORD_SAMPLE, SAMPLE_ID};
+use super::blocked::{BlockedThreads, Thread};
 use super::gaps::GapFinder;
+use super::snapshots::{self, Answer};
 use crate::kernel::ring::{Ring, RingRecord};
 use crate::kernel::rings::CpuRings;
 use crate::kernel::sources::{Source, Sources};
@@ -36,6 +38,8 @@ struct Shared {
     is_hurried: AtomicBool,
     /// A wake-up costs as much as unwinding a few samples, so it is spared where the rings last.
     wakes_for_samples: AtomicBool,
+    /// Set once the stacks of blocked threads are wanted.
+    snapshots: OnceLock<SyncSender<Vec<Thread>>>,
 }
 
 pub struct Drain {
@@ -66,6 +70,7 @@ impl Drain {
             sources,
             counted_events,
             batch: Batch::default(),
+            blocked: BlockedThreads::default(),
         };
         let thread = std::thread::Builder::new().name("drain".into());
         thread.spawn(move || copier.run(rings, &woken))?;
@@ -100,6 +105,14 @@ impl Drain {
         self.wake();
     }
 
+    /// From now on, has up to `stack_size` bytes copied from the stacks of blocked threads.
+    pub fn take_snapshots(&self, stack_size: usize) -> io::Result<Receiver<Answer>> {
+        let (requests, answers) = snapshots::start(stack_size)?;
+        self.shared.snapshots.get_or_init(|| requests);
+        self.wake();
+        Ok(answers)
+    }
+
     /// While hurried, a batch comes every millisecond.
     pub fn set_hurried(&self, is_hurried: bool) {
         if !self.shared.is_hurried.swap(is_hurried, Ordering::AcqRel) && is_hurried {
@@ -131,6 +144,7 @@ struct Copier {
     sources: Sources,
     counted_events: usize,
     batch: Batch,
+    blocked: BlockedThreads,
 }
 
 impl Copier {
@@ -155,6 +169,7 @@ impl Copier {
             for (it, [_, finder]) in rings.iter_mut().zip(&mut finders) {
                 self.read(&mut it.side, it.cpu, true, finder);
             }
+            let next_round = self.ask_for_snapshots();
             let interval = match self.shared.is_hurried.load(Ordering::Acquire) {
                 true => Duration::ZERO,
                 false => BATCH_INTERVAL,
@@ -170,12 +185,27 @@ impl Copier {
             let waited = Duration::from_nanos(now - sent_at);
             let wakes_for_samples = self.shared.wakes_for_samples.load(Ordering::Acquire);
             let poller = &mut pollers[usize::from(wakes_for_samples)];
-            poller.wait(interval.saturating_sub(waited) + Duration::from_millis(1));
+            let next_batch = interval.saturating_sub(waited) + Duration::from_millis(1);
+            poller.wait(next_round.map_or(next_batch, |it| it.min(next_batch)));
             if poller.is_first_ready() {
                 // The byte has done its work by waking us.
                 let _ = woken.read(&mut [0]);
             }
         }
+    }
+
+    /// Returns how soon to do so again, if snapshots are wanted.
+    fn ask_for_snapshots(&mut self) -> Option<Duration> {
+        let (requests, now) = (self.shared.snapshots.get()?, sys::monotonic_time());
+        // A poll lasts whole milliseconds, so a shorter rest could not be waited for.
+        if self.blocked.time_to_next_round(now) < Duration::from_millis(1) {
+            let chosen = self.blocked.choose(now);
+            if !chosen.is_empty() {
+                // If the other thread is far behind, these waits go without their stacks.
+                let _ = requests.try_send(chosen);
+            }
+        }
+        Some(self.blocked.time_to_next_round(now))
     }
 
     fn read(&mut self, ring: &mut Ring, cpu: u32, is_in_side_ring: bool, finder: &mut GapFinder) {
@@ -189,7 +219,11 @@ impl Copier {
                 });
             }
         };
+        let follows_waits = self.shared.snapshots.get().is_some();
         ring.drain(|record| {
+            if follows_waits {
+                self.blocked.see(record);
+            }
             let is_kept = self.take(record, is_in_side_ring);
             note(&mut self.batch, finder.see(record, is_kept), finder);
         });

@@ -90,6 +90,13 @@ impl Order {
         Ok(())
     }
 
+    /// The time on the monotonic clock before which all records were released, given that the
+    /// last batch was read at `drained_at`.
+    pub fn released_before(&self, drained_at: u64) -> u64 {
+        let unreleased = self.pending.first().map_or(u64::MAX, |it| it.1.time);
+        unreleased.min(drained_at.saturating_sub(SLACK_NS))
+    }
+
     /// A batch whose records have all been released.
     pub fn take_spent(&mut self) -> Option<Batch> {
         if self.held.front()?.unreleased > 0 {

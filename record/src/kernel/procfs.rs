@@ -1,7 +1,8 @@
 //! What `/proc` tells of running processes. One that has ended simply has nothing.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use frameperf_perfdata::{CpuMode, FileId, Mmap};
@@ -50,6 +51,33 @@ pub fn is_process_running(pid: u32) -> bool {
 /// False for a set-user-ID program, which the kernel has also taken our events from.
 pub fn may_inspect(pid: u32) -> bool {
     fs::File::open(format!("/proc/{pid}/maps")).is_ok()
+}
+
+/// False for a thread that is far into its exit. Anyone may ask.
+pub fn has_memory(pid: u32, tid: u32) -> bool {
+    fs::read(format!("/proc/{pid}/task/{tid}/statm")).is_ok_and(|it| !it.starts_with(b"0 "))
+}
+
+/// Where a thread entered the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub sp: u64,
+    pub ip: u64,
+}
+
+/// Reads a thread's `syscall` file. `None` if the thread runs, or waits for a CPU.
+pub fn blocked_at(file: &fs::File) -> io::Result<Option<Place>> {
+    let mut line = [0; 256];
+    let len = file.read_at(&mut line, 0)?;
+    Ok(parse_place(&line[..len]))
+}
+
+/// The two come last, after a system call's number and arguments, or after -1 in a page fault.
+fn parse_place(line: &[u8]) -> Option<Place> {
+    let mut words = str::from_utf8(line).ok()?.split_ascii_whitespace();
+    let mut last = || u64::from_str_radix(words.next_back()?.strip_prefix("0x")?, 16).ok();
+    let (ip, sp) = (last()?, last()?);
+    (ip != 0).then_some(Place { sp, ip })
 }
 
 pub fn session_of(pid: u32) -> Option<u32> {
@@ -200,6 +228,18 @@ fn numbers_in(folder: &str) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_blocked_thread_has_a_place() {
+        let place = Some(Place { sp: 0x7f, ip: 0xa0 });
+        assert_eq!(
+            parse_place(b"230 0x0 0x0 0x1 0x2 0x3 0x4 0x7f 0xa0\n"),
+            place
+        );
+        assert_eq!(parse_place(b"-1 0x7f 0xa0\n"), place);
+        assert_eq!(parse_place(b"running\n"), None);
+        assert_eq!(parse_place(b"-1 0x0 0x0\n"), None);
+    }
 
     #[test]
     fn paths_keep_their_spaces_and_bytes() {

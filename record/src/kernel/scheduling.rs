@@ -1,5 +1,7 @@
 //! The events behind thread states: as much of the scheduler's work as this user may see.
 
+use std::{fs, io};
+
 use anyhow::{Result, bail};
 use frameperf_perfdata::{Attr, AttrFlag, sample_type as field};
 
@@ -19,6 +21,8 @@ pub struct Scheduling {
     pub switches: Attr,
     /// Whether every switch of a CPU may be seen, whichever threads it is between.
     pub sees_whole_cpu: bool,
+    /// Whether the recorder must read the stacks of waits itself, since the kernel does not.
+    pub needs_snapshots: bool,
     pub wake_ups: Option<WakeUps>,
     /// Whether simpleperf can read the file as one of its own `--trace-offcpu`.
     pub is_simpleperfs_layout: bool,
@@ -88,8 +92,14 @@ impl Scheduling {
             .and_then(|it| WakeUps::of(it, events.len()));
         events.extend(wakings.filter(|_| wake_ups.is_some()));
 
+        // Only on that clock can a snapshot be placed among the switches.
+        let needs_snapshots = !has_waits && basis.has_monotonic_clock();
+        let unseen_waits = match needs_snapshots {
+            true => "where most short waits began",
+            false => "where waits began",
+        };
         let evidence = [
-            (has_waits, "where waits began"),
+            (has_waits, unseen_waits),
             (wake_ups.is_some(), "who ended waits"),
             (sees_whole_cpu, "which other processes had the CPU"),
         ];
@@ -99,12 +109,28 @@ impl Scheduling {
             first_event,
             switches,
             sees_whole_cpu,
+            needs_snapshots,
             wake_ups,
             is_simpleperfs_layout: events.get(1).is_some_and(|it| it.name == SWITCH),
             missing: (!missing.is_empty())
                 .then(|| format!("not recorded: {missing}; {}", remedy(has_waits))),
         })
     }
+}
+
+/// What is missing if the stacks of a process's blocked threads cannot be read, and how to get it.
+pub fn unreadable_waits(pid: u32, error: &io::Error) -> String {
+    let remedy = match fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope") {
+        Ok(scope) if scope.trim() == "1" => {
+            "record as root, or after `sudo sysctl kernel.yama.ptrace_scope=0`"
+        }
+        _ if settings::is_android() => remedy(false),
+        _ => "record as root",
+    };
+    let why = error.kind();
+    format!(
+        "not recorded: where waits began in process {pid}, whose stacks could not be read ({why}); {remedy}"
+    )
 }
 
 fn remedy(has_waits: bool) -> &'static str {

@@ -113,6 +113,16 @@ impl Setup {
         Ok((setup, rings))
     }
 
+    /// How many bytes of a blocked thread's stack to copy. `None` unless that is the recorder's job.
+    pub fn snapshot_size(&self) -> Option<usize> {
+        self.scheduling.as_ref().filter(|it| it.needs_snapshots)?;
+        Some(match self.call_graph {
+            CallGraph::None => 0,
+            CallGraph::Dwarf(Some(size)) => size as usize,
+            CallGraph::Dwarf(None) | CallGraph::FramePointers => LARGEST_STACK_COPY as usize,
+        })
+    }
+
     /// Adds the events that tell thread states, without opening any.
     pub fn add_scheduling(&mut self) -> Result<()> {
         let (call_graph, arch, cpus) = (self.call_graph, self.arch, self.cpus());

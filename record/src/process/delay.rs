@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use frameperf_perfdata::{Comm, Mmap, Record, Sample, Words, Writer};
+use frameperf_perfdata::{Comm, Mmap, Record, Sample, WaitStack, Words, Writer};
 
 use super::stacks::{Stack, Stacks};
 use super::tally::Tally;
@@ -19,7 +19,10 @@ pub struct Held {
     record: Record<'static>,
     /// A path, a name, or a sample's raw data, registers and stack copy.
     bytes: [Box<[u8]>; 3],
+    /// A sample's, or that of the wait which a switch began.
     stack: Option<Stack>,
+    /// When a wait's stack was read.
+    seen_at: u64,
     memory: usize,
 }
 
@@ -57,22 +60,22 @@ impl Held {
     }
 
     fn new(event: usize, record: Record<'static>, bytes: [&[u8]; 3], stack: Option<Stack>) -> Held {
-        // A joinable stack is there a second time, with its stack pointers.
-        let words = stack.as_ref().map_or(0, |it| {
-            it.words.capacity() * if it.joinable.is_some() { 3 } else { 1 }
-        });
+        let stack_memory = stack.as_ref().map_or(0, memory_of);
         Held {
             event,
             record,
-            memory: size_of::<Held>() + 8 * words + bytes.iter().map(|it| it.len()).sum::<usize>(),
+            memory: size_of::<Held>()
+                + stack_memory
+                + bytes.iter().map(|it| it.len()).sum::<usize>(),
             bytes: bytes.map(Box::from),
             stack,
+            seen_at: 0,
         }
     }
 
     pub fn join_late(&mut self, stacks: &mut Stacks) {
-        if let (Record::Sample(sample), Some(stack)) = (&self.record, &mut self.stack) {
-            stacks.join_late(&sample.stamp, stack);
+        if let (Some(stamp), Some(stack)) = (self.record.stamp(), &mut self.stack) {
+            stacks.join_late(stamp, stack);
         }
     }
 
@@ -94,6 +97,15 @@ impl Held {
         if let Record::Sample(sample) = &mut record {
             sample.period = sample.period.saturating_mul(weight);
             tally.count(self.event, sample.status);
+        }
+        if let (Record::Switch(switch), Some(stack)) = (&record, &self.stack) {
+            writer.add_wait_stack(WaitStack {
+                tid: switch.stamp.tid,
+                since: switch.stamp.time,
+                seen_at: self.seen_at,
+                addresses: &stack.words,
+                status: stack.status,
+            });
         }
         writer.write(self.event, &record)
     }
@@ -123,6 +135,11 @@ impl Held {
     }
 }
 
+fn memory_of(stack: &Stack) -> usize {
+    // A joinable stack is there a second time, with its stack pointers.
+    8 * stack.words.capacity() * if stack.joinable.is_some() { 3 } else { 1 }
+}
+
 #[derive(Default)]
 pub struct Delay {
     queue: VecDeque<Held>,
@@ -138,6 +155,24 @@ impl Delay {
             self.joinable_within = self.queue.len() + 1;
         }
         self.queue.push_back(held);
+    }
+
+    /// Gives `stack` to the switch with which a thread blocked at `since`, unless that has left.
+    /// The two then stay together, whatever `--keep` decides.
+    pub fn place_wait(&mut self, tid: u32, since: u64, seen_at: u64, stack: Stack) {
+        let after = self.queue.partition_point(|held| held.time() <= since);
+        let is_its_start = |held: &Held| matches!(held.record, Record::Switch(it) if it.stamp.tid == tid && it.is_out && it.other.is_none());
+        let earlier = self.queue.range_mut(..after).enumerate().rev();
+        let mut at_that_time = earlier.take_while(|(_, held)| held.time() == since);
+        let Some((index, held)) = at_that_time.find(|(_, held)| is_its_start(held)) else {
+            return;
+        };
+        held.memory += memory_of(&stack);
+        self.memory += memory_of(&stack);
+        (held.stack, held.seen_at) = (Some(stack), seen_at);
+        if held.is_joinable() {
+            self.joinable_within = self.joinable_within.max(index + 1);
+        }
     }
 
     pub fn pop(&mut self) -> Option<Held> {

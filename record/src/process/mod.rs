@@ -13,6 +13,7 @@ mod hits;
 mod image;
 mod jit;
 mod kernel_names;
+mod open_waits;
 mod outsiders;
 mod processor;
 mod programs;

@@ -1,5 +1,6 @@
 //! Routes each record: past the filters for repeats and strangers, to the programs and the file.
 
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -8,12 +9,13 @@ use frameperf_perfdata::{AttrFlag, Record, Stamp, Writer};
 
 use super::delay::Held;
 use super::duplicates::Duplicates;
+use super::open_waits::OpenWaits;
 use super::outsiders::Outsiders;
 use super::programs::{self, Programs};
 use super::sink::Sink;
 use super::stacks::Stack;
 use super::tally::Tally;
-use crate::capture::{Batch, Entry};
+use crate::capture::{Batch, Entry, Snapshot};
 use crate::kernel::counters::Lost;
 use crate::kernel::setup::Setup;
 use crate::kernel::sources::Sources;
@@ -23,6 +25,9 @@ pub struct Processor {
     sources: Sources,
     duplicates: Option<Duplicates>,
     outsiders: Outsiders,
+    open_waits: OpenWaits,
+    /// In time order. Each waits for the records up to its end.
+    snapshots: VecDeque<Snapshot>,
     programs: Programs,
     sink: Sink,
 }
@@ -35,6 +40,8 @@ impl Processor {
             sources: setup.sources.share(),
             duplicates: None,
             outsiders: Outsiders::new(setup.sources.share()),
+            open_waits: OpenWaits::default(),
+            snapshots: VecDeque::new(),
             programs: Programs::new(plan, setup)?,
             sink,
         })
@@ -90,6 +97,7 @@ impl Processor {
             let line = format!("{} {} {}\n", gap.time.start, gap.time.end, gap.cpu);
             if gap.hides_switches {
                 self.sink.tally.switch_gaps += 1;
+                self.open_waits.lose_until(gap.time.end);
                 (self.writer()).add_attachment("switch_gaps", line.as_bytes())?;
             }
             if !gap.is_in_side_ring {
@@ -99,7 +107,25 @@ impl Processor {
         Ok(())
     }
 
+    pub fn add_snapshot(&mut self, snapshot: Snapshot) {
+        self.snapshots.push_back(snapshot);
+    }
+
+    /// Gives waits their stacks. All records from before `time` must have been taken.
+    pub fn take_snapshots_before(&mut self, time: u64) -> io::Result<()> {
+        while self.snapshots.front().is_some_and(|it| it.time.end < time)
+            && let Some(snapshot) = self.snapshots.pop_front()
+        {
+            if let Some(since) = self.open_waits.claim(snapshot.tid, &snapshot.time) {
+                self.sink.now = self.sink.now.max(snapshot.time.end);
+                (self.programs).take_snapshot(&snapshot, since, &mut self.sink)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn take(&mut self, entry: &Entry, bytes: &[u8]) -> io::Result<()> {
+        self.take_snapshots_before(entry.time)?;
         let (event, sink) = (usize::from(entry.event), &mut self.sink);
         let attr = self.sources.attr(event);
         let Ok(mut record) = Record::parse(attr, bytes) else {
@@ -178,6 +204,7 @@ impl Processor {
             Record::Throttle { .. } => self.sink.tally.stats.throttles += 1,
             _ => {}
         }
+        self.open_waits.follow(&record);
         self.programs.follow(record, &mut self.sink)
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use frameperf_perfdata::{Attr, Comm, Mmap, Record, Sample, Stamp};
+use frameperf_perfdata::{Attr, Comm, CpuMode, Mmap, Record, Sample, Stamp};
 
 use super::art::{Art, Finding};
 use super::delay::Held;
@@ -14,7 +14,8 @@ use super::image::Image;
 use super::jit::Jit;
 use super::sink::Sink;
 use super::stacks::{Stack, StackOptions, Stacks};
-use super::system::System;
+use super::system::{Space, System};
+use crate::capture::Snapshot;
 use crate::kernel::procfs;
 use crate::kernel::setup::Setup;
 use crate::libraries::map_name;
@@ -152,13 +153,8 @@ impl Programs {
         is_shortened: bool,
         sink: &mut Sink,
     ) -> io::Result<()> {
-        let Stamp { pid, tid, .. } = sample.stamp;
-        if self.system.needs_announcing(pid) {
-            self.announce(pid, sink)?;
-        }
-        if !self.system.has_thread(pid, tid) {
-            self.announce_thread(pid, tid, sink);
-        }
+        let pid = sample.stamp.pid;
+        self.get_to_know(sample.stamp, sink)?;
         sink.tally.stats.shortened_stacks += u64::from(is_shortened);
         let space = self.system.space(pid);
         let sample = match self.stacks.user_ip(attr, &sample) {
@@ -167,19 +163,51 @@ impl Programs {
             }
             _ => sample,
         };
-        let stack = self.stack_of(attr, &sample, is_shortened, sink)?;
+        let unwind =
+            |stacks: &mut Stacks, space: &Space| stacks.of(attr, &sample, space, is_shortened);
+        let stack = self.stack_of(&sample, unwind, sink)?;
         self.hits
             .note(&sample, &stack.words, self.system.space(pid));
         (sink.delay).push(Held::sample(event, sample, stack, self.stacks.keeps_raw()));
         Ok(())
     }
 
+    /// Gives the snapshot's stack to the switch with which its thread blocked at `since`.
+    pub fn take_snapshot(
+        &mut self,
+        snapshot: &Snapshot,
+        since: u64,
+        sink: &mut Sink,
+    ) -> io::Result<()> {
+        let sample = Sample {
+            stamp: sink.stamp(snapshot.pid, snapshot.tid),
+            mode: CpuMode::User,
+            ip: snapshot.place.ip,
+            ..Sample::default()
+        };
+        self.get_to_know(sample.stamp, sink)?;
+        let unwind = |stacks: &mut Stacks, space: &Space| stacks.of_snapshot(snapshot, space);
+        let stack = self.stack_of(&sample, unwind, sink)?;
+        (self.hits).note(&sample, &stack.words, self.system.space(snapshot.pid));
+        (sink.delay).place_wait(snapshot.tid, since, sample.stamp.time, stack);
+        Ok(())
+    }
+
+    fn get_to_know(&mut self, Stamp { pid, tid, .. }: Stamp, sink: &mut Sink) -> io::Result<()> {
+        if self.system.needs_announcing(pid) {
+            self.announce(pid, sink)?;
+        }
+        if !self.system.has_thread(pid, tid) {
+            self.announce_thread(pid, tid, sink);
+        }
+        Ok(())
+    }
+
     /// Maps the Java code on the stack as it comes to light.
     fn stack_of(
         &mut self,
-        attr: &Attr,
         sample: &Sample,
-        is_shortened: bool,
+        unwind: impl Fn(&mut Stacks, &Space) -> Stack,
         sink: &mut Sink,
     ) -> io::Result<Stack> {
         let (stamp, mut unwinds) = (sample.stamp, 0);
@@ -191,7 +219,7 @@ impl Programs {
                 self.place(cover, image, sink);
             }
             let space = self.system.space(stamp.pid);
-            let stack = self.stacks.of(attr, sample, space, is_shortened);
+            let stack = unwind(&mut self.stacks, space);
             let addresses = std::iter::once(sample.ip).chain(stack.words.iter().copied());
             unwinds += 1;
             match (self.art).examine(stamp, addresses, space, &mut sink.writer)? {

@@ -6,6 +6,8 @@ use frameperf_symbols::Arch;
 use frameperf_unwind::{Chain, ChainEnd, Joiner, Registers, Unwinder, into_call};
 
 use super::system::Space;
+use crate::capture::Snapshot;
+use crate::kernel::procfs::Place;
 use crate::kernel::{settings, sys};
 use crate::plan::LARGEST_STACK_COPY;
 
@@ -68,26 +70,51 @@ impl Stacks {
             };
             return stack;
         };
-        let chain = &mut self.chain;
+        self.unwind(&registers, sample.stack, space);
+        if self.chain.end() == ChainEnd::StackEnded && !is_shortened {
+            self.fill_hole(attr, sample, registers.sp());
+        }
+        stack.words.push(context::USER);
+        self.join_onto(stack, sample.stamp.tid, sample.stamp.time)
+    }
+
+    /// The process's part alone, without a context marker.
+    pub fn of_snapshot(&mut self, snapshot: &Snapshot, space: &Space) -> Stack {
+        let Place { ip, sp } = snapshot.place;
+        if snapshot.stack.is_empty() {
+            return Stack {
+                words: vec![ip],
+                ..Stack::default()
+            };
+        }
+        // The program may be a 32-bit one.
+        let module = space.find(ip).and_then(|it| it.value.as_ref()?.module());
+        let arch = module.and_then(|it| it.binary().arch());
+        let registers = Registers::from_ip_and_sp(arch.unwrap_or(self.options.arch), ip, sp);
+        self.unwind(&registers, &snapshot.stack, space);
+        self.join_onto(Stack::default(), snapshot.tid, snapshot.time.end)
+    }
+
+    fn unwind(&mut self, registers: &Registers, copy: &[u8], space: &Space) {
         self.unwinder.unwind(
             space,
             |image| image.as_ref()?.module(),
-            &registers,
-            sample.stack,
-            chain,
+            registers,
+            copy,
+            &mut self.chain,
         );
-        let ran_out = chain.end() == ChainEnd::StackEnded;
+    }
+
+    /// Completes the chain that was just unwound, if it can, and appends it to `stack`.
+    fn join_onto(&mut self, mut stack: Stack, tid: u32, time: u64) -> Stack {
+        let chain = &mut self.chain;
         if self.options.join {
-            self.joiner.join(sample.stamp.tid, sample.stamp.time, chain);
+            self.joiner.join(tid, time, chain);
         }
-        stack.words.push(context::USER);
         stack.words.extend(chain.addresses());
         stack.status = status_of(chain.end());
         if self.options.join && chain.end() == ChainEnd::StackEnded {
             stack.joinable = Some(chain.clone());
-        }
-        if ran_out && !is_shortened {
-            self.fill_hole(attr, sample, registers.sp());
         }
         stack
     }

@@ -40,6 +40,7 @@ mod stacks;
 mod symbol_maps;
 mod threads;
 mod traced_schedule;
+mod wait_stacks;
 mod waits;
 
 use std::path::Path;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 
 use frameperf_frames::{ATTACHMENT, Capture, NOTES};
-use frameperf_perfdata::{MergeError, Merger, ProgramStarts, Recording};
+use frameperf_perfdata::{MergeError, Merger, ProgramStarts, Recording, WAIT_STACKS, WaitStacks};
 use frameperf_symbols::{JIT_ATTACHMENT, JitBatch};
 
 use crate::runs::{self, Input, RUNS, later};
@@ -104,6 +104,13 @@ fn moved_attachments<'a>(
             ATTACHMENT | RUNS | "kallsyms" => continue,
             "kept" | "sample_gaps" | "switch_gaps" => with_times(2),
             "cpufreq" => with_times(1),
+            WAIT_STACKS => {
+                let Some(mut stacks) = WaitStacks::parse(bytes) else {
+                    continue;
+                };
+                stacks.shift(shift);
+                stacks.to_bytes()
+            }
             JIT_ATTACHMENT => {
                 let Some(mut batch) = JitBatch::parse(bytes) else {
                     continue;

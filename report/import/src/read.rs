@@ -23,6 +23,7 @@ use crate::replay::Replay;
 use crate::resolve::Resolver;
 use crate::schedule::Scheduler;
 use crate::symbol_maps::SymbolMaps;
+use crate::wait_stacks::{self, SeenWaits};
 use crate::waits::WaitLog;
 use crate::{clock, frames, java, lines, runs, sample_gaps};
 
@@ -45,6 +46,8 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     let rows = &events.rows;
     let symbol_maps = SymbolMaps::of(&recording);
     symbol_maps.all().for_each(|it| replay.follow(&it));
+    let stored_stacks = wait_stacks::stored(&recording);
+    let mut seen_waits = SeenWaits::new(&stored_stacks);
     let mut counters = Counters::default();
     let mut losses = Vec::new();
     let mut sample_set = SampleSet::default();
@@ -58,6 +61,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
             sample_set.add(record);
         }
         if let Some((scheduler, waits)) = &mut scheduler {
+            seen_waits.replay_before(record.time(), scheduler, waits, &mut replay);
             scheduler.follow(event, record, &mut replay);
             waits.follow(event, record, &mut replay);
         }
@@ -77,6 +81,9 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
             }
         }
     })?;
+    if let Some((scheduler, waits)) = &mut scheduler {
+        seen_waits.replay_before(u64::MAX, scheduler, waits, &mut replay);
+    }
 
     let mut profile = replay.finish();
     let mut warnings = reading.warnings;

@@ -90,6 +90,11 @@ impl<'a> Scheduler<'a> {
         });
     }
 
+    /// The sample in this row has the stack of a wait, and the time of its start.
+    pub fn add_wait(&mut self, row: usize) {
+        self.rows.push((row, Role::Wait));
+    }
+
     /// Comes after the last change to any stack, and before the waits leave the samples.
     pub fn finish(mut self, recording: &Recording, runs: &[Run], profile: &mut Profile) {
         let changes = &mut self.schedule.changes;

@@ -19,11 +19,13 @@ struct Begun {
     end: Option<Time>,
 }
 
-/// What a switch record tells of a wait that has no sample.
+/// What a switch record tells of a wait that the kernel did not sample.
 struct Bare {
     stamp: Stamp,
     thread: Id<Thread>,
     is_preempted: bool,
+    /// The sample that has its stack, if the recorder read that while the thread was blocked.
+    seen_in: Option<usize>,
 }
 
 pub struct WaitLog<'a> {
@@ -65,6 +67,7 @@ impl<'a> WaitLog<'a> {
                         stamp,
                         thread,
                         is_preempted,
+                        seen_in: None,
                     }),
                 )
             }
@@ -83,6 +86,15 @@ impl<'a> WaitLog<'a> {
         }
     }
 
+    /// Gives the sample in `row` to a thread's open wait, if that began at `since` and has no stack
+    /// yet. Returns the stamp of its start.
+    pub fn place(&mut self, tid: u32, since: u64, row: usize) -> Option<Stamp> {
+        let bare = self.begun[*self.open.get(&tid)?].bare.as_mut()?;
+        (bare.stamp.time == since && !bare.is_preempted && bare.seen_in.is_none()).then_some(())?;
+        bare.seen_in = Some(row);
+        Some(bare.stamp)
+    }
+
     /// Takes the waits' own samples out of the profile's. Comes after the last change to a stack.
     pub fn finish(self, recording: &Recording, profile: &mut Profile) {
         let work = profile.events.iter().find(|it| it.1.is_work).map(|it| it.0);
@@ -99,6 +111,12 @@ impl<'a> WaitLog<'a> {
         for row in 0..=profile.samples.len() {
             while let Some(Begun { bare, end, .. }) = begun.next_if(|it| it.row <= row) {
                 let leaving = match bare.zip(state_stacks) {
+                    Some((
+                        Bare {
+                            seen_in: Some(row), ..
+                        },
+                        _,
+                    )) => profile.samples.get(row),
                     Some((bare, stacks)) => bare.sample(stacks),
                     None => profile.samples.get(row),
                 };

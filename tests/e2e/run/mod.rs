@@ -4,6 +4,7 @@ mod frame_function;
 mod launchers;
 mod presents;
 mod thread_states;
+mod wait_stacks;
 
 use serde_json::Value;
 
