@@ -31,7 +31,7 @@ pub use samples::{Completeness, Sample, Samples};
 pub use scattered::scattered;
 pub use schedule::{Change, Schedule, Step, Waker};
 pub use states::{Span, State, States};
-pub use table::{Id, Table};
+pub use table::{Id, NumberedMap, Numbering, Table};
 pub use thinning::Thinning;
 pub use thread::Thread;
 pub use waits::{Wait, Waits};

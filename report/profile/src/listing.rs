@@ -52,10 +52,7 @@ impl Listing {
             map: BTreeMap<Address, T>,
             shown: impl Fn(Address) -> Address,
         ) -> BTreeMap<Address, T> {
-            let entries = map.into_iter();
-            entries
-                .map(|(address, value)| (shown(address), value))
-                .collect()
+            BTreeMap::from_iter(map.into_iter().map(|(at, value)| (shown(at), value)))
         }
         Self {
             symbols: moved(self.symbols, &shown),

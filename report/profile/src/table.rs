@@ -1,12 +1,21 @@
 //! Tables indexed by typed ids, so that a thread's id cannot index the functions.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
+use derive_where::derive_where;
+use rustc_hash::FxBuildHasher;
+
+/// Numbers things from 0, in the order of their first use.
+pub type Numbering<T> = indexmap::IndexSet<T, FxBuildHasher>;
+/// The same, with a value for each.
+pub type NumberedMap<K, V> = indexmap::IndexMap<K, V, FxBuildHasher>;
+
 /// A row of a [`Table<T>`]. Counting from one inside keeps an `Option<Id>` at four bytes.
+// A plain `derive` would demand the same traits of `T`.
+#[derive_where(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
 
 impl<T> Id<T> {
@@ -19,41 +28,6 @@ impl<T> Id<T> {
     }
 }
 
-// Deriving these would demand the same traits of `T`.
-impl<T> Clone for Id<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Id<T> {}
-
-impl<T> PartialEq for Id<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl<T> Eq for Id<T> {}
-
-impl<T> PartialOrd for Id<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> Ord for Id<T> {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-
-impl<T> Hash for Id<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
-
 impl<T> fmt::Debug for Id<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "#{}", self.index())
@@ -62,6 +36,7 @@ impl<T> fmt::Debug for Id<T> {
 
 /// Rows that only grow, each known by its [`Id`].
 #[derive(Debug, Clone)]
+#[derive_where(Default)]
 pub struct Table<T>(Vec<T>);
 
 impl<T> Table<T> {
@@ -94,9 +69,9 @@ impl<T> Table<T> {
     }
 }
 
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(Vec::new())
+impl<T> FromIterator<T> for Table<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(rows: I) -> Self {
+        Self(Vec::from_iter(rows))
     }
 }
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use frameperf_frames::Section;
+pub(super) use frameperf_profile::Numbering;
 use frameperf_profile::{Event, Origin, Profile, Sample, Tid, Time};
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::missing::{Correction, KeptFrames, MissingSamples};
 use super::names;
@@ -17,9 +17,6 @@ use crate::select::Selected;
 
 /// How many frames count as the first ones.
 pub(super) const FIRST_FRAMES: usize = 30;
-
-/// Numbers distinct values from 0, in the order in which they were first inserted.
-pub(super) type Numbering<T> = IndexSet<T, FxBuildHasher>;
 
 /// What amounts are divided by.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
