@@ -7,15 +7,17 @@ pub mod perfetto;
 pub mod pprof;
 pub mod studio;
 
-pub(crate) mod numbering;
 pub(crate) mod stretches;
 #[cfg(test)]
 mod tests;
 pub(crate) mod threads;
 
+use std::hash::Hash;
+
 use frameperf_analysis::aggregate::{LabelKeys, Labels};
 use frameperf_analysis::{Quality, Selected};
-use frameperf_profile::{Completeness, Event, Profile};
+use frameperf_profile::{Completeness, Event, Numbering, Profile};
+use itertools::Itertools;
 
 use crate::escape::plain;
 
@@ -37,9 +39,13 @@ pub(super) fn remarks(selected: &Selected) -> Vec<String> {
     lines.extend(quality.warnings());
     lines.extend(profile.timeline.warnings.iter().cloned());
     lines.extend(profile.notes.iter().cloned());
-    let mut seen = rustc_hash::FxHashSet::default();
-    let lines = lines.iter().filter(|line| seen.insert(*line));
-    lines.map(|line| plain(line)).collect()
+    lines.iter().unique().map(|line| plain(line)).collect()
+}
+
+/// The item's number from 1, and whether this is its first use.
+pub(super) fn id_of<T: Hash + Eq>(known: &mut Numbering<T>, item: T) -> (u64, bool) {
+    let (number, is_new) = known.insert_full(item);
+    (number as u64 + 1, is_new)
 }
 
 /// Most formats have only signed integers, and a damaged file can hold any value.

@@ -7,16 +7,23 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Label, Labels};
-use frameperf_profile::{Id, Library, Location, Profile, Stack, Thread, Time};
+use frameperf_profile::{
+    Id, Library, Location, NumberedMap, Numbering, Profile, Stack, Thread, Time,
+};
 use prost::Message;
 
-use super::numbering::Numbering;
-use super::{completeness_name, function_labels, remarks, signed, unit};
+use super::{completeness_name, function_labels, id_of, remarks, signed, unit};
 use crate::escape::plain;
 
 pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let profile = selected.profile;
-    let mut tables = Tables::new(profile);
+    let mut tables = Tables {
+        profile,
+        labels: function_labels(profile),
+        strings: Numbering::from_iter([String::new()]),
+        addresses: Numbering::default(),
+        plain_addresses: vec![None; profile.locations.len()],
+    };
     let mut message = proto::Profile::default();
     for &event in selected.events() {
         let event = &selected.event_table()[event];
@@ -43,9 +50,7 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let mut times = selected.samples().map(|sample| sample.time);
     let first = times.next().unwrap_or(Time::ZERO);
     message.duration_nanos = signed(times.last().unwrap_or(first) - first);
-    let comments = [plain(&profile.cmdline)]
-        .into_iter()
-        .chain(remarks(selected));
+    let comments = itertools::chain([plain(&profile.cmdline)], remarks(selected));
     message.comment = comments.map(|line| tables.string(&line)).collect();
     tables.finish(&mut message);
 
@@ -54,7 +59,7 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     gzip.finish().map(drop)
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct Key {
     stack: Id<Stack>,
     thread: Id<Thread>,
@@ -63,11 +68,10 @@ struct Key {
 }
 
 /// Each key's number of samples and their weight, event after event.
-fn sum_samples(selected: &Selected) -> Vec<(Key, Vec<i64>)> {
+fn sum_samples(selected: &Selected) -> NumberedMap<Key, Vec<i64>> {
     let (profile, events) = (selected.profile, selected.events());
     let frames = &profile.timeline.frames;
-    let mut keys = Numbering::default();
-    let mut sums: Vec<Vec<i64>> = Vec::new();
+    let mut sums: NumberedMap<Key, Vec<i64>> = NumberedMap::default();
     for index in selected.indices() {
         let sample = selected.sample(index);
         let Ok(event) = events.binary_search(&sample.event) else {
@@ -75,20 +79,17 @@ fn sum_samples(selected: &Selected) -> Vec<(Key, Vec<i64>)> {
         };
         let frame = selected.frame_of(index);
         let frame = frame.map(|it| &frames[it]).filter(|it| !it.is_exempt);
-        let row = keys.of(Key {
+        let row = sums.entry(Key {
             stack: sample.stack,
             thread: sample.thread,
             completeness: completeness_name(sample.completeness),
             frame: frame.map(|it| if it.is_janky { "janky" } else { "smooth" }),
         });
-        if row == sums.len() {
-            sums.push(vec![0; 2 * events.len()]);
-        }
-        let values = &mut sums[row][2 * event..];
+        let values = &mut row.or_insert_with(|| vec![0; 2 * events.len()])[2 * event..];
         values[0] += 1;
         values[1] = values[1].saturating_add(signed(sample.weight));
     }
-    keys.items().iter().cloned().zip(sums).collect()
+    sums
 }
 
 struct Tables<'a> {
@@ -101,21 +102,9 @@ struct Tables<'a> {
     plain_addresses: Vec<Option<u64>>,
 }
 
-impl<'a> Tables<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        let mut strings = Numbering::default();
-        strings.of(String::new());
-        Self {
-            profile,
-            labels: function_labels(profile),
-            strings,
-            addresses: Numbering::default(),
-            plain_addresses: vec![None; profile.locations.len()],
-        }
-    }
-
+impl Tables<'_> {
     fn string(&mut self, text: &str) -> i64 {
-        self.strings.of(plain(text)) as i64
+        self.strings.insert_full(plain(text)).0 as i64
     }
 
     fn labels(&mut self, key: &Key) -> Vec<proto::Label> {
@@ -144,14 +133,15 @@ impl<'a> Tables<'a> {
                 inlined.push(location);
             } else if inlined.is_empty() {
                 let known = &mut self.plain_addresses[location.index()];
-                ids.push(*known.get_or_insert_with(|| self.addresses.id_of(vec![location]).0));
+                let new = || id_of(&mut self.addresses, vec![location]).0;
+                ids.push(*known.get_or_insert_with(new));
             } else {
                 inlined.push(location);
-                ids.push(self.addresses.id_of(std::mem::take(&mut inlined)).0);
+                ids.push(id_of(&mut self.addresses, std::mem::take(&mut inlined)).0);
             }
         }
         if !inlined.is_empty() {
-            ids.push(self.addresses.id_of(inlined).0);
+            ids.push(id_of(&mut self.addresses, inlined).0);
         }
         ids
     }
@@ -159,29 +149,29 @@ impl<'a> Tables<'a> {
     fn finish(mut self, message: &mut proto::Profile) {
         let profile = self.profile;
         let (mut libraries, mut functions) = (Numbering::default(), Numbering::default());
-        for (calls, id) in self.addresses.items().iter().zip(1..) {
+        for (calls, id) in self.addresses.iter().zip(1..) {
             let line = |&call: &Id<Location>| {
                 let source = profile.locations[call].line;
                 let function = (self.labels.of(call), source.map(|it| it.file));
                 proto::Line {
-                    function_id: functions.id_of(function).0,
+                    function_id: id_of(&mut functions, function).0,
                     line: source.map_or(0, |it| it.line.into()),
                 }
             };
             message.location.push(proto::Location {
                 id,
-                mapping_id: libraries.id_of(profile.function_at(calls[0]).library).0,
+                mapping_id: id_of(&mut libraries, profile.function_at(calls[0]).library).0,
                 address: profile.locations[calls[0]].address.0,
                 line: calls.iter().map(line).collect(),
             });
         }
-        for (&library, id) in libraries.items().iter().zip(1..) {
+        for (&library, id) in libraries.iter().zip(1..) {
             message.mapping.push(self.mapping(id, library));
         }
-        for (&(label, file), id) in functions.items().iter().zip(1..) {
+        for (&(label, file), id) in functions.iter().zip(1..) {
             message.function.push(self.function(id, label, file));
         }
-        message.string_table = self.strings.items().to_vec();
+        message.string_table = self.strings.into_iter().collect();
     }
 
     fn mapping(&mut self, id: u64, library: Id<Library>) -> proto::Mapping {

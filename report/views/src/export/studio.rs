@@ -6,11 +6,13 @@ use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Label, Labels};
-use frameperf_profile::{Completeness, Id, Library, Location, Origin, Profile, Sample, State};
+use frameperf_profile::{
+    Completeness, Id, Library, Location, NumberedMap, Numbering, Origin, Profile, Sample, State,
+};
+use itertools::Itertools;
 use prost::Message;
 
 use super::function_labels;
-use super::numbering::Numbering;
 use super::stretches::Stretches;
 use super::threads::Roster;
 use crate::escape::plain;
@@ -37,7 +39,12 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         trace_offcpu: has_waits,
     }))?;
 
-    let mut files = Files::new(profile);
+    let mut files = Files {
+        profile,
+        labels: function_labels(profile),
+        symbols: NumberedMap::default(),
+        calls: vec![None; profile.locations.len()],
+    };
     let mut threads = BTreeMap::new();
     let switches = has_waits.then(|| switches(selected, &roster));
     let mut switches = switches.into_iter().flatten().peekable();
@@ -67,7 +74,7 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// In time order.
-fn switches(selected: &Selected, roster: &Roster) -> Vec<proto::Switch> {
+fn switches(selected: &Selected, roster: &Roster) -> std::vec::IntoIter<proto::Switch> {
     let states = Stretches::of(selected, roster).states().into_iter();
     let running = states.filter(|(_, span)| span.state == State::Running);
     let edges = running.flat_map(|(_, span)| {
@@ -77,32 +84,19 @@ fn switches(selected: &Selected, roster: &Roster) -> Vec<proto::Switch> {
             thread_id: span.tid.0,
         })
     });
-    let mut edges: Vec<_> = edges.collect();
-    edges.sort_by_key(|edge| edge.time);
-    edges
+    edges.sorted_by_key(|edge| edge.time)
 }
 
 /// The libraries that samples have used so far, each with its used symbols.
 struct Files<'a> {
     profile: &'a Profile,
     labels: Labels,
-    libraries: Numbering<Id<Library>>,
-    symbols: Vec<Numbering<Id<Label>>>,
+    symbols: NumberedMap<Id<Library>, Numbering<Id<Label>>>,
     /// By location.
     calls: Vec<Option<(proto::Call, bool)>>,
 }
 
-impl<'a> Files<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        Self {
-            profile,
-            labels: function_labels(profile),
-            libraries: Numbering::default(),
-            symbols: Vec::new(),
-            calls: vec![None; profile.locations.len()],
-        }
-    }
-
+impl Files<'_> {
     fn sample(&mut self, sample: Sample) -> proto::Sample {
         let mut callchain = Vec::new();
         for location in self.profile.walk(sample.stack) {
@@ -133,15 +127,13 @@ impl<'a> Files<'a> {
     fn call(&mut self, location: Id<Location>) -> (proto::Call, bool) {
         let function = self.profile.function_at(location);
         let library = &self.profile.libraries[function.library];
-        let file = self.libraries.of(function.library);
-        if file == self.symbols.len() {
-            self.symbols.push(Numbering::default());
-        }
+        let file = self.symbols.entry(function.library);
+        let (file_id, symbols) = (file.index() as u32, file.or_default());
         let label = Some(self.labels.of(location)).filter(|_| function.is_resolved);
         let call = proto::Call {
             vaddr_in_file: self.profile.locations[location].address.0,
-            file_id: file as u32,
-            symbol_id: label.map_or(NO_SYMBOL, |label| self.symbols[file].of(label) as i32),
+            file_id,
+            symbol_id: label.map_or(NO_SYMBOL, |label| symbols.insert_full(label).0 as i32),
             execution_type: (library.origin == Origin::Jit).then_some(proto::JIT_METHOD),
         };
         let starts_thread = library.file_name() == "libc.so"
@@ -150,22 +142,23 @@ impl<'a> Files<'a> {
     }
 
     fn records(&self) -> impl Iterator<Item = proto::File> + '_ {
-        let libraries = self.libraries.items().iter().zip(&self.symbols);
-        libraries.zip(0..).map(|((&library, symbols), id)| {
-            let locations = symbols.items().iter().map(|&it| self.labels.location(it));
-            let functions = locations.map(|location| self.profile.function_at(location));
-            let names = functions.map(|function| {
-                let raw_name = frameperf_symbols::printable(function.raw_name());
-                (plain(function.name()), raw_name.into_owned())
-            });
-            let (symbol, mangled_symbol) = names.unzip();
-            proto::File {
-                id,
-                path: plain(&self.profile.libraries[library].path),
-                symbol,
-                mangled_symbol,
-            }
-        })
+        self.symbols
+            .iter()
+            .zip(0..)
+            .map(|((&library, symbols), id)| {
+                let names = symbols.iter().map(|&label| {
+                    let function = self.profile.function_at(self.labels.location(label));
+                    let raw_name = frameperf_symbols::printable(function.raw_name());
+                    (plain(function.name()), raw_name.into_owned())
+                });
+                let (symbol, mangled_symbol) = names.unzip();
+                proto::File {
+                    id,
+                    path: plain(&self.profile.libraries[library].path),
+                    symbol,
+                    mangled_symbol,
+                }
+            })
     }
 }
 

@@ -2,14 +2,13 @@
 
 use frameperf_analysis::aggregate::{Label, Labels};
 use frameperf_analysis::{Quality, Selected};
-use frameperf_profile::{Function, Id, Origin, Profile, Stack, Thread, Waker};
+use frameperf_profile::{Function, Id, Numbering, Origin, Profile, Stack, Thread, Waker};
 use rusqlite::{Connection, Result, Statement, params};
 
 use crate::escape::plain;
-use crate::export::numbering::Numbering;
 use crate::export::stretches::{Stretches, state_name};
 use crate::export::threads::Roster;
-use crate::export::{completeness_name, function_labels, remarks, signed, unit};
+use crate::export::{completeness_name, function_labels, id_of, remarks, signed, unit};
 
 /// For the joins that are not by a primary key: a range of time within a thread.
 const INDEXES: &str = "
@@ -60,7 +59,7 @@ impl<'a> Filler<'a> {
     }
 
     fn thread_id(&mut self, thread: Id<Thread>) -> i64 {
-        signed(self.threads.id_of(thread).0)
+        signed(id_of(&mut self.threads, thread).0)
     }
 
     fn stack_id(&mut self, stack: Id<Stack>) -> i64 {
@@ -70,7 +69,7 @@ impl<'a> Filler<'a> {
 
     fn function_id(&mut self, stack: Id<Stack>) -> i64 {
         let label = self.labels.of(self.profile.stacks[stack].location);
-        signed(self.functions.id_of(label).0)
+        signed(id_of(&mut self.functions, label).0)
     }
 
     fn samples(&mut self, selected: &Selected) -> Result<()> {
@@ -147,7 +146,7 @@ impl<'a> Filler<'a> {
                 (!frame.is_exempt).then_some(frame.is_janky),
                 frame.is_unfinished,
                 frame.pid.map(|it| it.0),
-                culprit.map(|label| signed(self.functions.id_of(label).0)),
+                culprit.map(|label| signed(id_of(&mut self.functions, label).0)),
                 judged.verdict.map(|kind| kind.name()),
                 judged.cause,
             ])?;
@@ -187,7 +186,7 @@ impl<'a> Filler<'a> {
 
     fn functions(&self) -> Result<()> {
         let mut insert = self.insert("functions", 6)?;
-        for (&label, id) in self.functions.items().iter().zip(1i64..) {
+        for (&label, id) in self.functions.iter().zip(1i64..) {
             let function = self.profile.function_at(self.labels.location(label));
             let library = &self.profile.libraries[function.library];
             let symbol = || frameperf_symbols::printable(function.raw_name());
@@ -211,7 +210,7 @@ impl<'a> Filler<'a> {
 
     fn threads(&self, roster: &Roster) -> Result<()> {
         let mut insert = self.insert("threads", 5)?;
-        for (&thread, id) in self.threads.items().iter().zip(1i64..) {
+        for (&thread, id) in self.threads.iter().zip(1i64..) {
             let thread = roster.get(thread);
             let (name, process) = (plain(&thread.name), plain(&thread.process_name));
             insert.execute(params![id, name, thread.tid.0, process, thread.pid.0])?;
@@ -223,13 +222,8 @@ impl<'a> Filler<'a> {
         let mut insert = self.insert("events", 4)?;
         for &id in selected.events() {
             let event = &selected.event_table()[id];
-            let name = plain(&event.name);
-            insert.execute(params![
-                row_id(id),
-                name,
-                unit(event),
-                event.includes_off_cpu
-            ])?;
+            let (name, unit) = (plain(&event.name), unit(event));
+            insert.execute(params![row_id(id), name, unit, event.includes_off_cpu])?;
         }
         Ok(())
     }

@@ -88,8 +88,7 @@ impl Database {
         let mut statements = Batch::new(&self.0, sql);
         let mut is_first = true;
         while let Some(mut statement) = statements.next().map_err(Error::query)? {
-            let columns = statement.column_names().map(str::to_owned);
-            let columns: Vec<String> = columns.collect();
+            let columns = Vec::from_iter(statement.column_names().map(str::to_owned));
             let width = columns.len();
             let mut rows = statement.query([]).map_err(Error::query)?;
             // Most errors come with the first row, and should leave no heading behind.

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use itertools::Itertools;
 use rusqlite::types::ValueRef;
 use unicode_width::UnicodeWidthStr;
 
@@ -62,10 +63,9 @@ impl<'a> Printer<'a> {
                 Ok(())
             }
             Layout::Csv => {
-                let row: Vec<_> = cells.iter().map(|&it| render(it, "", csv_text)).collect();
+                let line = cells.iter().map(|&it| render(it, "", csv_text)).join(",");
                 // Readers skip an empty line, which a single NULL would give.
-                let line = Some(row.join(",")).filter(|line| !line.is_empty());
-                writeln!(self.out, "{}", line.as_deref().unwrap_or("\"\""))
+                writeln!(self.out, "{}", if line.is_empty() { "\"\"" } else { &line })
             }
             Layout::Json => {
                 let fields = self.columns.iter().zip(cells).map(|(name, &cell)| {
@@ -73,8 +73,7 @@ impl<'a> Printer<'a> {
                     let cell = if is_infinite { ValueRef::Null } else { cell };
                     format!("{name}: {}", render(cell, "null", json_text))
                 });
-                let fields: Vec<String> = fields.collect();
-                write!(self.out, "{separator}\n  {{{}}}", fields.join(", "))
+                write!(self.out, "{separator}\n  {{{}}}", fields.format(", "))
             }
         }
     }
@@ -115,10 +114,7 @@ fn render(cell: ValueRef, null: &str, text: fn(&str) -> String) -> String {
         ValueRef::Integer(integer) => integer.to_string(),
         ValueRef::Real(real) => format!("{real:?}"),
         ValueRef::Text(bytes) => text(&String::from_utf8_lossy(bytes)),
-        ValueRef::Blob(bytes) => {
-            let digits: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-            text(&digits.concat())
-        }
+        ValueRef::Blob(bytes) => text(&format!("{:02x}", bytes.iter().format(""))),
     }
 }
 
@@ -139,13 +135,9 @@ fn json_text(text: &str) -> String {
 fn distinct(names: Vec<String>) -> Vec<String> {
     let mut keys: Vec<String> = Vec::new();
     for name in names {
-        let mut key = name.clone();
-        let mut count = 1;
-        while keys.contains(&key) {
-            count += 1;
-            key = format!("{name}:{count}");
-        }
-        keys.push(key);
+        let numbered = (2..).map(|count| format!("{name}:{count}"));
+        let mut choices = std::iter::once(name.clone()).chain(numbered);
+        keys.extend(choices.find(|key| !keys.contains(key)));
     }
     keys
 }

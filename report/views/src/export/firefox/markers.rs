@@ -1,10 +1,8 @@
 //! A thread's frames and sections, as markers that last from a start to an end.
 
 use frameperf_frames::Section;
-use frameperf_profile::Profile;
 use serde::Serialize;
 
-use super::clock::Clock;
 use super::tables::{Category, Tables};
 use crate::escape::plain;
 use crate::export::stretches::Judged;
@@ -104,7 +102,7 @@ struct FrameData {
     verdict: Option<&'static str>,
 }
 
-struct Marker {
+pub struct Marker {
     name: usize,
     category: Category,
     start: f64,
@@ -112,72 +110,61 @@ struct Marker {
     data: Data,
 }
 
-#[derive(Default)]
-pub struct Markers(Vec<Marker>);
-
-impl Markers {
-    pub fn add_frame(
-        &mut self,
-        profile: &Profile,
-        judged: &Judged,
-        clock: Clock,
-        tables: &mut Tables,
-    ) {
-        let frame = judged.frame;
+impl Marker {
+    pub fn of_frame(judged: &Judged, tables: &mut Tables) -> Self {
+        let (frame, functions) = (judged.frame, &tables.profile.functions);
         let data = Data {
-            r#type: if judged.is_janky() {
-                "JankyFrame"
-            } else {
-                "Frame"
+            r#type: match judged.is_janky() {
+                true => "JankyFrame",
+                false => "Frame",
             },
             frame: Some(FrameData {
                 number: frame.number,
                 frame_time: milliseconds(frame.duration()),
                 budget: milliseconds(frame.budget),
                 cause: judged.cause.clone(),
-                culprit: judged.culprit.map(|it| plain(profile.functions[it].name())),
+                culprit: judged.culprit.map(|it| plain(functions[it].name())),
                 verdict: judged.verdict.map(|it| it.name()),
             }),
             unfinished: frame.is_unfinished.then_some("yes"),
         };
-        self.0.push(Marker {
+        Self {
             name: tables.string(judged.name()),
             category: Category::Frames,
-            start: clock.at(frame.start),
-            end: clock.at(frame.end),
+            start: tables.time(frame.start),
+            end: tables.time(frame.end),
             data,
-        });
+        }
     }
 
-    pub fn add_section(&mut self, section: &Section, clock: Clock, tables: &mut Tables) {
-        self.0.push(Marker {
+    pub fn of_section(section: &Section, tables: &mut Tables) -> Self {
+        Self {
             name: tables.string(&section.name),
             category: Category::Sections,
-            start: clock.at(section.start),
-            end: clock.at(section.end),
+            start: tables.time(section.start),
+            end: tables.time(section.end),
             data: Data {
                 r#type: "Section",
                 frame: None,
                 unfinished: section.is_unfinished.then_some("yes"),
             },
-        });
-    }
-
-    pub fn has_frames(&self) -> bool {
-        (self.0.iter()).any(|marker| matches!(marker.category, Category::Frames))
-    }
-
-    pub fn finish(self) -> MarkerTable {
-        let mut all = self.0;
-        all.sort_by(|a, b| a.start.total_cmp(&b.start));
-        MarkerTable {
-            length: all.len(),
-            name: all.iter().map(|it| it.name).collect(),
-            category: all.iter().map(|it| it.category as u8).collect(),
-            start_time: all.iter().map(|it| it.start).collect(),
-            end_time: all.iter().map(|it| it.end).collect(),
-            phase: vec![INTERVAL_PHASE; all.len()],
-            data: all.into_iter().map(|it| it.data).collect(),
         }
+    }
+
+    pub fn is_frame(&self) -> bool {
+        self.data.frame.is_some()
+    }
+}
+
+pub fn table(mut all: Vec<Marker>) -> MarkerTable {
+    all.sort_by(|a, b| a.start.total_cmp(&b.start));
+    MarkerTable {
+        length: all.len(),
+        name: all.iter().map(|it| it.name).collect(),
+        category: all.iter().map(|it| it.category as u8).collect(),
+        start_time: all.iter().map(|it| it.start).collect(),
+        end_time: all.iter().map(|it| it.end).collect(),
+        phase: vec![INTERVAL_PHASE; all.len()],
+        data: all.into_iter().map(|it| it.data).collect(),
     }
 }

@@ -3,7 +3,6 @@
 //! It is written here rather than by `fxprof-processed-profile`, whose weights are 32-bit integers:
 //! those can hold neither a sample's milliseconds nor its cycles.
 
-mod clock;
 mod markers;
 mod tables;
 
@@ -11,11 +10,10 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Id, Thread};
+use frameperf_profile::{Event, Id, Thread};
 use serde::Serialize;
 
-use self::clock::Clock;
-use self::markers::{MarkerTable, Markers, Schema};
+use self::markers::{Marker, MarkerTable, Schema};
 use self::tables::{CategoryStyle, Lib, Shared, Tables};
 use super::remarks;
 use super::stretches::Stretches;
@@ -32,48 +30,38 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let profile = selected.profile;
     let roster = Roster::of(selected);
     let stretches = Stretches::of(selected, &roster);
-    let clock = Clock(profile.sampled_span().start);
-    let event = selected
-        .events()
-        .first()
-        .map(|&it| &selected.event_table()[it]);
+    let event = (selected.events().first()).map(|&it| &selected.event_table()[it]);
     let counts_time = event.is_some_and(|event| event.counts_time);
 
     let mut tables = Tables::new(profile);
     let mut lanes: BTreeMap<Id<Thread>, Lane> = BTreeMap::new();
     for sample in selected.samples() {
         let lane = lanes.entry(roster.latest(sample.thread)).or_default();
-        lane.stacks.push(tables.stack(sample.stack));
-        lane.times.push(clock.at(sample.time));
-        lane.weights.push(match counts_time {
+        lane.samples.stack.push(tables.stack(sample.stack));
+        lane.samples.time.push(tables.time(sample.time));
+        lane.samples.weight.push(match counts_time {
             true => milliseconds(sample.weight),
             false => sample.weight as f64,
         });
     }
     for judged in stretches.frames() {
         let markers = &mut lanes.entry(judged.thread).or_default().markers;
-        markers.add_frame(profile, &judged, clock, &mut tables);
+        markers.push(Marker::of_frame(&judged, &mut tables));
     }
     for (thread, section) in stretches.sections() {
         let markers = &mut lanes.entry(thread).or_default().markers;
-        markers.add_section(section, clock, &mut tables);
+        markers.push(Marker::of_section(section, &mut tables));
     }
 
     let (libs, shared) = tables.finish();
-    let meta = meta(selected, &lanes);
-    let threads = lanes
-        .into_iter()
-        .map(|(thread, lane)| lane.finish(roster.get(thread), counts_time));
-    let threads = threads.collect();
-    serde_json::to_writer(
-        &mut *out,
-        &Document {
-            meta,
-            libs,
-            shared,
-            threads,
-        },
-    )?;
+    let track = |(thread, lane): (_, Lane)| lane.finish(roster.get(thread), counts_time);
+    let document = Document {
+        meta: meta(selected, event, &lanes),
+        libs,
+        shared,
+        threads: lanes.into_iter().map(track).collect(),
+    };
+    serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }
 
@@ -142,7 +130,7 @@ struct Track {
     samples: Samples,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Samples {
     length: usize,
@@ -154,10 +142,8 @@ struct Samples {
 
 #[derive(Default)]
 struct Lane {
-    stacks: Vec<usize>,
-    times: Vec<f64>,
-    weights: Vec<f64>,
-    markers: Markers,
+    samples: Samples,
+    markers: Vec<Marker>,
 }
 
 impl Lane {
@@ -174,29 +160,22 @@ impl Lane {
             register_time: 0,
             unregister_time: (),
             paused_ranges: [],
-            show_markers_in_timeline: self.markers.has_frames(),
-            markers: self.markers.finish(),
+            show_markers_in_timeline: self.markers.iter().any(Marker::is_frame),
+            markers: markers::table(self.markers),
             samples: Samples {
-                length: self.stacks.len(),
-                stack: self.stacks,
-                time: self.times,
-                weight: self.weights,
+                length: self.samples.stack.len(),
                 weight_type: if counts_time { "tracing-ms" } else { "samples" },
+                ..self.samples
             },
         }
     }
 }
 
-fn meta(selected: &Selected, lanes: &BTreeMap<Id<Thread>, Lane>) -> Meta {
+fn meta(selected: &Selected, event: Option<&Event>, lanes: &BTreeMap<Id<Thread>, Lane>) -> Meta {
     let profile = selected.profile;
-    let events = selected.events().iter().take(1);
-    let events: Vec<_> = events
-        .map(|&it| plain(&selected.event_table()[it].name))
-        .collect();
-    let counts = lanes.values().map(|lane| lane.stacks.len());
-    let busiest = counts.enumerate().max_by_key(|&(_, count)| count);
-    let process = busiest.and_then(|(index, _)| {
-        let thread = *lanes.keys().nth(index)?;
+    let events = Vec::from_iter(event.map(|it| plain(&it.name)));
+    let busiest = (lanes.iter().enumerate()).max_by_key(|(_, (_, lane))| lane.samples.stack.len());
+    let process = busiest.and_then(|(_, (&thread, _))| {
         (thread.index() < profile.threads.len()).then(|| &profile.threads[thread].process_name)
     });
     let list = |label, value| Entry {
@@ -233,7 +212,7 @@ fn meta(selected: &Selected, lanes: &BTreeMap<Id<Thread>, Lane>) -> Meta {
 
 /// The median time between two samples of a thread, which sets how wide one is drawn.
 fn usual_interval(lanes: &BTreeMap<Id<Thread>, Lane>) -> f64 {
-    let pairs = lanes.values().flat_map(|lane| lane.times.windows(2));
+    let pairs = lanes.values().flat_map(|lane| lane.samples.time.windows(2));
     let gaps = pairs.map(|pair| pair[1] - pair[0]);
     let mut gaps: Vec<f64> = gaps.filter(|&gap| gap > 0.0).collect();
     if gaps.is_empty() {

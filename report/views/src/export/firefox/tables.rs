@@ -1,12 +1,11 @@
 //! The strings, libraries, functions and stacks that all threads share.
 
 use frameperf_analysis::aggregate::{Label, Labels};
-use frameperf_profile::{Id, Library, Origin, Profile, Stack};
+use frameperf_profile::{Id, Library, Numbering, Origin, Profile, Stack, Time};
 use serde::Serialize;
 
 use crate::escape::plain;
 use crate::export::function_labels;
-use crate::export::numbering::Numbering;
 
 /// In the flame graph's colours. The first grey one is the profiler's default.
 #[derive(Clone, Copy)]
@@ -137,7 +136,8 @@ pub fn categories() -> Vec<CategoryStyle> {
 }
 
 pub struct Tables<'a> {
-    profile: &'a Profile,
+    pub profile: &'a Profile,
+    first_sample: Time,
     labels: Labels,
     strings: Numbering<String>,
     /// Each has one row among the frames too.
@@ -152,6 +152,7 @@ impl<'a> Tables<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         Self {
             profile,
+            first_sample: profile.sampled_span().start,
             labels: function_labels(profile),
             strings: Numbering::default(),
             functions: Numbering::default(),
@@ -160,8 +161,13 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// Milliseconds from the recording's first sample, as `--time` counts seconds.
+    pub fn time(&self, time: Time) -> f64 {
+        time.relative_to(self.first_sample) / 1e6
+    }
+
     pub fn string(&mut self, text: &str) -> usize {
-        self.strings.of(plain(text))
+        self.strings.insert_full(plain(text)).0
     }
 
     /// A stack's row, which follows those of its callers.
@@ -171,8 +177,9 @@ impl<'a> Tables<'a> {
         let unseen = outwards.take_while(|id| self.rows[id.index()].is_none());
         for id in unseen.collect::<Vec<_>>().into_iter().rev() {
             let prefix = stacks[id].parent.and_then(|it| self.rows[it.index()]);
-            let function = self.functions.of(self.labels.of(stacks[id].location));
-            self.rows[id.index()] = Some(self.stacks.of((prefix, function)));
+            let label = self.labels.of(stacks[id].location);
+            let function = self.functions.insert_full(label).0;
+            self.rows[id.index()] = Some(self.stacks.insert_full((prefix, function)).0);
         }
         self.rows[stack.index()].unwrap_or_default()
     }
@@ -182,10 +189,10 @@ impl<'a> Tables<'a> {
         let profile = self.profile;
         let mut libraries = Numbering::default();
         let (mut names, mut resources, mut categories) = (Vec::new(), Vec::new(), Vec::new());
-        for &label in self.functions.items() {
+        for &label in &self.functions {
             let function = profile.function_at(self.labels.location(label));
-            names.push(self.strings.of(plain(function.name())));
-            resources.push(libraries.of(function.library));
+            names.push(self.strings.insert_full(plain(function.name())).0);
+            resources.push(libraries.insert_full(function.library).0);
             categories.push(match profile.libraries[function.library].origin {
                 Origin::App => Category::App,
                 Origin::System => Category::System,
@@ -194,14 +201,12 @@ impl<'a> Tables<'a> {
                 Origin::Unknown => Category::Other,
             } as u8);
         }
-        let libraries = libraries.items().iter().map(|&id| &profile.libraries[id]);
-        let libraries: Vec<&Library> = libraries.collect();
-        let library_names = libraries.iter().map(|it| self.string(it.file_name()));
-        let library_names: Vec<usize> = library_names.collect();
-        let (prefixes, frames): (Vec<_>, Vec<_>) = self.stacks.items().iter().copied().unzip();
+        let libraries = Vec::from_iter(libraries.into_iter().map(|id| &profile.libraries[id]));
+        let library_names = Vec::from_iter(libraries.iter().map(|it| self.string(it.file_name())));
+        let (prefixes, frames): (Vec<_>, Vec<_>) = self.stacks.into_iter().unzip();
         let length = names.len();
         let shared = Shared {
-            string_array: self.strings.items().to_vec(),
+            string_array: self.strings.into_iter().collect(),
             stack_table: StackTable {
                 length: frames.len(),
                 prefix: prefixes,

@@ -4,7 +4,6 @@
 //! The tracks are one sequence of packets, and each event's samples another. Times are the
 //! recording's own, and name no clock.
 
-mod packets;
 pub(super) mod proto;
 mod samples;
 mod tracks;
@@ -13,7 +12,7 @@ use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
 
-use self::packets::{Packets, TRACK_SEQUENCE};
+use self::proto::{Packets, TRACK_SEQUENCE};
 
 pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     let mut packets = Packets {

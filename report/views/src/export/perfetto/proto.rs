@@ -1,7 +1,10 @@
 //! The fields of `perfetto.protos.Trace` that are written. `required` writes a zero too.
 
+use std::io::{self, Write};
+
 use prost::Message;
 
+pub const TRACK_SEQUENCE: u32 = 1;
 pub const STATE_CLEARED: u32 = 1;
 pub const NEEDS_STATE: u32 = 2;
 
@@ -14,6 +17,20 @@ pub const MODE_USER: i32 = 2;
 pub const UNWIND_ERROR_UNKNOWN: i32 = 0;
 pub const UNWIND_ERROR_INVALID_MAP: i32 = 5;
 pub const SW_CPU_CLOCK: i32 = 1;
+
+/// Writes a trace one packet at a time.
+pub struct Packets<'a> {
+    pub out: &'a mut dyn Write,
+    pub buffer: Vec<u8>,
+}
+
+impl Packets<'_> {
+    pub fn put(&mut self, packet: Packet) -> io::Result<()> {
+        self.buffer.clear();
+        (Trace { packet }.encode(&mut self.buffer)).map_err(io::Error::other)?;
+        self.out.write_all(&self.buffer)
+    }
+}
 
 /// Traces that follow each other read as one, so each packet is written as a trace of its own.
 #[derive(Message)]

@@ -3,13 +3,14 @@
 use std::io;
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Completeness, Function, Id, Library, Location, Origin, Profile, Stack};
+use frameperf_profile::{
+    Completeness, Function, Id, Library, Location, Numbering, Origin, Profile, Stack,
+};
 use rustc_hash::FxHashMap;
 
-use super::packets::Packets;
-use super::proto;
+use super::proto::{self, Packets};
 use crate::escape::plain;
-use crate::export::numbering::Numbering;
+use crate::export::id_of;
 
 pub fn write(
     selected: &Selected,
@@ -103,7 +104,7 @@ struct Interner {
 impl Interner {
     /// A stack's id, and what the reader does not know of it yet.
     fn stack(&mut self, profile: &Profile, stack: Id<Stack>) -> (u64, Option<proto::Interned>) {
-        let (iid, is_new) = self.stacks.id_of(stack);
+        let (iid, is_new) = id_of(&mut self.stacks, stack);
         if !is_new {
             return (iid, None);
         }
@@ -115,17 +116,17 @@ impl Interner {
     }
 
     fn frame(&mut self, profile: &Profile, id: Id<Location>) -> u64 {
-        let (iid, is_new) = self.frames.id_of(id);
+        let (iid, is_new) = id_of(&mut self.frames, id);
         if !is_new {
             return iid;
         }
         let (location, function) = (&profile.locations[id], profile.function_at(id));
-        let (function_name_id, is_new) = self.functions.id_of(location.function);
+        let (function_name_id, is_new) = id_of(&mut self.functions, location.function);
         if is_new {
             (self.unsent.function_names).push(text(function_name_id, function.name()));
         }
         let source_path_id = location.line.map(|line| {
-            let (iid, is_new) = self.source_files.id_of(line.file);
+            let (iid, is_new) = id_of(&mut self.source_files, line.file);
             if is_new {
                 (self.unsent.source_paths).push(text(iid, &profile.source_files[line.file]));
             }
@@ -144,14 +145,14 @@ impl Interner {
     }
 
     fn mapping(&mut self, profile: &Profile, id: Id<Library>) -> u64 {
-        let (iid, is_new) = self.libraries.id_of(id);
+        let (iid, is_new) = id_of(&mut self.libraries, id);
         if !is_new {
             return iid;
         }
         let library = &profile.libraries[id];
         let parts = library.path.split('/').filter(|part| !part.is_empty());
         let path_ids = parts.map(|part| {
-            let (iid, is_new) = self.path_parts.id_of(part.to_owned());
+            let (iid, is_new) = id_of(&mut self.path_parts, part.to_owned());
             if is_new {
                 self.unsent.mapping_paths.push(text(iid, part));
             }

@@ -12,8 +12,7 @@ use frameperf_analysis::Selected;
 use frameperf_profile::{Function, Id, Origin, Pid, Profile, Span, Thread, Time, Waker};
 use rustc_hash::FxHashMap;
 
-use super::packets::{Packets, TRACK_SEQUENCE};
-use super::proto;
+use super::proto::{self, Packets, TRACK_SEQUENCE};
 use crate::escape::plain;
 use crate::export::remarks;
 use crate::export::stretches::{Judged, Stretches, state_name};
@@ -23,7 +22,17 @@ pub fn write(selected: &Selected, packets: &mut Packets) -> io::Result<()> {
     let profile = selected.profile;
     let roster = Roster::of(selected);
     let stretches = Stretches::of(selected, &roster);
-    let mut tracks = Tracks::new(&roster, packets)?;
+    packets.put(proto::Packet {
+        sequence_flags: proto::STATE_CLEARED,
+        ..packet()
+    })?;
+    let mut tracks = Tracks {
+        roster: &roster,
+        packets,
+        last_uuid: 0,
+        processes: FxHashMap::default(),
+        threads: FxHashMap::default(),
+    };
     tracks.remarks(selected)?;
     for sample in selected.samples() {
         tracks.thread(roster.latest(sample.thread))?;
@@ -55,17 +64,6 @@ enum Kind {
     Frame,
     Section,
     State,
-}
-
-impl Kind {
-    /// Its slices' category, and its tracks' name.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Frame => ("frame", "Frames"),
-            Self::Section => ("section", "Sections"),
-            Self::State => ("thread_state", "Thread state"),
-        }
-    }
 }
 
 struct Slice {
@@ -143,21 +141,7 @@ struct Tracks<'a, 'p> {
     threads: FxHashMap<Id<Thread>, u64>,
 }
 
-impl<'a, 'p> Tracks<'a, 'p> {
-    fn new(roster: &'a Roster, packets: &'a mut Packets<'p>) -> io::Result<Self> {
-        packets.put(proto::Packet {
-            sequence_flags: proto::STATE_CLEARED,
-            ..packet()
-        })?;
-        Ok(Self {
-            roster,
-            packets,
-            last_uuid: 0,
-            processes: FxHashMap::default(),
-            threads: FxHashMap::default(),
-        })
-    }
-
+impl Tracks<'_, '_> {
     fn remarks(&mut self, selected: &Selected) -> io::Result<()> {
         let track = self.named(None, "frameperf")?;
         let first = selected.samples().next();
@@ -209,21 +193,25 @@ impl<'a, 'p> Tracks<'a, 'p> {
     }
 
     fn slices(&mut self, owner: u64, kind: Kind, mut slices: Vec<Slice>) -> io::Result<()> {
-        let (category, track_name) = kind.names();
+        let (category, track_name) = match kind {
+            Kind::Frame => ("frame", "Frames"),
+            Kind::Section => ("section", "Sections"),
+            Kind::State => ("thread_state", "Thread state"),
+        };
         let nests = kind == Kind::Section;
         slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
         let mut lanes: Vec<Lane> = Vec::new();
         for slice in slices {
             let end = slice.end.max(slice.start);
-            let mut free = None;
-            for (index, lane) in lanes.iter_mut().enumerate() {
+            let mut index = 0;
+            while let Some(lane) = lanes.get_mut(index) {
                 self.close(lane, slice.start)?;
                 if lane.open.last().is_none_or(|&outer| nests && end <= outer) {
-                    free = Some(index);
                     break;
                 }
+                index += 1;
             }
-            if free.is_none() {
+            if index == lanes.len() {
                 let track = if nests && lanes.is_empty() {
                     owner
                 } else {
@@ -232,7 +220,6 @@ impl<'a, 'p> Tracks<'a, 'p> {
                 let open = Vec::new();
                 lanes.push(Lane { track, open });
             }
-            let index = free.unwrap_or(lanes.len() - 1);
             lanes[index].open.push(end);
             let begin = proto::TrackEvent {
                 category: Some(category.to_owned()),
