@@ -37,13 +37,8 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     let labels = Labels::new(profile, &keys);
     let selected = selected.of_leading_event();
     let grouping = options.threads.grouping();
-    let tree = CallTree::new(
-        &selected,
-        selected.indices(),
-        &labels,
-        grouping,
-        Depth::Whole,
-    );
+    let samples = selected.indices().map(|index| (index, None));
+    let tree = CallTree::with_moments(&selected, samples, &labels, grouping, Depth::Whole);
 
     let mut names = vec![String::new(); labels.count()];
     for node in &tree.nodes {

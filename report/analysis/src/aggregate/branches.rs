@@ -3,9 +3,9 @@
 use frameperf_profile::Id;
 
 use super::front::{Front, Part};
+use super::groups::Group;
 use super::labels::{Label, Labels};
-use super::row::Row;
-use super::shape::{Direction, Group};
+use super::rows::{Direction, Row};
 use super::tree::CallTree;
 use super::weight::Weight;
 
@@ -119,8 +119,7 @@ impl<'a> Explorer<'a> {
     /// Weighs every label first, and then gathers the nodes of only those that stay.
     fn split(&mut self, front: Front) -> Fork {
         let mut branches = self.weigh(&front);
-        let mut onward = Weight::default();
-        branches.iter().for_each(|branch| onward += branch.weight);
+        let onward = branches.iter().map(|branch| branch.weight).sum();
 
         let stays = |branch: &Branch| branch.weight.events >= self.min_events;
         if let [only] = &mut branches[..] {
@@ -161,10 +160,8 @@ impl<'a> Explorer<'a> {
                 });
             }
             // Moments get a loop of their own, which most trees skip.
-            let (sum, weight) = (
-                &mut branches[*place as usize].weight,
-                front.weight(index, tree),
-            );
+            let weight = front.weight(index, tree);
+            let sum = &mut branches[*place as usize].weight;
             sum.events = sum.events.saturating_add(weight.events);
             sum.samples += weight.samples;
             self.branch_places.push(*place);

@@ -9,10 +9,10 @@ use frameperf_profile::{Id, Location, Stack};
 use frameperf_symbols::lookup::prefetch;
 use frameperf_symbols::parallel;
 
-use super::buckets::Bucket;
+use super::groups::{Depth, Grouping, buckets};
 use super::labels::{Label, Labels};
-use super::row::Row;
-use super::shape::{Depth, Group};
+use super::rows::{Direction, Row, rows};
+use super::tree::CallTree;
 use super::weight::Weight;
 use crate::select::Selected;
 
@@ -23,13 +23,23 @@ const LANES: usize = u32::BITS as usize;
 /// In place of the lane of a stack that has no more frames.
 const ENDED: u32 = u32::MAX;
 
-/// The groups, which have no nodes, and their rows.
-pub(super) fn sum(
+/// As [`CallTree::with_moments`] and then [`rows`], but faster without a direction or moments:
+/// the tree then has its groups and no nodes.
+pub fn tabulate(
     selected: &Selected,
-    buckets: &[Bucket],
+    samples: impl Iterator<Item = (usize, Option<f64>)>,
     labels: &Labels,
+    grouping: Grouping,
     depth: Depth,
-) -> (Vec<Group>, Vec<Row>) {
+    direction: Option<Direction>,
+) -> (CallTree, Vec<Row>) {
+    let buckets = buckets(selected, samples, grouping);
+    if direction.is_some() || buckets.iter().any(|it| !it.excesses.is_empty()) {
+        let tree = CallTree::grow(selected, buckets, labels, depth, None);
+        let rows = rows(&tree, labels, direction);
+        return (tree, rows);
+    }
+
     // Each part's sums are kept until the end, so there are no more parts than the cores need.
     let samples: usize = buckets.iter().map(|it| it.samples.len()).sum();
     let part_size = SMALLEST_PART.max(samples.div_ceil(parallel::thread_count()));
@@ -42,7 +52,8 @@ pub(super) fn sum(
         |counter, (_, samples)| counter.count(samples),
     );
 
-    let mut groups: Vec<_> = buckets.iter().map(Bucket::empty_group).collect();
+    let mut tree = CallTree::default();
+    tree.groups = buckets.iter().map(|it| it.group.clone()).collect();
     let mut rows: Vec<Row> = Vec::new();
     let mut places = vec![usize::MAX; labels.count()];
     for (&(group, _), sums) in parts.iter().zip(sums) {
@@ -54,10 +65,11 @@ pub(super) fn sum(
             }
             rows[*place].own += own.into();
             rows[*place].total += total.into();
-            groups[group].total += own.into();
+            tree.groups[group].total += own.into();
         }
     }
-    (groups, rows)
+    tree.total = tree.groups.iter().map(|group| group.total).sum();
+    (tree, rows)
 }
 
 #[derive(Default, Clone, Copy)]
@@ -69,9 +81,8 @@ struct Count {
 impl Count {
     #[inline]
     fn add_if(&mut self, counts: bool, events: u64) {
-        self.events = self
-            .events
-            .saturating_add(select_unpredictable(counts, events, 0));
+        let events = select_unpredictable(counts, events, 0);
+        self.events = self.events.saturating_add(events);
         self.samples += u64::from(counts);
     }
 }
@@ -146,11 +157,8 @@ impl<'a> Counter<'a> {
         }
         let take = |label: Id<Label>| {
             let own = std::mem::take(&mut self.own[label.index()]);
-            (
-                label,
-                own,
-                std::mem::take(&mut self.totals[label.index()]).count,
-            )
+            let total = std::mem::take(&mut self.totals[label.index()]);
+            (label, own, total.count)
         };
         reached.into_iter().map(take).collect()
     }

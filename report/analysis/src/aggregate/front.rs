@@ -1,8 +1,7 @@
 //! The nodes of a call tree that one branch stands for.
 
-use super::moments::Moments;
 use super::tree::CallTree;
-use super::weight::Weight;
+use super::weight::{Moments, Weight};
 
 #[derive(Debug, Default, Clone)]
 pub(super) struct Front {

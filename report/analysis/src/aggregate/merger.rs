@@ -6,8 +6,8 @@
 use frameperf_profile::{Id, Stack};
 use frameperf_symbols::lookup::{PairMap, prefetch};
 
+use super::groups::Depth;
 use super::labels::{Label, Labels};
-use super::shape::Depth;
 use crate::select::Selected;
 
 pub(super) const NONE: u32 = u32::MAX;
@@ -149,11 +149,10 @@ impl<'a> Merger<'a> {
                 None => self.by_edge.get_or_insert(edge(parent, label), new),
             };
             if child == new {
-                let size = 1;
                 self.nodes.push(Draft {
                     label,
                     parent,
-                    size,
+                    size: 1,
                 });
             }
             self.by_stack[stack.index()] = self.first + child;

@@ -6,16 +6,13 @@
 //! that nobody looks at costs nothing. [`tabulate`] skips the tree where only the table is wanted.
 
 mod branches;
-mod buckets;
 mod flat;
 mod front;
+mod groups;
 mod labels;
 mod merger;
-mod moments;
 mod names;
-mod row;
 mod rows;
-mod shape;
 mod tree;
 mod weight;
 
@@ -23,10 +20,9 @@ mod weight;
 mod tests;
 
 pub use branches::{Branch, Explorer, Fork};
+pub use flat::tabulate;
+pub use groups::{Depth, Group, Grouping};
 pub use labels::{Label, LabelKeys, Labels};
-pub use moments::Moments;
-pub use row::Row;
-pub use rows::{rows, tabulate};
-pub use shape::{Depth, Direction, Group, Grouping};
+pub use rows::{Direction, Row, rows};
 pub use tree::{CallTree, Node};
-pub use weight::{Weight, percent, share_interval, threshold};
+pub use weight::{Moments, Weight, percent, share_interval, threshold};

@@ -7,14 +7,74 @@
 
 use frameperf_profile::Id;
 
-use super::buckets::buckets;
-use super::flat;
+use super::front::Front;
 use super::labels::{Label, Labels};
-use super::row::Row;
-use super::shape::{Depth, Direction, Grouping};
 use super::tree::CallTree;
 use super::weight::Weight;
-use crate::select::Selected;
+
+/// Which way a tree grows from its first frame.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// To the functions that it calls: `-g caller`.
+    Callees,
+    /// To the functions that call it: `-g callee`.
+    Callers,
+}
+
+/// One label of one group.
+#[derive(Debug, Clone)]
+pub struct Row {
+    /// An index of [`CallTree::groups`].
+    pub group: usize,
+    pub label: Id<Label>,
+    /// The samples taken in it.
+    pub own: Weight,
+    /// The samples that have it anywhere in their stack.
+    pub total: Weight,
+    predecessors: Predecessors,
+    /// The nodes that its tree starts from.
+    pub(super) occurrences: Front,
+}
+
+impl Row {
+    pub(super) fn new(group: usize, label: Id<Label>) -> Self {
+        Self {
+            group,
+            label,
+            own: Weight::default(),
+            total: Weight::default(),
+            predecessors: Predecessors::None,
+            occurrences: Front::default(),
+        }
+    }
+
+    /// Whether it has exactly one predecessor, whose tree therefore shows this row's too.
+    pub fn is_duplicate(&self) -> bool {
+        matches!(self.predecessors, Predecessors::One(_))
+    }
+
+    /// Whether any stack goes on beyond it, in the direction that it was made for.
+    pub fn has_tree(&self) -> bool {
+        !self.occurrences.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Predecessors {
+    None,
+    One(usize),
+    Many,
+}
+
+impl Predecessors {
+    fn add(&mut self, row: usize) {
+        *self = match *self {
+            Self::None => Self::One(row),
+            Self::One(known) if known == row => Self::One(row),
+            _ => Self::Many,
+        };
+    }
+}
 
 /// The rows of a tree, unsorted. With a direction, they are ready for an explorer of it.
 pub fn rows(tree: &CallTree, labels: &Labels, direction: Option<Direction>) -> Vec<Row> {
@@ -40,29 +100,6 @@ pub fn rows(tree: &CallTree, labels: &Labels, direction: Option<Direction>) -> V
         walk.leave_until(None);
     }
     walk.rows
-}
-
-/// As [`CallTree::with_moments`] and then [`rows`], but faster without a direction or moments:
-/// the tree then has its groups and no nodes.
-pub fn tabulate(
-    selected: &Selected,
-    samples: impl Iterator<Item = (usize, Option<f64>)>,
-    labels: &Labels,
-    grouping: Grouping,
-    depth: Depth,
-    direction: Option<Direction>,
-) -> (CallTree, Vec<Row>) {
-    let buckets = buckets(selected, samples, grouping);
-    if direction.is_some() || buckets.iter().any(|it| !it.excesses.is_empty()) {
-        let tree = CallTree::of_buckets(selected, buckets, labels, depth);
-        let rows = rows(&tree, labels, direction);
-        return (tree, rows);
-    }
-    let (groups, rows) = flat::sum(selected, &buckets, labels, depth);
-    let mut tree = CallTree::default();
-    groups.iter().for_each(|group| tree.total += group.total);
-    tree.groups = groups;
-    (tree, rows)
 }
 
 /// A node on the path from a root to the current node.

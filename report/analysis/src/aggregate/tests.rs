@@ -72,8 +72,8 @@ fn by_tree(fixture: &Fixture, direction: Direction) -> BTreeMap<&str, Summary<'_
     };
     let labels = Labels::new(profile, &keys);
     let name = |label| profile.function_at(labels.location(label)).name();
-    let samples = 0..profile.samples.len();
-    let tree = CallTree::new(
+    let samples = (0..profile.samples.len()).map(|index| (index, None));
+    let tree = CallTree::with_moments(
         &Selected::all(profile),
         samples,
         &labels,

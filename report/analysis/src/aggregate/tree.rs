@@ -6,12 +6,10 @@ use std::ops::Range;
 use frameperf_profile::{Id, Stack};
 use frameperf_symbols::lookup::prefetch;
 
-use super::buckets::{Bucket, buckets};
+use super::groups::{Bucket, Depth, Group, Grouping, buckets};
 use super::labels::{Label, Labels};
 use super::merger::{Draft, Merger, NONE};
-use super::moments::Moments;
-use super::shape::{Depth, Group, Grouping};
-use super::weight::Weight;
+use super::weight::{Moments, Weight};
 use crate::select::Selected;
 
 /// How many samples, and how many drafts, have their rows fetched before they are needed.
@@ -52,17 +50,6 @@ pub struct CallTree {
 
 impl CallTree {
     /// Takes samples by their index. They must be of one event, or the sums mean nothing.
-    pub fn new(
-        selected: &Selected,
-        samples: impl Iterator<Item = usize>,
-        labels: &Labels,
-        grouping: Grouping,
-        depth: Depth,
-    ) -> Self {
-        let samples = samples.map(|sample| (sample, None));
-        Self::with_moments(selected, samples, labels, grouping, depth)
-    }
-
     /// Also sums [`Moments`], if the samples come with their excess. Either all do or none.
     pub fn with_moments(
         selected: &Selected,
@@ -71,20 +58,7 @@ impl CallTree {
         grouping: Grouping,
         depth: Depth,
     ) -> Self {
-        Self::of_buckets(
-            selected,
-            buckets(selected, samples, grouping),
-            labels,
-            depth,
-        )
-    }
-
-    pub(super) fn of_buckets(
-        selected: &Selected,
-        buckets: Vec<Bucket>,
-        labels: &Labels,
-        depth: Depth,
-    ) -> Self {
+        let buckets = buckets(selected, samples, grouping);
         Self::grow(selected, buckets, labels, depth, None)
     }
 
@@ -101,7 +75,7 @@ impl CallTree {
         (tree, ends)
     }
 
-    fn grow(
+    pub(super) fn grow(
         selected: &Selected,
         buckets: Vec<Bucket>,
         labels: &Labels,
@@ -127,7 +101,7 @@ impl CallTree {
             tree.groups.push(Group {
                 total,
                 nodes: start..tree.nodes.len(),
-                ..bucket.empty_group()
+                ..bucket.group
             });
         }
         tree
@@ -178,9 +152,7 @@ impl CallTree {
             within(node + self.nodes[node].size as usize)
         })
     }
-}
 
-impl CallTree {
     /// Weighs the last group, whose nodes begin at `start`.
     fn add_weights(
         &mut self,

@@ -1,8 +1,51 @@
-//! What some samples weigh, and shares of that.
+//! What some samples weigh, shares of that, and the sums that say how sure a share is.
 
+use std::iter::Sum;
 use std::ops::{AddAssign, SubAssign};
 
-use super::moments::{Moments, Z_95};
+/// How many standard errors either side of an estimate hold 95% of its distribution.
+const Z_95: f64 = 1.96;
+
+/// Sums over some samples. All are zero in a tree that was made without them.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct Moments {
+    pub event_squares: f64,
+    /// Nanoseconds more in janky frames than in as many smooth ones.
+    pub excess: f64,
+    pub excess_squares: f64,
+}
+
+impl Moments {
+    pub fn of_sample(events: u64, excess: f64) -> Self {
+        Self {
+            event_squares: (events as f64).powi(2),
+            excess,
+            excess_squares: excess.powi(2),
+        }
+    }
+
+    /// Half the width of the excess's 95% interval.
+    pub fn excess_margin(self) -> f64 {
+        Z_95 * self.excess_squares.sqrt()
+    }
+}
+
+impl AddAssign for Moments {
+    fn add_assign(&mut self, other: Self) {
+        self.event_squares += other.event_squares;
+        self.excess += other.excess;
+        self.excess_squares += other.excess_squares;
+    }
+}
+
+// Rounding must not take a sum of squares below zero.
+impl SubAssign for Moments {
+    fn sub_assign(&mut self, other: Self) {
+        self.event_squares = (self.event_squares - other.event_squares).max(0.0);
+        self.excess -= other.excess;
+        self.excess_squares = (self.excess_squares - other.excess_squares).max(0.0);
+    }
+}
 
 /// Some samples, and how many events they stand for.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -40,6 +83,14 @@ impl SubAssign for Weight {
         self.events = self.events.saturating_sub(other.events);
         self.samples -= other.samples;
         self.moments -= other.moments;
+    }
+}
+
+impl Sum for Weight {
+    fn sum<I: Iterator<Item = Self>>(weights: I) -> Self {
+        let mut sum = Self::default();
+        weights.for_each(|weight| sum += weight);
+        sum
     }
 }
 
@@ -85,12 +136,8 @@ pub fn share_interval(part: Weight, whole: Weight) -> Option<(f64, f64)> {
 mod tests {
     use super::*;
 
-    fn weigh(samples: impl IntoIterator<Item = u64>) -> Weight {
-        let mut sum = Weight::default();
-        for events in samples {
-            sum += Weight::of_sample(events, 0.0);
-        }
-        sum
+    fn weigh(samples: Vec<u64>) -> Weight {
+        samples.iter().map(|&it| Weight::of_sample(it, 0.0)).sum()
     }
 
     #[test]
