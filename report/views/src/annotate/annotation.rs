@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Weight;
 use frameperf_profile::{Address, Event, FileLine, Listing, Place};
+use itertools::Itertools;
 
 use super::choice::Candidate;
 use super::shares::{self, Share};
@@ -29,16 +30,21 @@ pub struct SourceText {
     pub lines: Vec<String>,
 }
 
-pub(super) fn text_of<'s>(sources: &'s Sources, line: &FileLine) -> Option<&'s str> {
-    let index = line.number.checked_sub(1)? as usize;
-    Some(sources.get(&line.file)?.lines.get(index)?)
-}
-
 /// `file.c:12  its text`
 pub(super) fn quote(sources: &Sources, line: &FileLine) -> String {
     let name = line.file.rsplit(['/', '\\']).next().unwrap_or_default();
-    let text = text_of(sources, line).unwrap_or_default().trim();
+    let index = (line.number as usize).wrapping_sub(1);
+    let text = sources.get(&line.file).and_then(|it| it.lines.get(index));
+    let text = text.map_or("", |it| it.trim());
     format!("{name}:{}  {text}", line.number)
+}
+
+/// `inlined name, file.c:12  its text`
+pub(super) fn quote_inlined(sources: &Sources, call: &(String, Option<FileLine>)) -> String {
+    match call {
+        (name, Some(line)) => format!("inlined {name}, {}", quote(sources, line)),
+        (name, None) => format!("inlined {name}"),
+    }
 }
 
 pub struct Annotation<'a> {
@@ -56,19 +62,18 @@ pub struct Annotation<'a> {
 impl<'a> Annotation<'a> {
     /// The selection must be the one that `function` was chosen from.
     pub fn new(selected: &'a Selected<'a>, function: Candidate<'a>) -> Self {
-        let profile = selected.profile;
+        let weights = selected
+            .samples()
+            .map(|it| Weight::of_sample(it.weight, 0.0));
         let mut annotation = Self {
-            listing: profile.listing(&function.functions),
+            listing: selected.profile.listing(&function.functions),
             event: &selected.event_table()[selected.events()[0]],
             shares: BTreeMap::new(),
             sum: Share::default(),
-            selected: Weight::default(),
+            selected: weights.sum(),
             out_of_step: 0,
             function,
         };
-        for sample in selected.samples() {
-            annotation.selected += Weight::of_sample(sample.weight, 0.0);
-        }
         for (address, share) in shares::by_address(selected, &annotation.function.functions) {
             let start = annotation.listing.instruction_at(address);
             let start = start.unwrap_or(address);
@@ -107,9 +112,7 @@ impl<'a> Annotation<'a> {
                 self.out_of_step
             ));
         }
-        let mut seen = BTreeSet::new();
-        warnings.retain(|warning| seen.insert(warning.clone()));
-        warnings
+        warnings.into_iter().unique().collect()
     }
 
     pub(super) fn place(&self, address: Address) -> Option<&Place> {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use frameperf_analysis::Selected;
-use frameperf_analysis::aggregate::percent;
+use frameperf_analysis::aggregate::{Weight, percent};
 use frameperf_profile::{Function, Id, Library, Likeness, stem};
+use itertools::Itertools;
 
 /// How alike a misspelt name must be to be offered, from 0 to 1.
 const LEAST_SIMILARITY: f64 = 0.6;
@@ -78,27 +79,25 @@ fn candidates<'a>(selected: &Selected<'a>, is_marked: &[bool]) -> Vec<Candidate<
         (functions.iter()).for_each(|it| group_of[it.index()] = Some(group));
     }
     // For each group: its weight, and its last stack, so that recursion counts once.
-    let mut sums = vec![(None, None); groups.len()];
+    let mut sums = vec![(0_u64, None); groups.len()];
     let stacks = super::shares::by_stack(selected);
-    let total = (stacks.iter()).fold(0u64, |sum, it| sum.saturating_add(it.1.events));
+    let total: Weight = stacks.values().copied().sum();
     for (stack, weight) in stacks {
         let functions = profile.walk(stack).map(|it| profile.locations[it].function);
         for group in functions.filter_map(|it| group_of[it.index()]) {
             let (sum, last) = &mut sums[group];
             if last.replace(stack) != Some(stack) {
-                *sum = Some(weight.events.saturating_add(sum.unwrap_or(0)));
+                *sum = sum.saturating_add(weight.events);
             }
         }
     }
-    let mut sampled: Vec<_> = (groups.into_iter().zip(sums))
-        .filter_map(|(group, (sum, _))| Some((sum?, group)))
-        .collect();
-    sampled.sort_by_key(|(events, _)| Reverse(*events));
-    (sampled.into_iter())
-        .map(|(events, ((name, library), functions))| Candidate {
+    (groups.into_iter().zip(sums))
+        .filter(|(_, (_, last))| last.is_some())
+        .sorted_by_key(|(_, (events, _))| Reverse(*events))
+        .map(|(((name, library), functions), (events, _))| Candidate {
             name,
             library: &profile.libraries[library],
-            percent: percent(events, total),
+            percent: percent(events, total.events),
             functions,
         })
         .collect()

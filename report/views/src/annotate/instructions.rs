@@ -5,7 +5,7 @@ use std::io;
 
 use frameperf_profile::{Address, Place};
 
-use super::annotation::{Annotation, Sources, quote};
+use super::annotation::{Annotation, Sources, quote, quote_inlined};
 use super::table::{Printer, Row};
 use crate::styled::TextOut;
 
@@ -42,8 +42,7 @@ pub fn write(
 
 fn caption(place: &Place, sources: &Sources) -> String {
     match (&place.inlined, &place.line) {
-        (Some((name, Some(line))), _) => format!("inlined {name}, {}", quote(sources, line)),
-        (Some((name, None)), _) => format!("inlined {name}"),
+        (Some(call), _) => quote_inlined(sources, call),
         (None, Some(line)) => quote(sources, line),
         (None, None) => "no line".to_owned(),
     }

@@ -6,7 +6,7 @@ use std::io;
 use frameperf_analysis::aggregate::Weight;
 use frameperf_profile::FileLine;
 
-use super::annotation::{Annotation, Sources, quote};
+use super::annotation::{Annotation, Sources, quote_inlined};
 use super::shares::Share;
 use super::table::{Printer, Row};
 use crate::styled::TextOut;
@@ -84,10 +84,7 @@ fn shown_numbers(lines: &BTreeMap<u32, Line>, length: usize) -> BTreeSet<u32> {
 
 fn row<'a>(line: Option<&Line<'a>>, label: String, text: String, sources: &Sources) -> Row<'a> {
     let inlined = line.into_iter().flat_map(|line| &line.inlined);
-    let inlined = inlined.map(|((name, line), &weight)| match line {
-        Some(line) => (format!("inlined {name}, {}", quote(sources, line)), weight),
-        None => (format!("inlined {name}"), weight),
-    });
+    let inlined = inlined.map(|(call, &weight)| (quote_inlined(sources, call), weight));
     Row {
         caption: None,
         share: line.map(|it| it.share.clone()).unwrap_or_default(),

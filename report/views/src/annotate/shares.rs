@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::Weight;
 use frameperf_profile::{Address, Function, Id, Stack};
+use rustc_hash::FxHashMap;
 
 /// The samples of one address, or of several.
 #[derive(Debug, Default, Clone)]
@@ -27,18 +28,16 @@ impl Share<'_> {
     }
 
     pub fn total(&self) -> Weight {
-        let mut total = self.own;
-        total += self.calls;
-        total
+        [self.own, self.calls].into_iter().sum()
     }
 }
 
-pub fn by_stack(selected: &Selected) -> Vec<(Id<Stack>, Weight)> {
-    let mut weights = rustc_hash::FxHashMap::<_, Weight>::default();
+pub fn by_stack(selected: &Selected) -> FxHashMap<Id<Stack>, Weight> {
+    let mut weights = FxHashMap::<_, Weight>::default();
     for sample in selected.samples() {
         *weights.entry(sample.stack).or_default() += Weight::of_sample(sample.weight, 0.0);
     }
-    weights.into_iter().collect()
+    weights
 }
 
 pub fn by_address<'a>(

@@ -16,7 +16,6 @@ const CONTEXT: usize = 5;
 const MOST_DETAILS: usize = 5;
 const TAB_WIDTH: usize = 4;
 
-#[derive(Default)]
 pub struct Row<'a> {
     /// Stands above the row, and again after a fold.
     pub caption: Option<String>,
@@ -94,9 +93,8 @@ impl Printer {
         let mut parts: Vec<_> = row.inlined.iter().cloned().chain(callees).collect();
         parts.sort_by_key(|(_, weight)| Reverse(weight.events));
         if parts.len() > MOST_DETAILS + 1 && !self.options.full {
-            let mut sum = Weight::default();
             let others = parts.split_off(MOST_DETAILS);
-            others.iter().for_each(|(_, weight)| sum += *weight);
+            let sum = others.iter().map(|(_, weight)| *weight).sum();
             parts.push((format!("{} others (--full)", others.len()), sum));
         }
         let indent = &row.text[..row.text.len() - row.text.trim_start().len()];

@@ -107,22 +107,14 @@ impl<'p> Grower<'p, '_> {
         while let Some((branch, depth)) = pending.pop() {
             let function = self.function(&branch);
             let name = self.profile.functions[function].name();
-            self.add(
-                Subject::Function(function),
-                name.into(),
-                base + depth,
-                branch.weight,
-            );
+            let subject = Subject::Function(function);
+            self.add(subject, name.into(), base + depth, branch.weight);
             let fork = self.explorer.open(&branch);
             if depth < self.max_depth {
                 self.queue(fork, depth + 1, &mut pending);
             } else if !fork.branches.is_empty() {
-                self.add(
-                    Subject::Deeper,
-                    "[deeper frames]".into(),
-                    base + depth + 1,
-                    fork.onward,
-                );
+                let name = "[deeper frames]".into();
+                self.add(Subject::Deeper, name, base + depth + 1, fork.onward);
             }
         }
     }
@@ -130,12 +122,7 @@ impl<'p> Grower<'p, '_> {
     fn queue(&self, mut fork: Fork, depth: usize, pending: &mut Vec<(Branch, usize)>) {
         let functions = &self.profile.functions;
         (fork.branches).sort_by_key(|branch| functions[self.function(branch)].name());
-        pending.extend(
-            fork.branches
-                .into_iter()
-                .rev()
-                .map(|branch| (branch, depth)),
-        );
+        pending.extend(fork.branches.into_iter().rev().map(|it| (it, depth)));
     }
 
     fn function(&self, branch: &Branch) -> Id<Function> {

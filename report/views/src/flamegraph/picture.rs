@@ -224,11 +224,7 @@ impl Picture<'_> {
         for (name, colour) in &self.legend {
             write!(
                 out,
-                r#"<rect x="{x:.0}" width="12" height="12" rx="2" fill="{colour}"/>"#
-            )?;
-            write!(
-                out,
-                r#"<text x="{:.0}" y="10">{}</text>"#,
+                r#"<rect x="{x:.0}" width="12" height="12" rx="2" fill="{colour}"/><text x="{:.0}" y="10">{}</text>"#,
                 x + 17.0,
                 xml(name)
             )?;
@@ -238,9 +234,7 @@ impl Picture<'_> {
     }
 
     fn write_tile(&self, place: &Place, deepest: usize, out: &mut dyn Write) -> io::Result<()> {
-        let &Place {
-            tile, start, end, ..
-        } = place;
+        let (tile, start, end) = (place.tile, place.start, place.end);
         let row = if self.hangs_down {
             tile.depth
         } else {
@@ -282,11 +276,8 @@ impl Picture<'_> {
     }
 }
 
-fn cut<'a>(text: &'a str, mark: &str) -> io::Result<(&'a str, &'a str)> {
-    let missing = || io::Error::other(format!("inferno's SVG lacks the expected `{mark}`"));
-    text.split_once(mark).ok_or_else(missing)
-}
-
 fn between<'a>(text: &'a str, start: &str, end: &str) -> io::Result<&'a str> {
-    Ok(cut(cut(text, start)?.1, end)?.0)
+    let missing = |mark| io::Error::other(format!("inferno's SVG lacks the expected `{mark}`"));
+    let (_, rest) = text.split_once(start).ok_or_else(|| missing(start))?;
+    Ok(rest.split_once(end).ok_or_else(|| missing(end))?.0)
 }

@@ -129,22 +129,20 @@ fn steps<'a>(
     functions: usize,
 ) -> impl Iterator<Item = Step> + 'a {
     let name = |node: usize| by_label[tree.nodes[node].label.index()].unwrap_or_default();
-    tree.groups
-        .iter()
-        .zip(functions as u32..)
-        .flat_map(move |(group, thread)| {
-            let root = Step {
-                caller: None,
-                name: thread,
-                node: None,
-            };
-            let calls = group.nodes.clone().map(move |node| Step {
-                caller: Some(tree.nodes[node].parent().map_or(thread, name)),
-                name: name(node),
-                node: Some(node),
-            });
-            std::iter::once(root).chain(calls)
-        })
+    let groups = tree.groups.iter().zip(functions as u32..);
+    groups.flat_map(move |(group, thread)| {
+        let root = Step {
+            caller: None,
+            name: thread,
+            node: None,
+        };
+        let calls = group.nodes.clone().map(move |node| Step {
+            caller: Some(tree.nodes[node].parent().map_or(thread, name)),
+            name: name(node),
+            node: Some(node),
+        });
+        std::iter::once(root).chain(calls)
+    })
 }
 
 type Ranks = FxHashMap<(Option<u32>, u32), u32>;

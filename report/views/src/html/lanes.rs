@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
-use frameperf_profile::{Id, Pid, Profile, Span, Stack, State, Thread, Tid, Time};
+use frameperf_profile::{Id, Numbering, Pid, Profile, Span, State, Thread, Tid, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -37,8 +37,6 @@ pub struct LaneFacts {
 /// One thread under all its names.
 #[derive(Default)]
 struct Lane<'a> {
-    pid: Pid,
-    tid: Tid,
     last_name: Option<&'a Thread>,
     samples: u64,
     samples_in_frames: u64,
@@ -52,17 +50,17 @@ impl Lanes {
         let profile = selected.profile;
         let mut by_ids: FxHashMap<(Pid, Tid), Lane> = FxHashMap::default();
         for (_, thread) in profile.threads.iter() {
-            lane_for(&mut by_ids, thread.pid, thread.tid).last_name = Some(thread);
+            let lane = by_ids.entry((thread.pid, thread.tid)).or_default();
+            lane.last_name = Some(thread);
         }
         for (index, sample) in selected.indices().zip(selected.samples()) {
             let thread = &profile.threads[sample.thread];
-            let lane = lane_for(&mut by_ids, thread.pid, thread.tid);
-            let is_in_frame = selected.frame_of(index).is_some();
+            let lane = by_ids.entry((thread.pid, thread.tid)).or_default();
             lane.samples += 1;
-            lane.samples_in_frames += u64::from(is_in_frame);
+            lane.samples_in_frames += u64::from(selected.frame_of(index).is_some());
         }
         let section_names = place_sections(selected, span, &mut by_ids);
-        let mut lanes: Vec<_> = by_ids.into_values().collect();
+        let mut lanes: Vec<_> = by_ids.into_iter().collect();
         let states = profile.states();
         let spans_of = |tid| (states.iter()).flat_map(move |it| it.of_thread(tid, span.clone()));
         let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, Time::ALL).is_empty());
@@ -73,38 +71,35 @@ impl Lanes {
                 && selected.selection().keeps_thread(it)
                 && spans_of(it.tid).next().is_some()
         };
-        lanes.retain(|it| {
+        lanes.retain(|(_, it)| {
             it.samples > 0
                 || !it.section_rows.is_empty()
                 || it.last_name.is_some_and(is_waiting_main)
         });
-        lanes.sort_by_key(|it| (Reverse((it.samples_in_frames, it.samples)), it.pid, it.tid));
+        lanes.sort_by_key(|(ids, it)| (Reverse((it.samples_in_frames, it.samples)), *ids));
 
-        let places: FxHashMap<_, _> = lanes.iter().map(|it| (it.pid, it.tid)).zip(0..).collect();
+        let places: FxHashMap<_, _> = lanes.iter().map(|(ids, _)| *ids).zip(0..).collect();
         let place = |it: &Thread| places.get(&(it.pid, it.tid)).copied().unwrap_or(0);
-        let mut codes = StateCodes::new(profile);
+        let mut code_of = state_codes(profile);
         let mut spans = Spans::default();
-        let describe = |lane: &Lane| {
-            let states = spans_of(lane.tid).map(|it| (it.start..it.end, codes.of(&it)));
+        let describe = |((pid, tid), lane): ((Pid, Tid), Lane)| {
+            let states = spans_of(tid).map(|it| (it.start..it.end, code_of(&it)));
             let states = spans.add_row(span.start, states);
             let sections = lane.section_rows.iter();
             let sections = sections.map(|row| spans.add_row(span.start, row.iter().cloned()));
+            let thread = lane.last_name;
             LaneFacts {
-                name: lane
-                    .last_name
-                    .map_or("unnamed".to_owned(), |it| plain(&it.name)),
-                process: lane
-                    .last_name
-                    .map_or(String::new(), |it| plain(&it.process_name)),
-                pid: lane.pid.0,
-                tid: lane.tid.0,
-                is_sampled: is_sampled(lane.tid),
+                name: plain(thread.map_or("unnamed", |it| &it.name)),
+                process: plain(thread.map_or("", |it| &it.process_name)),
+                pid: pid.0,
+                tid: tid.0,
+                is_sampled: is_sampled(tid),
                 state_count: states,
                 section_counts: sections.collect(),
                 hidden_sections: lane.hidden_sections,
             }
         };
-        let lanes = lanes.iter().map(describe).collect();
+        let lanes = lanes.into_iter().map(describe).collect();
         columns.add("span-gap", spans.gaps);
         columns.add("span-length", spans.lengths);
         columns.add("span-value", spans.values);
@@ -121,49 +116,18 @@ impl Lanes {
     }
 }
 
-fn lane_for<'m, 'a>(
-    lanes: &'m mut FxHashMap<(Pid, Tid), Lane<'a>>,
-    pid: Pid,
-    tid: Tid,
-) -> &'m mut Lane<'a> {
-    lanes.entry((pid, tid)).or_insert_with(|| Lane {
-        pid,
-        tid,
-        ..Lane::default()
-    })
-}
-
 /// Numbers the states as the script's `STATES` lists them.
-struct StateCodes<'a> {
-    profile: &'a Profile,
-    named_waits: NamedWaits,
-    is_for_display: FxHashMap<Id<Stack>, bool>,
-}
-
-impl<'a> StateCodes<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        Self {
-            profile,
-            named_waits: NamedWaits::new(&profile.timeline.sections),
-            is_for_display: FxHashMap::default(),
-        }
-    }
-
-    fn of(&mut self, span: &Span) -> u64 {
-        match span.state {
-            State::Running => 0,
-            State::Runnable => 1,
-            State::Blocked if self.waits_for_display(span) => 3,
-            State::Blocked => 2,
-        }
-    }
-
-    fn waits_for_display(&mut self, span: &Span) -> bool {
-        self.named_waits.is_for_display(span)
-            || span.stack.is_some_and(|stack| {
-                let known = self.is_for_display.entry(stack);
-                *known.or_insert_with(|| passes_display_wait(self.profile, stack))
-            })
+fn state_codes(profile: &Profile) -> impl FnMut(&Span) -> u64 {
+    let named_waits = NamedWaits::new(&profile.timeline.sections);
+    let mut known = FxHashMap::default();
+    let mut is_for_display =
+        move |stack| *(known.entry(stack)).or_insert_with(|| passes_display_wait(profile, stack));
+    move |span| match span.state {
+        State::Running => 0,
+        State::Runnable => 1,
+        State::Blocked if named_waits.is_for_display(span) => 3,
+        State::Blocked if span.stack.is_some_and(&mut is_for_display) => 3,
+        State::Blocked => 2,
     }
 }
 
@@ -179,10 +143,10 @@ fn place_sections(
     let mut sections: Vec<_> = selected.profile.timeline.sections.iter().collect();
     sections.retain(|it| it.start < span.end && span.start < it.end && it.start <= it.end);
     sections.sort_by_key(|it| (it.start, Reverse(it.end)));
-    let (mut names, mut places) = (Vec::new(), FxHashMap::default());
+    let mut names = Numbering::default();
     for section in sections {
         let pid = pids.get(&section.tid).copied().unwrap_or(section.pid);
-        let lane = lane_for(lanes, pid, section.tid);
+        let lane = lanes.entry((pid, section.tid)).or_default();
         let unsampled = Thread {
             pid,
             tid: section.tid,
@@ -202,14 +166,11 @@ fn place_sections(
             lane.hidden_sections += 1;
             continue;
         }
-        let name = places.entry(&*section.name).or_insert_with(|| {
-            names.push(plain(&section.name));
-            names.len() as u64 - 1
-        });
+        let name = names.insert_full(&*section.name).0 as u64;
         rows.resize_with(rows.len().max(row + 1), Vec::new);
-        rows[row].push((time, *name << 1 | u64::from(section.is_unfinished)));
+        rows[row].push((time, name << 1 | u64::from(section.is_unfinished)));
     }
-    names
+    names.into_iter().map(plain).collect()
 }
 
 /// All rows, one after the other.

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Id, Library, Location, Profile, Sample, SourceLine};
+use frameperf_profile::{Id, Library, NumberedMap, Profile, Sample, SourceLine};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -33,16 +34,13 @@ pub struct File {
     doubts: Vec<String>,
 }
 
-struct Line {
-    name: u32,
-    source: SourceLine,
-    library: Id<Library>,
-}
+/// A function's place among the page's names, and one of its lines.
+type Line = (u32, SourceLine);
 
 pub struct Lines<'a> {
     profile: &'a Profile,
     /// The most often hit first, so that most samples need one byte for theirs.
-    lines: Vec<Line>,
+    lines: NumberedMap<Line, Id<Library>>,
     by_location: Vec<Option<u32>>,
 }
 
@@ -53,25 +51,15 @@ impl<'a> Lines<'a> {
         for sample in selected.samples() {
             hits[profile.stacks[sample.stack].location.index()] += 1;
         }
-        let mut hit: Vec<(Id<Location>, &Location)> = profile.locations.iter().collect();
-        hit.retain(|(id, _)| hits[id.index()] > 0);
-        hit.sort_by_key(|(id, _)| Reverse(hits[id.index()]));
-        let (mut lines, mut places) = (Vec::new(), FxHashMap::default());
+        let hit = (profile.locations.iter()).filter(|(id, _)| hits[id.index()] > 0);
+        let mut lines = NumberedMap::default();
         let mut by_location = vec![None; hits.len()];
-        for (id, location) in hit {
-            let Some((name, source)) = calls.name_of(location.function).zip(location.line) else {
-                continue;
-            };
-            let place = places.entry((name, source)).or_insert_with(|| {
-                let library = profile.functions[location.function].library;
-                lines.push(Line {
-                    name,
-                    source,
-                    library,
-                });
-                lines.len() as u32 - 1
-            });
-            by_location[id.index()] = Some(*place);
+        for (id, location) in hit.sorted_by_key(|(id, _)| Reverse(hits[id.index()])) {
+            if let Some(line) = calls.name_of(location.function).zip(location.line) {
+                let entry = lines.entry(line);
+                by_location[id.index()] = Some(entry.index() as u32);
+                entry.or_insert(profile.functions[location.function].library);
+            }
         }
         Self {
             profile,
@@ -86,26 +74,27 @@ impl<'a> Lines<'a> {
     }
 
     pub fn describe(&self, sources: Option<&Sources>, columns: &mut Columns) -> Vec<File> {
-        let lines = || self.lines.iter();
-        let mut files: BTreeMap<Id<String>, Vec<&Line>> = BTreeMap::new();
-        for line in lines() {
-            files.entry(line.source.file).or_default().push(line);
+        let lines = || self.lines.keys();
+        // For each file, the numbers of its sampled lines and their libraries.
+        let mut files: BTreeMap<Id<String>, (BTreeSet<u32>, BTreeSet<_>)> = BTreeMap::new();
+        for ((_, source), &library) in &self.lines {
+            let (numbers, libraries) = files.entry(source.file).or_default();
+            numbers.insert(source.line);
+            libraries.insert(library);
         }
         let places: FxHashMap<_, _> = files.keys().copied().zip(0..).collect();
-        columns.add_values("line-name", lines().map(|it| it.name.into()));
-        columns.add_values("line-file", lines().map(|it| places[&it.source.file]));
-        columns.add_values("line-number", lines().map(|it| it.source.line.into()));
-        let files = files.iter().map(|(&file, lines)| {
+        columns.add_values("line-name", lines().map(|&(name, _)| name.into()));
+        columns.add_values("line-file", lines().map(|(_, it)| places[&it.file]));
+        columns.add_values("line-number", lines().map(|(_, it)| it.line.into()));
+        let files = files.into_iter().map(|(file, (numbers, libraries))| {
             let path = &self.profile.source_files[file];
-            let libraries: BTreeSet<_> = lines.iter().map(|it| it.library).collect();
             let mut libraries = libraries.into_iter().map(|it| &self.profile.libraries[it]);
-            let last = lines.iter().map(|it| it.source.line).max().unwrap_or(0);
+            let last = numbers.last().copied().unwrap_or(0);
             let source = sources.and_then(|find| libraries.find_map(|it| find(it, path, last)));
             let source = source.unwrap_or_default();
-            let excerpts = excerpts(&source.lines, lines);
             File {
                 path: plain(path),
-                text: excerpts,
+                text: excerpts(&source.lines, &numbers),
                 doubts: plain_lines(&source.doubts),
             }
         });
@@ -113,11 +102,10 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn excerpts(source: &[String], hit: &[&Line]) -> BTreeMap<u32, String> {
+fn excerpts(source: &[String], hit: &BTreeSet<u32>) -> BTreeMap<u32, String> {
     let around = |line: u32| line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT);
-    let wanted: BTreeSet<u32> = hit.iter().flat_map(|it| around(it.source.line)).collect();
     let lines = (1..).zip(source);
-    let lines = lines.filter(|(number, _)| wanted.contains(number));
+    let lines = lines.filter(|&(number, _)| hit.range(around(number)).next().is_some());
     let shown = |line: &str| {
         let start: String = line.chars().take(LONGEST_LINE).collect();
         plain(&start.replace('\t', "    "))

@@ -52,8 +52,6 @@ pub fn add_columns(selected: &Selected, places: &Places, columns: &mut Columns) 
     let parts: Vec<(u64, _, _)> = parts.collect();
     columns.add_values("wait-sample", parts.iter().map(|it| it.0));
     columns.add_values("wait-length", parts.iter().map(|it| it.1.end - it.1.start));
-    let frames = parts
-        .iter()
-        .map(|it| it.2.and_then(|it| places.frames.place_of(it)));
+    let frames = parts.iter().map(|it| places.frames.place_of(it.2?));
     columns.add_values("wait-frame", frames.map(from_one));
 }

@@ -47,13 +47,6 @@ impl Column {
             _ => 0,
         }
     }
-
-    fn place_count(self, section: &Section) -> usize {
-        match self {
-            Self::Key(key) => key.subject_count(section),
-            _ => 1,
-        }
-    }
 }
 
 #[derive(Default, Clone)]
@@ -114,11 +107,11 @@ fn chosen_columns(section: &Section) -> Vec<(&'static str, Column)> {
         columns.extend(&counts);
     }
     columns.extend(options.sort.iter().map(|&k| (k.title(), Column::Key(k))));
-    if options.csv.is_some() && !options.event_count {
-        columns.extend(&counts);
-        columns.push(("EventName", Column::EventName));
-    }
     if options.csv.is_some() {
+        if !options.event_count {
+            columns.extend(&counts);
+            columns.push(("EventName", Column::EventName));
+        }
         columns.extend(added_csv_columns(section));
     }
     columns
@@ -129,16 +122,14 @@ fn added_csv_columns(section: &Section) -> Vec<(&'static str, Column)> {
     let options = section.options;
     let mut columns = Vec::new();
     if options.confidence {
-        let mut own = ["OverheadLow", "OverheadHigh"];
+        let (mut low, mut high) = ("OverheadLow", "OverheadHigh");
         if options.counts_callers() {
-            own = ["SelfLow", "SelfHigh"];
+            (low, high) = ("SelfLow", "SelfHigh");
             columns.push(("ChildrenLow", Column::TotalInterval(Ends::Low)));
             columns.push(("ChildrenHigh", Column::TotalInterval(Ends::High)));
         }
-        columns.extend(
-            own.into_iter()
-                .zip([Ends::Low, Ends::High].map(Column::OwnInterval)),
-        );
+        columns.push((low, Column::OwnInterval(Ends::Low)));
+        columns.push((high, Column::OwnInterval(Ends::High)));
     }
     if section.excess.is_some() {
         columns.push(("JankMs", Column::JankMs(0.0)));
@@ -164,7 +155,10 @@ pub(super) struct Columns<'a> {
 impl<'a> Columns<'a> {
     pub fn new(section: &'a Section<'a>, rows: &[&Row], palette: Palette) -> Self {
         let columns = chosen_columns(section);
-        let blank = |(_, it): &(_, Column)| vec![Cell::default(); it.place_count(section)];
+        let blank = |(_, column): &(_, Column)| match column {
+            Column::Key(key) => vec![Cell::default(); key.subject_count(section)],
+            _ => vec![Cell::default()],
+        };
         let mut table = Self {
             section,
             // Escape codes would count as width.
@@ -212,17 +206,13 @@ impl<'a> Columns<'a> {
         match column {
             Column::TotalShare => self.palette.share(share(row.total.events), text),
             Column::OwnShare => self.palette.share(share(row.own.events), text),
-            Column::Jank
-                if self
-                    .section
-                    .excess
-                    .and_then(|it| it.significant(row.total))
-                    .is_some() =>
-            {
-                self.palette.jank(text)
-            }
+            Column::Jank if self.is_significant(row) => self.palette.jank(text),
             _ => text,
         }
+    }
+
+    fn is_significant(&self, row: &Row) -> bool {
+        (self.section.excess).is_some_and(|it| it.significant(row.total).is_some())
     }
 
     /// A cell as it stands in its line: with its padding, or with its separator and quotes.
@@ -238,10 +228,8 @@ impl<'a> Columns<'a> {
     }
 
     pub fn write_titles(&self, out: &mut dyn Write) -> io::Result<()> {
-        let titles = self.columns.iter().enumerate();
-        let line: String = titles
-            .map(|(index, it)| self.laid_out(index, it.0.to_owned()))
-            .collect();
+        let title = |index: usize| self.laid_out(index, self.columns[index].0.to_owned());
+        let line: String = (0..self.columns.len()).map(title).collect();
         writeln!(out, "{}", self.palette.heading(line))
     }
 
@@ -258,9 +246,7 @@ impl<'a> Columns<'a> {
 
     fn cell(&self, column: Column, row: &Row) -> String {
         let share = |events| format!("{:.2}%", percent(events, self.section.total.events));
-        let Section {
-            excess, options, ..
-        } = self.section;
+        let (options, excess) = (self.section.options, self.section.excess);
         match column {
             Column::TotalShare => share(row.total.events),
             Column::OwnShare => share(row.own.events),
@@ -277,14 +263,10 @@ impl<'a> Columns<'a> {
             }
             Column::JankMs(margins) => {
                 let moments = row.total.moments;
-                format!(
-                    "{:.3}",
-                    (moments.excess + margins * moments.excess_margin()) / 1e6
-                )
+                let nanoseconds = moments.excess + margins * moments.excess_margin();
+                format!("{:.3}", nanoseconds / 1e6)
             }
-            Column::JankIsSignificant => excess
-                .is_some_and(|it| it.significant(row.total).is_some())
-                .to_string(),
+            Column::JankIsSignificant => self.is_significant(row).to_string(),
         }
     }
 

@@ -20,24 +20,25 @@ pub enum SortKey {
     SourceLine,
 }
 
-const NAMES: [(&str, SortKey); 8] = [
-    ("comm", SortKey::Comm),
-    ("pid", SortKey::Pid),
-    ("tid", SortKey::Tid),
-    ("cpu", SortKey::Cpu),
-    ("dso", SortKey::Dso),
-    ("symbol", SortKey::Symbol),
-    ("vaddr_in_file", SortKey::VaddrInFile),
-    ("srcline", SortKey::SourceLine),
+/// Each key with its name in `--sort` and its column's title, in the order of [`SortKey`].
+const KEYS: [(SortKey, &str, &str); 8] = [
+    (SortKey::Comm, "comm", "Command"),
+    (SortKey::Pid, "pid", "Pid"),
+    (SortKey::Tid, "tid", "Tid"),
+    (SortKey::Cpu, "cpu", "Cpu"),
+    (SortKey::Dso, "dso", "Shared Object"),
+    (SortKey::Symbol, "symbol", "Symbol"),
+    (SortKey::VaddrInFile, "vaddr_in_file", "VaddrInFile"),
+    (SortKey::SourceLine, "srcline", "Source Line"),
 ];
 
 impl FromStr for SortKey {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = NAMES.iter().find(|(name, _)| *name == text);
-        known.map(|&(_, key)| key).ok_or_else(|| {
-            let names = NAMES.map(|(name, _)| name);
+        let known = KEYS.iter().find(|(_, name, _)| *name == text);
+        known.map(|&(key, ..)| key).ok_or_else(|| {
+            let names = KEYS.map(|(_, name, _)| name);
             format!("the sort keys are {}, jank", names.join(", "))
         })
     }
@@ -47,16 +48,7 @@ impl SortKey {
     pub const DEFAULT: [Self; 5] = [Self::Comm, Self::Pid, Self::Tid, Self::Dso, Self::Symbol];
 
     pub(super) fn title(self) -> &'static str {
-        match self {
-            Self::Comm => "Command",
-            Self::Pid => "Pid",
-            Self::Tid => "Tid",
-            Self::Cpu => "Cpu",
-            Self::Dso => "Shared Object",
-            Self::Symbol => "Symbol",
-            Self::VaddrInFile => "VaddrInFile",
-            Self::SourceLine => "Source Line",
-        }
+        KEYS[self as usize].2
     }
 
     pub(super) fn is_of_group(self) -> bool {

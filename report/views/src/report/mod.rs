@@ -12,8 +12,7 @@ mod tests;
 use std::io;
 
 use frameperf_analysis::Selected;
-use frameperf_analysis::aggregate::{Explorer, Labels, Row, percent, threshold};
-use frameperf_profile::Event;
+use frameperf_analysis::aggregate::{Labels, Row, percent};
 use frameperf_profile::scattered;
 
 use self::columns::Columns;
@@ -28,25 +27,22 @@ pub use options::Options;
 
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn TextOut) -> io::Result<()> {
     let (profile, palette) = (selected.profile, options.palette(out));
+    let mut heading = |line: &str| write_heading(line, options, out);
     if !profile.cmdline.is_empty() {
-        write_heading(
-            &format!("Cmdline: {}", printable(&profile.cmdline)),
-            options,
-            out,
-        )?;
+        heading(&format!("Cmdline: {}", printable(&profile.cmdline)))?;
     }
-    write_heading(&format!("Arch: {}", printable(&profile.arch)), options, out)?;
+    heading(&format!("Arch: {}", printable(&profile.arch)))?;
 
     // Only the first event gets a column for jank.
     let has_frames = options.jank && !profile.timeline.frames.is_empty();
     let leading = has_frames.then(|| selected.of_leading_event());
     let annotations = leading.as_ref().and_then(Annotations::of);
     for line in annotations.iter().flat_map(|it| it.headings(palette)) {
-        write_heading(&line, options, out)?;
+        heading(&line)?;
     }
 
     for line in stretch_lines(selected) {
-        write_heading(&printable(&line), options, out)?;
+        heading(&printable(&line))?;
     }
 
     let keys = keys::frame_keys(&options.sort, selected.chosen_functions());
@@ -56,10 +52,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn TextOut) -> i
             writeln!(out)?;
         }
         let is_leading = leading.as_ref().is_some_and(|it| it.events() == [event]);
-        let excess = annotations
-            .as_ref()
-            .and_then(Annotations::excess)
-            .filter(|_| is_leading);
+        let excess = (annotations.as_ref().filter(|_| is_leading)).and_then(Annotations::excess);
         let (section, rows) = Section::new(selected, event, &labels, excess, options);
         section.write(&rows, out)?;
     }
@@ -81,11 +74,8 @@ impl Section<'_> {
         let mut columns = Columns::new(self, &rows, palette);
         columns.write_titles(out)?;
 
-        let min_events = threshold(self.total.events, self.options.min_share);
-        let mut trees = self.options.printed_trees().map(|direction| {
-            let explorer = Explorer::new(&self.tree, self.labels, direction, min_events);
-            TreePrinter::new(self, explorer, min_events, palette)
-        });
+        let mut trees =
+            (self.options.printed_trees()).map(|it| TreePrinter::new(self, it, palette));
         for row in scattered(&rows) {
             columns.write_row(row, out)?;
             if let Some(trees) = &mut trees {
@@ -96,9 +86,7 @@ impl Section<'_> {
     }
 
     fn write_totals(&self, out: &mut dyn TextOut) -> io::Result<()> {
-        let Event {
-            name, kind, config, ..
-        } = self.event;
+        let (name, kind, config) = (&self.event.name, self.event.kind, self.event.config);
         let event = format!("Event: {name} (type {kind}, config {config})");
         write_heading(&printable(&event), self.options, out)?;
         let total = self.total;

@@ -34,7 +34,6 @@ impl<'a> Section<'a> {
         excess: Option<&'a Excess>,
         options: &'a Options,
     ) -> (Self, Vec<Row>) {
-        let profile = selected.profile;
         let depth = if options.counts_callers() {
             Depth::Whole
         } else {
@@ -48,23 +47,13 @@ impl<'a> Section<'a> {
             is_of_event
         });
         let samples = weighed_samples(indices, excess, options.confidence);
-        let grouping = keys::grouping(&options.sort);
-        let (tree, rows) = tabulate(
-            selected,
-            samples,
-            labels,
-            grouping,
-            depth,
-            options.call_graph,
-        );
-        let mut total = Weight::default();
-        for sample in selected.samples().filter(|sample| sample.event == event) {
-            total += Weight::of_sample(sample.weight, 0.0);
-        }
+        let (grouping, direction) = (keys::grouping(&options.sort), options.call_graph);
+        let (tree, rows) = tabulate(selected, samples, labels, grouping, depth, direction);
+        let of_event = selected.samples().filter(|sample| sample.event == event);
         let section = Self {
-            profile,
+            profile: selected.profile,
             chosen: selected.chosen_functions(),
-            total,
+            total: of_event.map(|it| Weight::of_sample(it.weight, 0.0)).sum(),
             event: &selected.event_table()[event],
             labels,
             options,
@@ -87,10 +76,8 @@ impl<'a> Section<'a> {
         let limit = options.percent_limit.max(options.min_share);
         let min_events = threshold(self.total.events, limit);
         let jank = |row: &Row| {
-            let excess = self.excess.filter(|_| options.by_jank);
-            excess
-                .and_then(|excess| excess.significant(row.total))
-                .map(|ns| ns as u64)
+            let excess = self.excess.filter(|_| options.by_jank)?;
+            excess.significant(row.total).map(|ns| ns as u64)
         };
         let shown = rows.iter().filter(|row| {
             let function = self.profile.locations[self.labels.location(row.label)].function;
@@ -163,7 +150,7 @@ impl SortKey {
 ///
 /// Many rows share each name, so only the distinct values are compared. A row's ordinals under the
 /// keys are then the digits of its number.
-pub(super) fn ranks(section: &Section, rows: &[&Row]) -> Vec<u64> {
+fn ranks(section: &Section, rows: &[&Row]) -> Vec<u64> {
     // Rows are large, so all that the keys need of them is copied out once.
     let subjects: Vec<_> = (rows.iter())
         .map(|row| [row.label.index() as u32, row.group as u32])
@@ -203,7 +190,7 @@ fn add_digits(numbers: &mut [u64], base: u64, digits: impl Iterator<Item = u32>)
 #[cfg(test)]
 mod tests {
     #[test]
-    pub(super) fn more_digits_than_a_number_holds_still_sort_it() {
+    fn more_digits_than_a_number_holds_still_sort_it() {
         const TOP: u32 = u32::MAX;
         let ascending = [
             [0, TOP, TOP, TOP],

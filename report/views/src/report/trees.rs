@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use frameperf_analysis::aggregate::{Branch, Explorer, Fork, Label, Row, Weight, percent};
+use frameperf_analysis::aggregate::{
+    Branch, Direction, Explorer, Fork, Label, Row, Weight, percent, threshold,
+};
 use frameperf_profile::Id;
 
 use super::keys::{SortKey, Value};
@@ -36,28 +38,21 @@ pub(super) struct TreePrinter<'a> {
 }
 
 impl<'a> TreePrinter<'a> {
-    pub fn new(
-        section: &'a Section<'a>,
-        explorer: Explorer<'a>,
-        min_events: u64,
-        palette: Palette,
-    ) -> Self {
+    pub fn new(section: &'a Section<'a>, direction: Direction, palette: Palette) -> Self {
         let options = section.options;
+        let min_events = threshold(section.total.events, options.min_share);
         // simpleperf draws trees of addresses whole.
         let is_limited = !options.sort.contains(&SortKey::VaddrInFile);
         let max_stack = options.max_stack.filter(|_| is_limited);
+        let percent_limit = is_limited.then_some(options.percent_limit);
         Self {
             section,
-            explorer,
+            explorer: Explorer::new(&section.tree, section.labels, direction, min_events),
             min_events,
             palette,
             is_brief: is_limited && !options.full_call_graph,
             max_depth: max_stack.unwrap_or(usize::MAX),
-            percent_limit: if is_limited {
-                options.percent_limit
-            } else {
-                0.0
-            },
+            percent_limit: percent_limit.unwrap_or(0.0),
             names: vec![None; section.labels.count()],
             prefix: String::new(),
         }
@@ -119,10 +114,8 @@ impl<'a> TreePrinter<'a> {
         (share >= self.percent_limit).then(|| {
             let text = format!("{share:.2}%");
             let width = text.len() + "---- ".len();
-            (
-                ["--", &self.palette.share(share, text), "-- "].concat(),
-                width,
-            )
+            let text = self.palette.share(share, text);
+            (["--", &text, "-- "].concat(), width)
         })
     }
 
@@ -159,9 +152,7 @@ impl<'a> TreePrinter<'a> {
 
     /// What follows a branch's first name.
     fn notes(&self, weight: Weight) -> String {
-        let Section {
-            options, excess, ..
-        } = self.section;
+        let (options, excess) = (self.section.options, self.section.excess);
         let mut notes = String::new();
         if let Some((low, high)) = self.section.inclusive_interval(weight) {
             notes += &format!("  [{low:.2}-{high:.2}% of all]");
