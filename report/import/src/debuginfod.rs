@@ -29,11 +29,8 @@ pub struct DebuginfodOptions {
 impl DebuginfodOptions {
     /// `None` unless `DEBUGINFOD_URLS` names a server.
     pub fn from_env() -> Option<Self> {
-        let folder = |name| {
-            env::var_os(name)
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
-        };
+        let setting = |name| env::var_os(name).filter(|it| !it.is_empty());
+        let folder = |name| setting(name).map(PathBuf::from);
         let number = |name| env::var(name).ok()?.parse().ok();
         let urls = env::var("DEBUGINFOD_URLS").ok()?;
         let urls = urls.split_whitespace().filter(|it| !it.starts_with("ima:"));
@@ -132,19 +129,10 @@ impl<'a> Debuginfod<'a> {
         to.parent().map_or(Ok(()), fs::create_dir_all)?;
         let options = self.options;
         let mut curl = Command::new("curl");
-        curl.args([
-            "--silent",
-            "--show-error",
-            "--fail",
-            "--location",
-            "--globoff",
-        ]);
-        curl.args([
-            "--proto",
-            "=http,https,file",
-            "--proto-redir",
-            "=http,https",
-        ]);
+        curl.args(["--silent", "--show-error", "--fail"]);
+        curl.args(["--location", "--globoff"]);
+        curl.args(["--proto", "=http,https,file"]);
+        curl.args(["--proto-redir", "=http,https"]);
         for (flag, limit) in [
             ("--connect-timeout", options.timeout),
             ("--speed-time", options.timeout),

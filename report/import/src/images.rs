@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use frameperf_perfdata::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Recording, Segment};
-use frameperf_profile::{Id, Origin, Table};
+use frameperf_profile::Origin;
 use frameperf_symbols::{
     Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, KnownSymbol, SearchOptions, Symbol,
     SymbolTable, Wanted, is_dex_path, printable,
@@ -35,15 +35,6 @@ const GENERATED_NAME: &str = "[JIT]";
 const VDSO_32_PATH: &[u8] = b"[vdso32]";
 /// simpleperf's mapping under all of the kernel's, for the code that the kernel generates.
 const KERNEL_BACKDROP_PATH: &[u8] = b"[bpf]";
-
-/// What is known of an image beyond its ELF files.
-#[derive(Default)]
-struct AndroidParts {
-    /// Where the library starts in the archive that its mappings name, and our copy of that.
-    in_archive: Option<(u64, PathBuf)>,
-    /// With the warnings of the search.
-    bytecode: OnceCell<(SymbolTable, Vec<String>)>,
-}
 
 type Archives = FxHashMap<Vec<u8>, Option<(Apk, PathBuf)>>;
 
@@ -80,7 +71,10 @@ pub struct Image<'a> {
     path: Vec<u8>,
     file: FileId,
     layout: Layout,
-    android: AndroidParts,
+    /// Where the library starts in the archive that its mappings name, and our copy of that.
+    in_archive: Option<(u64, PathBuf)>,
+    /// With the warnings of the search.
+    bytecode: OnceCell<(SymbolTable, Vec<String>)>,
     embedded: Option<&'a EmbeddedBinary>,
     embedded_symbols: OnceCell<SymbolTable>,
     found: OnceCell<Found>,
@@ -120,6 +114,23 @@ impl Image<'_> {
         self.found.get().is_some_and(|it| best(it).is_some())
     }
 
+    fn name_and_build(&self) -> String {
+        match &self.build_id {
+            Some(id) => format!("{} (build-id {id})", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// This build, at some path.
+    fn wanted_at<'p>(&self, path: &'p [u8]) -> Wanted<'p> {
+        Wanted {
+            path,
+            build_id: self.build_id.clone(),
+            // No `arch`: a 64-bit kernel also runs 32-bit programs.
+            ..Wanted::default()
+        }
+    }
+
     /// `inside` is the same place as `offset`, but counted from the start of its mapping.
     fn embedded_address(&self, offset: u64, inside: u64) -> Option<u64> {
         let segments = &self.embedded?.segments;
@@ -143,7 +154,7 @@ fn best(found: &Found) -> Option<&Binary> {
 
 pub struct Images<'a> {
     recording: &'a Recording,
-    options: &'a LoadOptions,
+    pub options: &'a LoadOptions,
     finder: Finder,
     archives: Archives,
     debuginfod: Option<Debuginfod<'a>>,
@@ -152,7 +163,7 @@ pub struct Images<'a> {
     embedded: FxHashMap<&'a [u8], Vec<&'a EmbeddedBinary>>,
     build_ids: ListedIds<'a>,
     ids: FxHashMap<(Vec<u8>, FileId), ImageId>,
-    rows: Table<Image<'a>>,
+    rows: Vec<Image<'a>>,
 }
 
 impl<'a> Images<'a> {
@@ -172,12 +183,12 @@ impl<'a> Images<'a> {
             embedded,
             build_ids: ListedIds::of(recording),
             ids: FxHashMap::default(),
-            rows: Table::default(),
+            rows: Vec::new(),
         }
     }
 
     pub fn get(&self, id: ImageId) -> &Image<'a> {
-        &self.rows[Id::new(id.0)]
+        &self.rows[id.0]
     }
 
     /// The kernel proper, whose symbols also cover its modules.
@@ -204,7 +215,8 @@ impl<'a> Images<'a> {
             embedded_symbols: symbols.into(),
             ..self.describe(b"//anon", &FileId::Unknown, None)
         };
-        ImageId(self.rows.push(image).index())
+        self.rows.push(image);
+        ImageId(self.rows.len() - 1)
     }
 
     pub fn of_mapping(&mut self, mmap: &Mmap, is_kernel: bool) -> ImageId {
@@ -212,7 +224,7 @@ impl<'a> Images<'a> {
             let id = self.kernel();
             self.kernel_anchor = Anchor::of(mmap);
             if let FileId::BuildId(bytes) = &mmap.file {
-                self.rows[Id::new(id.0)].build_id = BuildId::new(bytes);
+                self.rows[id.0].build_id = BuildId::new(bytes);
             }
             return id;
         }
@@ -241,13 +253,11 @@ impl<'a> Images<'a> {
     }
 
     fn intern(&mut self, path: &[u8], file: &FileId, origin: Option<Origin>) -> ImageId {
-        let key = (path.to_vec(), file.clone());
-        if let Some(&id) = self.ids.get(&key) {
-            return id;
+        let new = ImageId(self.rows.len());
+        let id = *self.ids.entry((path.to_vec(), file.clone())).or_insert(new);
+        if id == new {
+            self.rows.push(self.describe(path, file, origin));
         }
-        let image = self.describe(path, file, origin);
-        let id = ImageId(self.rows.push(image).index());
-        self.ids.insert(key, id);
         id
     }
 
@@ -277,7 +287,8 @@ impl<'a> Images<'a> {
             path: path.to_vec(),
             file: file.clone(),
             layout,
-            android: Default::default(),
+            in_archive: None,
+            bytecode: OnceCell::new(),
             embedded,
             embedded_symbols: OnceCell::new(),
             found: OnceCell::new(),
@@ -321,9 +332,8 @@ impl<'a> Images<'a> {
         if image.layout == Layout::Dex {
             return self.dex_symbol(image, address);
         }
-        let local = self
-            .placed(image)?
-            .symbol(address.wrapping_add(image.shift.get()));
+        let linked = address.wrapping_add(image.shift());
+        let local = self.placed(image)?.symbol(linked);
         local.or_else(|| self.downloaded_symbol(image, address))
     }
 
@@ -338,7 +348,7 @@ impl<'a> Images<'a> {
 
     /// What the search said, and the libraries that unwinding needed in vain.
     pub fn warnings(&self) -> Vec<String> {
-        let images = || self.rows.iter().map(|(_, image)| image);
+        let images = || self.rows.iter();
         let searches = images().filter_map(|image| image.found.get());
         let mut warnings: Vec<_> = searches.flat_map(|it| it.warnings.clone()).collect();
         warnings.extend(images().flat_map(Image::android_warnings));
@@ -349,13 +359,11 @@ impl<'a> Images<'a> {
         let lacks_tables =
             |it: &&Image| it.layout == Layout::Elf && matches!(it.module.get(), Some(None));
         warnings.extend(images().filter(lacks_tables).map(|image| {
-            let build = image.build_id.as_ref();
-            let build = build.map_or(String::new(), |id| format!(" (build-id {id})"));
-            let name = &image.name;
+            let name = image.name_and_build();
             match name.starts_with('[') {
-                true => format!("stacks stop in {name}{build}, of which there is no copy here"),
+                true => format!("stacks stop in {name}, of which there is no copy here"),
                 false => format!(
-                    "stacks stop in {name}{build}, which was not found; pass its folder to --symdir"
+                    "stacks stop in {name}, which was not found; pass its folder to --symdir"
                 ),
             }
         }));
@@ -377,10 +385,8 @@ impl<'a> Images<'a> {
         match image.layout {
             Layout::KernelModule => return self.search_module(image),
             _ if image.origin == Origin::Kernel => return self.search_vmlinux(image),
-            _ => {}
-        }
-        if image.layout != Layout::Elf {
-            return Found::default();
+            Layout::Dex | Layout::Absolute => return Found::default(),
+            Layout::Elf => {}
         }
         if let Some(vdso) = self.attached_vdso(image).map(Arc::new) {
             return Found {
@@ -388,14 +394,8 @@ impl<'a> Images<'a> {
                 ..Found::default()
             };
         }
-        let fingerprint = image.embedded.map(|binary| binary.fingerprint);
-        let mut wanted = Wanted {
-            path: &image.path,
-            build_id: image.build_id.clone(),
-            fingerprint: fingerprint.filter(|&fingerprint| fingerprint != 0),
-            // No `arch`: a 64-bit kernel also runs 32-bit programs.
-            ..Wanted::default()
-        };
+        let mut wanted = image.wanted_at(&image.path);
+        wanted.fingerprint = (image.embedded.map(|it| it.fingerprint)).filter(|&it| it != 0);
         let is_identified = wanted.build_id.is_some() || wanted.fingerprint.is_some();
         // Our recorder identifies every file that it can read, so this path was not the file.
         if !is_identified && !self.has_symfs && self.recording.dialect() == Dialect::Frameperf {
@@ -404,9 +404,8 @@ impl<'a> Images<'a> {
         let doubt = (!is_identified).then(|| self.doubt(&image.path, &image.file));
         let doubt = doubt.flatten();
         wanted.is_replaced = doubt.is_some();
-        let mut found = self
-            .finder
-            .find_with_symbols(&wanted, &image.known_symbols());
+        let known = image.known_symbols();
+        let mut found = self.finder.find_with_symbols(&wanted, &known);
         if found.code.is_none() {
             found.code = self.download(image, Artifact::Executable);
             let refusal = doubt.map(|doubt| namesakes::refusal(&image.name, doubt));

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use frameperf_perfdata::Mmap;
-use frameperf_symbols::{JitFunction, JitReader, SymbolTable, undisputed};
+use frameperf_symbols::{JitFunction, JitReader, SymbolTable};
 use frameperf_unwind::{AddressSpace, Mapping};
 use rustc_hash::FxHashMap;
 
@@ -97,23 +97,6 @@ impl<'a> Jit<'a> {
         let (_, function) = program.coming.pop_front()?;
         program.arrived.insert(function.clone());
         Some(function)
-    }
-}
-
-impl JitSources<'_> {
-    fn in_order(&mut self, pid: u32, mut functions: Vec<JitFunction>) -> Vec<JitFunction> {
-        if self.has_monotonic_clock() && functions.iter().all(|it| it.time != 0) {
-            functions.sort_by_key(|it| it.time);
-            return functions;
-        }
-        let (functions, is_disputed) = undisputed(&functions);
-        if is_disputed {
-            self.warnings.push(format!(
-                "process {pid} reused addresses of JIT code, which are left unnamed; to tell them \
-                 apart, have it write a jitdump (node --perf-prof), and give Linux perf -k mono"
-            ));
-        }
-        functions
     }
 }
 

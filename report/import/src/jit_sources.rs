@@ -7,9 +7,11 @@ use std::time::{Duration, SystemTime};
 use frameperf_perfdata::{Dialect, Mmap, Recording};
 use frameperf_symbols::{
     JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, SearchOptions, printable, process_start,
+    undisputed,
 };
 use rustc_hash::FxHashMap;
 
+use crate::clock::is_monotonic;
 use crate::namesakes::is_other_file;
 
 /// A process that perf stops with a signal may write a little after perf has.
@@ -46,8 +48,19 @@ impl<'a> JitSources<'a> {
         }
     }
 
-    pub fn has_monotonic_clock(&self) -> bool {
-        crate::clock::is_monotonic(self.recording)
+    pub fn in_order(&mut self, pid: u32, mut functions: Vec<JitFunction>) -> Vec<JitFunction> {
+        if is_monotonic(self.recording) && functions.iter().all(|it| it.time != 0) {
+            functions.sort_by_key(|it| it.time);
+            return functions;
+        }
+        let (functions, is_disputed) = undisputed(&functions);
+        if is_disputed {
+            self.warnings.push(format!(
+                "process {pid} reused addresses of JIT code, which are left unnamed; to tell them \
+                 apart, have it write a jitdump (node --perf-prof), and give Linux perf -k mono"
+            ));
+        }
+        functions
     }
 
     /// From the jitdump that the process mapped, or else from its map.

@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use frameperf_perfdata::{Mmap, Recording};
 use frameperf_symbols::{BuildId, Symbol, SymbolTable, boot_time, cache, decode_text, read_file};
@@ -39,9 +38,8 @@ impl Anchor {
 /// The first listing that fits: the user's, the recording's, the cache's or this machine's.
 pub struct Kallsyms<'a> {
     given: Option<SymbolTable>,
-    embedded: Option<&'a [u8]>,
+    recording: &'a Recording,
     cache: Option<PathBuf>,
-    written: Option<SystemTime>,
     build_id: Option<BuildId>,
     anchor: Option<Anchor>,
     chosen: OnceCell<Option<Listing>>,
@@ -77,9 +75,8 @@ impl<'a> Kallsyms<'a> {
     ) -> Result<Self, Error> {
         Ok(Self {
             given: given.map(read_given).transpose()?,
-            embedded: recording.kallsyms(),
+            recording,
             cache,
-            written: recording.written(),
             build_id: None,
             anchor: None,
             chosen: OnceCell::new(),
@@ -108,8 +105,8 @@ impl<'a> Kallsyms<'a> {
                 Some(shift) => Listing::of_other_boot(table, shift),
             };
         }
-        let embedded = self.embedded.and_then(parse).map(Listing::of_same_boot);
-        embedded
+        let embedded = self.recording.kallsyms().and_then(parse);
+        (embedded.map(Listing::of_same_boot))
             .or_else(|| self.cached())
             .or_else(|| self.running())
             .or_else(|| self.cached_for_other_boot())
@@ -141,7 +138,7 @@ impl<'a> Kallsyms<'a> {
         let table = SymbolTable::from_kallsyms(&fs::read("/proc/kallsyms").ok()?);
         match self.shift_to(&table)? {
             // Without KASLR every boot has the kernel at one address, but not its modules.
-            0 if self.written >= boot_time() => Some(Listing::of_same_boot(table)),
+            0 if self.recording.written() >= boot_time() => Some(Listing::of_same_boot(table)),
             shift => Listing::of_other_boot(table, shift),
         }
     }

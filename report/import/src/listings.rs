@@ -8,16 +8,13 @@ use frameperf_profile::{FileLine, Function, Id, Instruction, Listing, Location, 
 use frameperf_symbols::{Binary, DebugInfo, SourceFrame, demangle, disassemble, printable};
 
 use crate::images::{Image, ImageId, Images};
-use crate::kernel_offsets::KernelOffsets;
 
 /// A listing for each function that `name` may mean. `sampled` has every location, with its image.
 pub fn read(
     name: &str,
-    keep_mangled: bool,
     profile: &Profile,
     images: &Images,
     sampled: impl Iterator<Item = (ImageId, Id<Location>)>,
-    kernel_offsets: &KernelOffsets,
 ) -> Vec<Listing> {
     let is_wanted = profile.functions.map(|it| Likeness::of(name, it).is_some());
     let mut hits: BTreeMap<Id<Function>, (ImageId, Vec<Location>)> = BTreeMap::new();
@@ -28,6 +25,7 @@ pub fn read(
             entry.or_insert((image, Vec::new())).1.push(location);
         }
     }
+    let kernel_offsets = images.kernel_offsets();
     let read_one = |(function, (image, locations)): (_, (_, Vec<_>))| {
         let image = images.get(image);
         let mut reader = Reader {
@@ -35,7 +33,6 @@ pub fn read(
             image,
             debug_info: images.debug_info(image),
             function: &profile.functions[function],
-            keep_mangled,
             listing: profile.empty_listing(function),
         };
         reader.read(&locations);
@@ -49,7 +46,6 @@ struct Reader<'r, 'a> {
     image: &'r Image<'a>,
     debug_info: Option<&'r DebugInfo>,
     function: &'r Function,
-    keep_mangled: bool,
     listing: Listing,
 }
 
@@ -154,9 +150,8 @@ impl Reader<'_, '_> {
             let name = self.show(frame.function.as_deref().unwrap_or(b"unknown"));
             (name, self.line(address, frame))
         });
-        self.listing
-            .places
-            .insert(Address(address), Place { line, inlined });
+        let place = Place { line, inlined };
+        self.listing.places.insert(Address(address), place);
         true
     }
 
@@ -170,7 +165,7 @@ impl Reader<'_, '_> {
     }
 
     fn show(&self, name: &[u8]) -> String {
-        match self.keep_mangled {
+        match self.images.options.keep_mangled {
             true => printable(name).into_owned(),
             false => demangle(name).into_owned(),
         }

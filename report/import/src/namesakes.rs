@@ -17,10 +17,7 @@ pub fn doubt(recording: &Recording, path: &[u8], mapped: &FileId) -> Option<&'st
         Some(holder) => (holder, true),
         None => (&*holder, false),
     };
-    let file = Path::new(holder)
-        .metadata()
-        .ok()
-        .filter(Metadata::is_file)?;
+    let file = fs::metadata(holder).ok().filter(Metadata::is_file)?;
     let times = file.modified().ok().zip(recording.written());
     if times.is_some_and(|(file, recording)| file > recording) {
         return Some("is newer than the recording");

@@ -1,7 +1,7 @@
 //! Gives a running address a short key, which is the same in every process that maps that code.
 
+use frameperf_profile::NumberedMap;
 use frameperf_unwind::{AddressSpace, Mapping};
-use rustc_hash::FxHashMap;
 
 use crate::images::{ImageId, Images};
 
@@ -24,7 +24,7 @@ struct Placement {
 }
 
 /// All that decides what the addresses in a part of a mapping mean.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq, Hash)]
 struct Region {
     /// `None` for the addresses outside all mappings.
     image: Option<ImageId>,
@@ -37,17 +37,15 @@ struct Region {
 pub struct Regions {
     /// A newcomer takes over its slot.
     recent: Box<[Placement; SLOTS]>,
-    numbers: FxHashMap<Region, u32>,
-    /// By number: where each region was first met, and in which mapping.
-    origins: Vec<(u64, Option<Mapping<ImageId>>)>,
+    /// Where each region was first met, and in which mapping.
+    origins: NumberedMap<Region, (u64, Option<Mapping<ImageId>>)>,
 }
 
 impl Default for Regions {
     fn default() -> Self {
         Self {
             recent: Box::new([Placement::default(); SLOTS]),
-            numbers: FxHashMap::default(),
-            origins: Vec::new(),
+            origins: NumberedMap::default(),
         }
     }
 }
@@ -78,10 +76,8 @@ impl Regions {
     pub fn unmapped(&mut self, address: u64) -> Key {
         let start = address - address % REGION_SIZE;
         let region = Region {
-            image: None,
-            file_offset: 0,
             start_in_mapping: start,
-            running_start: None,
+            ..Region::default()
         };
         [self.number(region, start, None), (address - start) as u32]
     }
@@ -93,10 +89,10 @@ impl Regions {
     }
 
     fn number(&mut self, region: Region, start: u64, mapping: Option<&Mapping<ImageId>>) -> u32 {
-        *self.numbers.entry(region).or_insert_with(|| {
-            self.origins.push((start, mapping.cloned()));
-            self.origins.len() as u32 - 1
-        })
+        let entry = self.origins.entry(region);
+        let number = entry.index() as u32;
+        entry.or_insert_with(|| (start, mapping.cloned()));
+        number
     }
 
     #[cold]

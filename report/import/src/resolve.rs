@@ -9,10 +9,11 @@ use std::io::Write;
 use std::ops::Range;
 
 use frameperf_profile::{
-    Address, BuildId, Function, Id, Library, Location, Origin, Profile, SourceLine, Stack, Table,
+    Address, BuildId, Function, Id, Library, Location, NumberedMap, Origin, Profile, SourceLine,
+    Stack, Table,
 };
 use frameperf_symbols::lookup::PairMap;
-use frameperf_symbols::{DebugInfo, SourceFrame, Symbol, printable};
+use frameperf_symbols::{SourceFrame, Symbol, printable};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::grower::Grown;
@@ -29,17 +30,12 @@ const UNKNOWN: &str = "unknown";
 /// The consecutive locations of one address: its function, then the calls inlined there.
 type Frames = Range<u32>;
 
-/// The addresses of one image, as its symbols count them, each with the index of its key.
-struct Group {
-    image: Option<ImageId>,
-    addresses: Vec<(u64, u32)>,
-}
+/// For each image, its addresses as its symbols count them, each with the index of its key.
+type Groups = NumberedMap<Option<ImageId>, Vec<(u64, u32)>>;
 
-impl Group {
-    /// The keys of each address.
-    fn distinct(&self) -> impl Iterator<Item = &[(u64, u32)]> {
-        self.addresses.chunk_by(|a, b| a.0 == b.0)
-    }
+/// The keys of each address.
+fn distinct(group: &[(u64, u32)]) -> impl Iterator<Item = &[(u64, u32)]> {
+    group.chunk_by(|a, b| a.0 == b.0)
 }
 
 pub struct Resolver<'a> {
@@ -66,17 +62,19 @@ impl<'a> Resolver<'a> {
         let mut names = Names::new(self.options, &kernel_offsets);
         let mut by_key = vec![0..0; grown.keys.len()];
         let mut is_one_to_one = true;
-        for group in &groups {
-            let image = group.image.map(|id| self.images.get(id));
+        let needs_dwarf = self.options.expand_inlines || self.options.source_lines;
+        for (image, group) in &groups {
+            let image = image.map(|id| self.images.get(id));
             let library = match image {
                 Some(image) => names.library(&image.name, image.build_id.clone(), image.origin),
                 None => names.library(UNKNOWN, None, Origin::Unknown),
             };
-            let debug_info = image.and_then(|image| self.debug_info(image));
-            let addresses = group.distinct().map(|keys| keys[0].0);
+            let debug_info = image.filter(|_| needs_dwarf);
+            let debug_info = debug_info.and_then(|it| self.images.debug_info(it));
+            let addresses = distinct(group).map(|keys| keys[0].0);
             let mut sources = debug_info.map(|info| info.frames_of_all(addresses));
             let first_location = names.profile.locations.len();
-            for keys in group.distinct() {
+            for keys in distinct(group) {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
@@ -96,15 +94,7 @@ impl<'a> Resolver<'a> {
         let mut profile = names.profile;
         if let Some(name) = &self.options.listings_of {
             let sampled = sampled(&groups, &by_key);
-            let keep_mangled = self.options.keep_mangled;
-            profile.listings = listings::read(
-                name,
-                keep_mangled,
-                &profile,
-                &self.images,
-                sampled,
-                &kernel_offsets,
-            );
+            profile.listings = listings::read(name, &profile, &self.images, sampled);
         }
         for id in (0..profile.locations.len()).map(Id::<Location>::new) {
             let origin = profile.libraries[profile.function_at(id).library].origin;
@@ -113,12 +103,8 @@ impl<'a> Resolver<'a> {
         }
         profile.warnings = self.images.warnings();
         if is_one_to_one {
-            let named = std::mem::take(&mut profile.locations);
-            for frames in by_key {
-                profile
-                    .locations
-                    .push(named[Id::new(frames.start as usize)]);
-            }
+            let named = by_key.iter().flat_map(each).map(|id| profile.locations[id]);
+            profile.locations = named.collect();
             profile.stacks = grown.stacks;
         } else {
             profile.stacks = rewritten(&grown.stacks, &by_key, &mut grown.by_sample);
@@ -139,23 +125,16 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn groups(&self, keys: &[Key], regions: &Regions) -> Vec<Group> {
-        let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
+    fn groups(&self, keys: &[Key], regions: &Regions) -> Groups {
+        let mut groups = Groups::default();
         for (index, &key) in (0..).zip(keys) {
             let (running, mapping) = regions.address_of(key);
-            let image = mapping.map(|it| it.value);
-            let place = *places.entry(image).or_insert_with(|| {
-                let addresses = Vec::new();
-                groups.push(Group { image, addresses });
-                groups.len() - 1
-            });
             let address = mapping.map_or(running, |it| self.images.address_in_image(it, running));
-            groups[place].addresses.push((address, index));
+            let group = groups.entry(mapping.map(|it| it.value)).or_default();
+            group.push((address, index));
         }
-        for group in &mut groups {
-            group
-                .addresses
-                .sort_unstable_by_key(|&(address, _)| address);
+        for group in groups.values_mut() {
+            group.sort_unstable_by_key(|&(address, _)| address);
         }
         groups
     }
@@ -174,11 +153,6 @@ impl<'a> Resolver<'a> {
             .or_else(|| (image.origin == Origin::Kernel).then(of_kernel)?)
             .or_else(|| self.images.binary_symbol(image, address))
     }
-
-    fn debug_info<'i>(&self, image: &'i Image) -> Option<&'i DebugInfo> {
-        let is_wanted = self.options.expand_inlines || self.options.source_lines;
-        is_wanted.then(|| self.images.debug_info(image))?
-    }
 }
 
 fn each(frames: &Frames) -> impl Iterator<Item = Id<Location>> {
@@ -186,15 +160,10 @@ fn each(frames: &Frames) -> impl Iterator<Item = Id<Location>> {
 }
 
 /// Every location that lies in an image.
-fn sampled<'g>(
-    groups: &'g [Group],
-    by_key: &'g [Frames],
-) -> impl Iterator<Item = (ImageId, Id<Location>)> + 'g {
-    groups.iter().flat_map(move |group| {
-        let locations = group
-            .distinct()
-            .flat_map(|keys| each(&by_key[keys[0].1 as usize]));
-        locations.filter_map(|location| Some((group.image?, location)))
+fn sampled(groups: &Groups, by_key: &[Frames]) -> impl Iterator<Item = (ImageId, Id<Location>)> {
+    groups.iter().flat_map(move |(&image, group)| {
+        let locations = distinct(group).flat_map(|keys| each(&by_key[keys[0].1 as usize]));
+        locations.filter_map(move |location| Some((image?, location)))
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use frameperf_frames::Capture;
 use frameperf_perfdata::Recording;
 use frameperf_profile::Time;
+use itertools::{Itertools, chain};
 
 use crate::lines::numbers;
 
@@ -46,12 +47,8 @@ pub fn of(recording: &Recording) -> Vec<Run> {
 /// Divides all time among the runs.
 pub fn times(runs: &[Run]) -> Vec<Range<Time>> {
     let starts = runs.iter().skip(1).map(|it| it.start);
-    let ends = starts.clone().chain([u64::MAX]);
-    [0].into_iter()
-        .chain(starts)
-        .zip(ends)
-        .map(|(start, end)| Time(start)..Time(end))
-        .collect()
+    let edges = chain!([0], starts, [u64::MAX]).map(Time);
+    edges.tuple_windows().map(|(a, b)| a..b).collect()
 }
 
 pub struct Input<'a> {
@@ -76,15 +73,9 @@ pub fn lay_out(inputs: &[Input]) -> Layout {
         shifts: vec![0; inputs.len()],
         ..Layout::default()
     };
-    let mut order = Vec::from_iter(
-        inputs
-            .iter()
-            .enumerate()
-            .filter(|it| !it.1.records.is_empty()),
-    );
-    order.sort_by_key(|it| it.1.records.start);
+    let timed = (inputs.iter().enumerate()).filter(|(_, it)| !it.records.is_empty());
     let (mut reached, mut previous) = (0_u64, None::<(&Input, u64)>);
-    for (index, input) in order {
+    for (index, input) in timed.sorted_by_key(|(_, it)| it.records.start) {
         let records = &input.records;
         let frames = input.capture.span().unwrap_or(records.clone());
         let first = records.start.min(frames.start);

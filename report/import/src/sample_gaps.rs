@@ -19,9 +19,7 @@ pub fn find(
 ) -> Vec<Range<Time>> {
     let stated = numbers(recording, "sample_gaps").into_iter();
     let stated = stated.filter(|it| run.contains(&Time(it[0])));
-    let mut gaps: Vec<_> = stated
-        .map(|[start, end, _cpu]| Time(start)..Time(end))
-        .collect();
+    let mut gaps = Vec::from_iter(stated.map(|[start, end, _cpu]| Time(start)..Time(end)));
     if gaps.is_empty() && !losses.is_empty() {
         let times_on = |cpu: Option<u32>| {
             let samples = profile.samples.iter();

@@ -16,10 +16,8 @@ impl<'a> SymbolMaps<'a> {
         let mut by_process: FxHashMap<u32, Vec<_>> = FxHashMap::default();
         for binary in recording.binaries() {
             if let Some(pid) = process_of(binary) {
-                by_process
-                    .entry(pid)
-                    .or_default()
-                    .extend(pages(binary, pid));
+                let mappings = by_process.entry(pid).or_default();
+                mappings.extend(pages(binary, pid));
             }
         }
         Self(by_process)
@@ -50,10 +48,8 @@ impl<'a> SymbolMaps<'a> {
 
 fn process_of(binary: &EmbeddedBinary) -> Option<u32> {
     let name = (binary.kind == BinaryKind::SymbolMap).then(|| printable(&binary.path))?;
-    name.strip_prefix("perf-")?
-        .strip_suffix(".map")?
-        .parse()
-        .ok()
+    let pid = name.strip_prefix("perf-")?.strip_suffix(".map")?;
+    pid.parse().ok()
 }
 
 fn pages(binary: &EmbeddedBinary, pid: u32) -> Vec<Mmap<'_>> {

@@ -1,7 +1,7 @@
 //! Follows the names of threads through forks and renames.
 
 use frameperf_perfdata::{Stamp, Task};
-use frameperf_profile::{Id, Pid, Table, Thread, Tid};
+use frameperf_profile::{Id, Numbering, Pid, Table, Thread, Tid};
 use frameperf_symbols::printable;
 use rustc_hash::FxHashMap;
 
@@ -11,16 +11,10 @@ const LONGEST_NAME: usize = 512;
 #[derive(Default)]
 pub struct Threads {
     /// By thread id. Names outlast an exit, since the kernel samples a thread as it dies.
-    names: FxHashMap<Tid, Name>,
+    names: FxHashMap<Tid, (Pid, String)>,
     /// The rows of (process, thread) pairs since the last change of any name.
     current: FxHashMap<(Pid, Tid), Id<Thread>>,
-    ids: FxHashMap<Thread, Id<Thread>>,
-    rows: Table<Thread>,
-}
-
-struct Name {
-    pid: Pid,
-    text: String,
+    rows: Numbering<Thread>,
 }
 
 impl Threads {
@@ -30,10 +24,8 @@ impl Threads {
     }
 
     pub fn fork(&mut self, task: &Task) {
-        let name = self
-            .name_of(Pid(task.parent_pid), Tid(task.parent_tid))
-            .to_owned();
-        self.set_name(Pid(task.pid), Tid(task.tid), name);
+        let name = self.name_of(Pid(task.parent_pid), Tid(task.parent_tid));
+        self.set_name(Pid(task.pid), Tid(task.tid), name.to_owned());
     }
 
     /// The row of a thread under its present name.
@@ -48,26 +40,25 @@ impl Threads {
             name: self.name_of(pid, tid).to_owned(),
             process_name: self.name_of(pid, pid.main_thread()).to_owned(),
         };
-        let entry = self.ids.entry(thread);
-        let id = *entry.or_insert_with_key(|thread| self.rows.push(thread.clone()));
+        let id = Id::new(self.rows.insert_full(thread).0);
         self.current.insert((pid, tid), id);
         id
     }
 
     pub fn finish(self) -> Table<Thread> {
-        self.rows
+        self.rows.into_iter().collect()
     }
 
     fn set_name(&mut self, pid: Pid, tid: Tid, text: String) {
-        self.names.insert(tid, Name { pid, text });
+        self.names.insert(tid, (pid, text));
         self.current.clear();
     }
 
     /// A thread that was never announced goes by the name of its process.
     fn name_of(&self, pid: Pid, tid: Tid) -> &str {
-        let known = |tid| self.names.get(&tid).filter(|name| name.pid == pid);
+        let known = |tid| self.names.get(&tid).filter(|(owner, _)| *owner == pid);
         match known(tid).or_else(|| known(pid.main_thread())) {
-            Some(name) => &name.text,
+            Some((_, name)) => name,
             None if pid == Pid::NONE => "swapper",
             None => "unknown",
         }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use frameperf_perfdata::Mmap;
-use frameperf_profile::Id;
 use frameperf_symbols::{KnownSymbol, Symbol, dex_symbols, is_archive_path};
 
 use super::{Image, ImageId, Images, known_symbols};
@@ -12,7 +11,7 @@ use crate::namesakes;
 impl Image<'_> {
     /// What to take from a mapping's file offset to get one in this image.
     pub fn start_in_file(&self) -> u64 {
-        self.android.in_archive.as_ref().map_or(0, |it| it.0)
+        self.in_archive.as_ref().map_or(0, |it| it.0)
     }
 
     pub(super) fn known_symbols(&self) -> Vec<KnownSymbol<'_>> {
@@ -20,10 +19,10 @@ impl Image<'_> {
     }
 
     pub(super) fn android_warnings(&self) -> Vec<String> {
-        if let Some((_, warnings)) = self.android.bytecode.get() {
+        if let Some((_, warnings)) = self.bytecode.get() {
             return warnings.clone();
         }
-        let used = self.android.in_archive.iter().filter(|_| self.has_binary());
+        let used = self.in_archive.iter().filter(|_| self.has_binary());
         let warn = |(_, copy): &(u64, PathBuf)| {
             format!(
                 "the recording does not identify {}: if {} is another build, names are wrong",
@@ -47,9 +46,9 @@ impl Images<'_> {
         let (entry, binary) = apk.library_at(mmap.file_offset)?;
         let (path, place) = (entry.path_in(mmap.path), (entry.range.start, copy.clone()));
         let id = self.intern(&path, &mmap.file, None);
-        let image = &mut self.rows[Id::new(id.0)];
+        let image = &mut self.rows[id.0];
         image.build_id = binary.build_id();
-        image.android.in_archive = Some(place);
+        image.in_archive = Some(place);
         Some(id)
     }
 
@@ -65,6 +64,6 @@ impl Images<'_> {
             let found = self.finder.find_dex(&image.path, &known);
             (dex_symbols(&found.methods), found.warnings)
         };
-        image.android.bytecode.get_or_init(search).0.find(offset)
+        image.bytecode.get_or_init(search).0.find(offset)
     }
 }

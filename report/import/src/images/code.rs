@@ -1,12 +1,12 @@
 //! An image's machine code, and the reasons why it or its lines cannot be had.
 
 use std::ops::Range;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use frameperf_perfdata::Dialect;
 use frameperf_profile::{CompiledSource, Origin};
 use frameperf_symbols::Binary;
+use itertools::chain;
 
 use super::{Image, Images, Layout, best};
 
@@ -29,13 +29,11 @@ impl Image<'_> {
     }
 
     fn not_found(&self) -> String {
-        let build = self.build_id.as_ref();
-        let build = build.map_or(String::new(), |id| format!(" (build-id {id})"));
         let remedy = match self.origin {
             Origin::Kernel => "pass the uncompressed kernel to --vmlinux",
             _ => "pass its folder to --symdir",
         };
-        format!("{}{build} was not found; {remedy}", self.name)
+        format!("{} was not found; {remedy}", self.name_and_build())
     }
 }
 
@@ -107,26 +105,18 @@ impl Images<'_> {
     fn built_by(&self, image: &Image) -> Option<SystemTime> {
         let found = self.found(image);
         let copies = found.code.iter().chain(&found.debug);
-        let times = copies.filter_map(|binary| modified(binary.path()?));
-        times
-            .chain(self.recording.written())
-            .chain(self.started())
-            .min()
+        let times = copies.filter_map(|it| it.path()?.metadata().ok()?.modified().ok());
+        chain!(times, self.recording.written(), self.started()).min()
     }
 
     /// Unlike the file's time, this outlasts a download. A device's clock is not to be trusted.
     fn started(&self) -> Option<SystemTime> {
         let meta = self.recording.meta();
         let is_own = self.recording.dialect() == Dialect::Frameperf;
-        let seconds = meta
-            .get("timestamp")
-            .filter(|_| is_own && !meta.contains_key("app_package_name"));
+        let is_trusted = is_own && !meta.contains_key("app_package_name");
+        let seconds = meta.get("timestamp").filter(|_| is_trusted);
         // It was rounded down.
         let seconds = seconds?.parse::<u64>().ok()?.checked_add(1)?;
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }

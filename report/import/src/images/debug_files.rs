@@ -39,7 +39,7 @@ impl Images<'_> {
     }
 
     pub(super) fn debug_file_warnings(&self) -> Vec<String> {
-        let incomplete = self.rows.iter().filter_map(|(_, image)| {
+        let incomplete = self.rows.iter().filter_map(|image| {
             let missing = image.debug_info.get()?.as_ref()?.missing_files();
             Some(format!(
                 "{} lacks {} of its DWARF files, such as {}, so inlined functions are missing; \

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use frameperf_symbols::{Binary, Found, Wanted};
+use frameperf_symbols::{Binary, Found};
 
 use super::{Image, Images, best};
 use crate::debuginfod::Artifact;
@@ -43,11 +43,7 @@ impl Images<'_> {
             format!("/lib/modules/{release}/vmlinux"),
             format!("/lib/modules/{release}/build/vmlinux"),
         ] {
-            let found = self.finder.find(&Wanted {
-                path: path.as_bytes(),
-                build_id: image.build_id.clone(),
-                ..Wanted::default()
-            });
+            let found = self.finder.find(&image.wanted_at(path.as_bytes()));
             if found.debug.is_some() {
                 return found;
             }
@@ -65,11 +61,7 @@ impl Images<'_> {
         if image.build_id.is_none() && !self.has_symfs {
             return Found::default();
         }
-        let found = self.finder.find(&Wanted {
-            path: &image.path,
-            build_id: image.build_id.clone(),
-            ..Wanted::default()
-        });
+        let found = self.finder.find(&image.wanted_at(&image.path));
         let is_placed = image.embedded.is_some_and(|it| !it.segments.is_empty());
         if !is_placed && best(&found).is_some_and(|module| !module.starts_with_text()) {
             let name = &image.name;

@@ -7,6 +7,7 @@
 use std::path::PathBuf;
 
 use frameperf_symbols::{decode_text, read_file};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::error::Error;
@@ -67,8 +68,8 @@ impl<'a> Line<'a> {
             && (self.has_source_lines || next.has_source_lines)
     }
 
-    fn is_same_method(&self, other: &Self) -> bool {
-        (self.name, self.parameters) == (other.name, other.parameters)
+    fn method(&self) -> (&str, &str) {
+        (self.name, self.parameters)
     }
 }
 
@@ -118,21 +119,16 @@ impl Mapping {
             .filter_map(<[Line]>::split_last)
             .collect();
 
-        let mut methods: Vec<&Line> = Vec::new();
-        for (outer, _) in &chains {
-            if !methods.iter().any(|known| known.is_same_method(outer)) {
-                methods.push(outer);
-            }
-        }
-        let mut is_outline = !methods.is_empty();
+        let methods = chains.iter().map(|(outer, _)| outer);
+        let mut is_outline = !chains.is_empty();
         let mut names = Vec::new();
-        for method in methods {
-            let own = || chains.iter().filter(|it| it.0.is_same_method(method));
+        for method in methods.unique_by(|it| it.method()) {
+            let own = || chains.iter().filter(|it| it.0.method() == method.method());
             is_outline &= own().any(|it| it.0.is_outline);
             // A wrapper that the compiler made around one method stands for that method.
             let mut wrapped = own().filter_map(|it| it.1.last());
             let only = wrapped.next();
-            let only = only.filter(|first| wrapped.all(|it| it.is_same_method(first)));
+            let only = only.filter(|first| wrapped.all(|it| it.method() == first.method()));
             let only = only.filter(|_| own().any(|it| it.0.is_synthesized));
             names.push(class.qualify(only.unwrap_or(method).name));
         }
