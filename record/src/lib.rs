@@ -31,5 +31,5 @@ pub use console::print_error;
 pub use plan::Plan;
 #[doc(hidden)]
 pub use process::listed_art_code;
-pub use session::run;
+pub use session::{Outcome, Series, run};
 pub use stat::{StatArgs, stat};

@@ -30,19 +30,53 @@ const MENTION_NO_FRAMES_AFTER: Duration = Duration::from_secs(10);
 /// Records as `plan` says, and returns the exit status. `vulkan_layer` has the variables that
 /// switch the layer on for a command, if there is one.
 pub fn run(plan: &Plan, vulkan_layer: &[(OsString, OsString)]) -> Result<u8> {
-    let needed = FILES_FOR_A_CPU * settings::online_cpus().len() + 2 * open_files::SPARE;
-    let limit = open_files::raise_limit();
-    ensure!(
-        limit >= needed,
-        "recording needs about {needed} open files, and the limit is {limit}; raise `ulimit -n`"
-    );
-    let control = Control::new(&plan.scope, plan.is_steered_by_stdio)?;
-    let status = record(plan, &control, vulkan_layer);
-    control.release_signals();
-    status
+    Ok(Series::begin(plan)?.record(plan, vulkan_layer)?.status)
 }
 
-fn record(plan: &Plan, control: &Control, vulkan_layer: &[(OsString, OsString)]) -> Result<u8> {
+pub struct Outcome {
+    /// The one to exit with.
+    pub status: u8,
+    pub has_command_failed: bool,
+}
+
+/// Recordings that follow one another. While it lives, Ctrl-C stops them and not the process.
+pub struct Series {
+    control: Control,
+}
+
+impl Series {
+    pub fn begin(plan: &Plan) -> Result<Series> {
+        let needed = FILES_FOR_A_CPU * settings::online_cpus().len() + 2 * open_files::SPARE;
+        let limit = open_files::raise_limit();
+        ensure!(
+            limit >= needed,
+            "recording needs about {needed} open files, and the limit is {limit}; raise `ulimit -n`"
+        );
+        let control = Control::new(&plan.scope, plan.is_steered_by_stdio)?;
+        Ok(Series { control })
+    }
+
+    /// Takes what [`run`] takes.
+    pub fn record(&self, plan: &Plan, vulkan_layer: &[(OsString, OsString)]) -> Result<Outcome> {
+        record(plan, &self.control, vulkan_layer)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.control.is_interrupted()
+    }
+}
+
+impl Drop for Series {
+    fn drop(&mut self) {
+        self.control.release_signals();
+    }
+}
+
+fn record(
+    plan: &Plan,
+    control: &Control,
+    vulkan_layer: &[(OsString, OsString)],
+) -> Result<Outcome> {
     let (mut output, file) = match plan.scope.is_in_app() {
         true => Output::inherited()?,
         false => Output::create(&plan.output, &plan.scope.command)?,
@@ -52,7 +86,11 @@ fn record(plan: &Plan, control: &Control, vulkan_layer: &[(OsString, OsString)])
         let status = run_as::run(app, control, file.into(), &formats, || {
             output.advance(may_have_samples)
         })?;
-        return output.finish(may_have_samples, None).map(|()| status);
+        output.finish(may_have_samples, None)?;
+        return Ok(Outcome {
+            status,
+            has_command_failed: false,
+        });
     }
     let mut session = Session {
         plan,
@@ -71,7 +109,10 @@ fn record(plan: &Plan, control: &Control, vulkan_layer: &[(OsString, OsString)])
 
     let elapsed = session.follow(Stop::new(control, plan.scope.duration))?;
     let status = session.finish(elapsed)?;
-    Ok(if plan.exits_as_command { status } else { 0 })
+    Ok(Outcome {
+        status: if plan.exits_as_command { status } else { 0 },
+        has_command_failed: status != 0,
+    })
 }
 
 fn write_failure(plan: &Plan) -> impl Fn(io::Error) -> anyhow::Error {

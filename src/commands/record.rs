@@ -1,7 +1,7 @@
 //! `frameperf record`, `stat` and `list`, on the systems that have perf events.
 
 #[cfg(any(target_os = "linux", target_os = "android"))]
-pub use self::here::{Args, ListArgs, StatArgs, follow, list, run, stat};
+pub use self::here::{Args, ListArgs, StatArgs, follow, install_layer, list, run, stat};
 
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub use self::elsewhere::{
@@ -25,8 +25,15 @@ mod here {
 
     /// Records as `plan` says, with the Vulkan layer for its command.
     pub fn follow(plan: &Plan) -> Result<u8> {
+        let layer = install_layer(plan);
+        let variables = layer.as_ref().map(Layer::variables);
+        frameperf_record::run(plan, &variables.unwrap_or_default())
+    }
+
+    /// `None` if the plan needs none, or if it cannot be written.
+    pub fn install_layer(plan: &Plan) -> Option<Layer> {
         let wants_layer = plan.scope.watches_command() && plan.frame_function.is_none();
-        let layer = wants_layer.then(Layer::install).transpose().unwrap_or_else(|error| {
+        wants_layer.then(Layer::install).transpose().unwrap_or_else(|error| {
             if plan.expects_frames {
                 messages::warning(format_args!(
                     "Vulkan's frames cannot be seen, since the layer cannot be written: {error}; \
@@ -34,9 +41,7 @@ mod here {
                 ));
             }
             None
-        });
-        let variables = layer.as_ref().map(Layer::variables);
-        frameperf_record::run(plan, &variables.unwrap_or_default())
+        })
     }
 
     pub fn list(args: &ListArgs) -> Result<u8> {

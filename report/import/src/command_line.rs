@@ -24,9 +24,9 @@ const SWITCHES: &str = "all-cgroups all-cpus all-kernel all-user branch-any buil
     switch-events threads timestamp trace-offcpu use-cmd-exit-code user-callchains verbose";
 const WITH_VALUE: &str = "add-counter add-meta-info app branch-filter call-graph \
     callchain-joiner-min-matching-nodes cgroup clockid count cpu cpu-percent delay duration event \
-    frame-function freq keep log max-size min-duration mmap-pages out-fd output pid size-limit \
-    start_profiling_fd stop-signal-fd symfs tid time-functions tracepoint tracepoint-events uid \
-    user user-buffer-size vmlinux";
+    frame-function freq keep log max-size min-duration mmap-pages out-fd output pid repeat \
+    size-limit start_profiling_fd stop-signal-fd symfs tid time-functions tracepoint \
+    tracepoint-events uid user user-buffer-size vmlinux";
 
 /// Safe to print. Unless `shows_arguments`, it ends with the name of the profiled program.
 pub fn command_line(recording: &Recording, shows_arguments: bool) -> String {

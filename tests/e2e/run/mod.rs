@@ -3,6 +3,7 @@
 mod frame_function;
 mod launchers;
 mod presents;
+mod repeat;
 mod thread_states;
 mod wait_stacks;
 
