@@ -44,5 +44,5 @@ pub use run::Run;
 pub use script::{Script, split_words};
 pub use session::Session;
 pub use source::DeviceSource;
-pub use startup::{Milestone, STARTUP_SECTION, StartupRequest, StartupWatch, attach_startup};
+pub use startup::{Milestone, StartupRequest, StartupWatch, attach_startup};
 pub use voice::Voice;

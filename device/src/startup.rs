@@ -24,7 +24,7 @@ use crate::script::Script;
 use crate::session::Session;
 
 pub use self::milestone::Milestone;
-pub use self::stored::{STARTUP_SECTION, attach_startup};
+pub use self::stored::attach_startup;
 
 const TICK: Duration = Duration::from_millis(50);
 const LOG_PATIENCE: Duration = Duration::from_secs(15);

@@ -11,6 +11,8 @@ use crate::error::Error;
 pub const ATTACHMENT: &str = "frames";
 /// The kind of those that hold lines of text about the run, which every report repeats.
 pub const NOTES: &str = "notes";
+/// The section that holds an app's cold start, on its main thread.
+pub const STARTUP_SECTION: &str = "startup";
 
 /// Comes before a deflated capture. No message starts so, since there is no field 0.
 const PACKED: u8 = 0;

@@ -24,7 +24,7 @@ mod units;
 
 pub use capture::{
     ATTACHMENT, Boundary, Capture, Closed, FrameStats, Gap, Layer, LeftOut, MarkedFrame, NOTES,
-    Reason, SchedEvent, SchedKind, Slice, Summary, TimedFunction,
+    Reason, STARTUP_SECTION, SchedEvent, SchedKind, Slice, Summary, TimedFunction,
 };
 pub use error::Error;
 pub use history::History;
@@ -32,5 +32,5 @@ pub use ids::{Pid, Tid};
 pub use layers::layers_of;
 pub use statistics::{Histogram, PERCENTILES, Statistics};
 pub use time::Time;
-pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Timeline, Who, Work};
-pub use totals::Total;
+pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Target, Timeline, Who, Work};
+pub use totals::{Total, section_stem};

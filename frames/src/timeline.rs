@@ -61,10 +61,14 @@ pub struct Frame {
     pub start: Time,
     pub end: Time,
     pub budget: u64,
+    /// `None` where nothing but the frames' own pace says how long one should take.
+    pub target: Option<Target>,
     pub is_janky: bool,
     /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
     pub is_exempt: bool,
     pub is_unfinished: bool,
+    /// Half a second or more between two presents: a freeze, or an idle screen.
+    pub is_pause: bool,
     /// Samples were lost during it, so it must not be compared with other frames.
     pub is_damaged: bool,
     pub causes: Causes,
@@ -74,6 +78,15 @@ pub struct Frame {
     pub forgiven: u64,
     /// The verdict of the classic rule, where the deadline rule gave `is_janky`.
     pub is_janky_legacy: Option<bool>,
+}
+
+/// The nanoseconds that a frame is known to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// By `--fps`, the program's marker or Android.
+    Stated(u64),
+    /// The display's refresh period, which a game need not aim for.
+    Display(u64),
 }
 
 impl Frame {

@@ -9,6 +9,15 @@ use crate::capture::{Capture, Closed};
 /// one part in so many of a time, that doubt is larger than anything else.
 const OVERHEAD_LIMIT: u64 = 10;
 
+/// A section's name without the id that ends it, as in `doFrame 1234`, `job #17` and `chunk_12`.
+/// Digits that are part of a word, as in `Vec3`, are no id.
+pub fn section_stem(name: &str) -> &str {
+    let before_id = name.trim_end_matches(|it: char| it.is_ascii_digit());
+    let stem = before_id.trim_end_matches([' ', '#', '_', '-', ':', '=']);
+    let has_id = !stem.is_empty() && stem.len() < before_id.len() && before_id.len() < name.len();
+    if has_id { stem } else { name }
+}
+
 /// The sections of one name, or the calls of one function. Times are nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Total<'a> {

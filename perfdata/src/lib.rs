@@ -35,7 +35,7 @@ pub use draft::{Draft, is_recording};
 pub use error::Error;
 pub use features::name as feature_name;
 pub use header::{Header, Span};
-pub use merge::{MergeError, Merger, ProgramStarts};
+pub use merge::{MergeError, Merger, ProgramStarts, REUSED_THREAD};
 pub use prefetch::prefetch_all;
 pub use progress::Progress;
 pub use reader::deliver::Reading;

@@ -20,6 +20,9 @@ use crate::reader::{KALLSYMS_ATTACHMENT, Recording};
 use crate::record::{Comm, Record, Sample, Stamp, context};
 use crate::writer::Writer;
 
+/// The name with which a merged file makes readers forget an earlier input's thread of the same id.
+pub const REUSED_THREAD: &[u8] = b"unknown";
+
 pub use self::checks::MergeError;
 
 /// Inputs that are known to fit into one file. Attachments are left to the caller, who knows
@@ -77,7 +80,7 @@ impl<'a> Merger<'a> {
                     time,
                     ..Stamp::default()
                 };
-                let (is_exec, name) = (pid == tid, b"unknown");
+                let (is_exec, name) = (pid == tid, REUSED_THREAD);
                 writer.write(
                     0,
                     &Record::Comm(Comm {

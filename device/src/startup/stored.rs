@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use frameperf_frames::{ATTACHMENT, Capture, Closed, NOTES, Slice};
+use frameperf_frames::{ATTACHMENT, Capture, Closed, NOTES, STARTUP_SECTION, Slice};
 use frameperf_perfdata::{Draft, Record, Recording, add_attachment};
 
 use super::clock::MS;
@@ -12,8 +12,6 @@ use crate::layout::STARTUP;
 use crate::sampled::is_monotonic;
 use crate::script::Script;
 use crate::session::Session;
-
-pub const STARTUP_SECTION: &str = "startup";
 
 #[derive(Debug, Default)]
 pub struct Observed {

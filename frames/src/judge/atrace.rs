@@ -8,7 +8,7 @@ use crate::ids::{Pid, Tid};
 use crate::role::Role;
 use crate::statistics::median;
 use crate::time::Time;
-use crate::timeline::{Frame, Who, Work};
+use crate::timeline::{Frame, Target, Who, Work};
 use crate::units::MS;
 
 /// The slices that begin frames, by process.
@@ -47,6 +47,7 @@ pub fn judge(starts: &[&Slice], slices: &[Slice], budget: u64) -> Vec<Frame> {
             start: Time(slice.start),
             end: Time(slice.end),
             budget,
+            target: Some(Target::Stated(budget)),
             is_unfinished: slice.closed() == Closed::Never,
             work: vec![work(slice, "doFrame")],
             ..Frame::default()

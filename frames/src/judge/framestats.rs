@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::capture::FrameStats;
 use crate::ids::Pid;
 use crate::time::Time;
-use crate::timeline::{Cause, Causes, Frame, Who, Work};
+use crate::timeline::{Cause, Causes, Frame, Target, Who, Work};
 use crate::units::MS;
 
 const WINDOW_LAYOUT_CHANGED: u64 = 1;
@@ -25,7 +25,9 @@ pub fn judge(rows: &[FrameStats], period: u64, forced: Option<u64>) -> Vec<Frame
             row.interval
         });
         let tracker = windows.entry((row.pid, row.window)).or_default();
-        tracker.judge(row, interval, forced.is_some())
+        let mut frame = tracker.judge(row, interval, forced.is_some());
+        frame.target = Some(Target::Stated(frame.budget));
+        frame
     };
     rows.iter().map(judge).collect()
 }

@@ -9,7 +9,7 @@ use crate::capture::MarkedFrame;
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::time::Time;
-use crate::timeline::{Frame, Who, Work};
+use crate::timeline::{Frame, Target, Who, Work};
 use crate::units::SIXTY_HZ;
 
 pub fn judge(marked: &[&MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
@@ -73,6 +73,7 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
             start,
             end,
             budget,
+            target: stated.map(Target::Stated),
             is_janky,
             is_exempt: it.is_unfinished && !is_janky,
             is_unfinished: it.is_unfinished,

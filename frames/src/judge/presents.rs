@@ -4,7 +4,7 @@ use crate::cadence::cadences;
 use crate::capture::{Gap, Layer};
 use crate::ids::Pid;
 use crate::time::Time;
-use crate::timeline::Frame;
+use crate::timeline::{Frame, Target};
 use crate::units::MS;
 
 /// Present times cannot tell a stall from a screen with nothing new. From here on it is a pause.
@@ -18,6 +18,7 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
     let spans: Vec<(u64, u64)> = pairs.filter(is_seen).collect();
     let intervals: Vec<u64> = spans.iter().map(|(start, end)| end - start).collect();
     let period = layer.refresh_period.clamp(1, IDLE);
+    let display = (layer.refresh_period != 0).then_some(Target::Display(period));
     let judge = |(&(start, end), cadence): (&(u64, u64), u64)| {
         let cadence = cadence.min(IDLE);
         // The period is that at the time of the dump: a panel may have run at another rate before.
@@ -34,6 +35,8 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
             start: Time(start),
             end: Time(end),
             budget,
+            target: forced.map(Target::Stated).or(display),
+            is_pause: is_exempt,
             is_janky: !is_exempt && end - start > budget + period.min(budget) / 2,
             is_exempt,
             ..Frame::default()

@@ -191,6 +191,10 @@ impl<'a> Images<'a> {
         &self.rows[id.0]
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().map(|it| &*it.name)
+    }
+
     /// The kernel proper, whose symbols also cover its modules.
     pub fn kernel(&mut self) -> ImageId {
         let path = KERNEL_PATH.as_bytes();

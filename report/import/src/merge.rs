@@ -125,6 +125,8 @@ fn add_notes(merged: &mut Profile, mut other: Profile) {
     merged.capture.append_run(other.capture);
     merged.sample_gaps.append(&mut other.sample_gaps);
     merged.sample_gaps.sort_by_key(|gap| gap.start);
+    merged.launches.append(&mut other.launches);
+    merged.launches.sort_by_key(|it| it.1);
     merged.lacks_records |= other.lacks_records;
     merged.lacks_cpus |= other.lacks_cpus;
     merged.lacks_times |= other.lacks_times;
@@ -170,6 +172,7 @@ pub fn shift(profile: &mut Profile, by: u64) {
                 .flatten()
                 .map(|it| &mut it.0),
         )
+        .chain(profile.launches.iter_mut().map(|it| &mut it.1))
         .chain(&mut schedule.ends)
         .chain([&mut schedule.last_own_change])
         .for_each(|time| *time += by);

@@ -1,6 +1,7 @@
 //! Tells from a mapping's path whose code it holds, on Linux and on Android.
 
 use frameperf_profile::Origin;
+use rustc_hash::FxHashSet;
 
 const SYSTEM_PREFIXES: &[&str] = &[
     "/apex/",
@@ -24,8 +25,20 @@ const SYSTEM_PREFIXES: &[&str] = &[
     "[uprobes]",
 ];
 
-/// Inside the system's folders, but installed or built by the user.
-const APP_PREFIXES: &[&str] = &["/usr/local/", "/usr/src/"];
+/// Inside the system's folders, but a game's, or installed or built by the user.
+const APP_PREFIXES: &[&str] = &[
+    "/usr/games/",
+    "/usr/lib/games/",
+    "/usr/lib64/games/",
+    "/usr/local/",
+    "/usr/share/games/",
+    "/usr/src/",
+];
+
+/// Executables that only load the program. Linux's dynamic loader is named like a library.
+const LOADERS: &[&str] = &["app_process", "linker", "wine"];
+
+const SHARED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64", "libexec", "sbin", "share"];
 
 /// Executable memory with no file behind it holds generated code.
 const ANONYMOUS_PREFIXES: &[&str] = &[
@@ -48,11 +61,61 @@ pub fn is_anonymous(path: &str) -> bool {
 pub fn of_file(path: &str) -> Origin {
     // Before Android 6, an app's compiled code lay in the system's cache, named after its path.
     let is_app = starts_with_any(path, APP_PREFIXES) || path.contains("/data@app@");
-    if starts_with_any(path, SYSTEM_PREFIXES) && !is_app {
+    if starts_with_any(path, SYSTEM_PREFIXES) && !is_app && !is_program(path) {
         Origin::System
     } else {
         Origin::App
     }
+}
+
+/// Code that is mapped from a file which is no library is its process's own executable.
+fn is_program(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+    let is_library = (name.split(['.', ' ']).skip(1)).any(|it| matches!(it, "so" | "dll" | "jar"));
+    // Android keeps compiled Java under many names, but never among its executables.
+    let may_hold_programs = folder.starts_with("/usr/")
+        || folder.starts_with("/lib")
+        || folder.split('/').any(|it| it.ends_with("bin"));
+    may_hold_programs && !is_library && !starts_with_any(name, LOADERS) && !folder.contains("/wine")
+}
+
+/// The packages of the programs that ran, by the names of their executables and folders.
+pub struct Packages<'a>(FxHashSet<&'a str>);
+
+impl<'a> Packages<'a> {
+    /// `paths` are those of all mappings.
+    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
+        let programs = paths
+            .filter(|it| is_program(it))
+            .filter_map(|it| it.rsplit_once('/'));
+        let names = programs.flat_map(|(folder, name)| [package_in(folder), package_name(name)]);
+        Self(names.flatten().collect())
+    }
+
+    /// A library in the folder of a program's package is that program's own.
+    pub fn refine(&self, path: &str, origin: Origin) -> Origin {
+        let package = path.rsplit_once('/').and_then(|it| package_in(it.0));
+        match origin {
+            Origin::System if package.is_some_and(|it| self.0.contains(it)) => Origin::App,
+            other => other,
+        }
+    }
+}
+
+fn package_in(folder: &str) -> Option<&str> {
+    let is_shared = |it: &&str| SHARED_FOLDERS.contains(it) || it.contains("-linux-");
+    package_name(
+        folder
+            .strip_prefix("/usr/")?
+            .split('/')
+            .find(|it| !is_shared(it))?,
+    )
+}
+
+/// Without a version or a variant, so that `godot3-runner` is of `godot`.
+fn package_name(name: &str) -> Option<&str> {
+    name.split(|it: char| !it.is_alphabetic())
+        .find(|it| !it.is_empty())
 }
 
 /// simpleperf maps each compiled method by itself; those of one cache are shown as one library.
@@ -82,11 +145,40 @@ mod tests {
             ("/vendor/lib64/egl/libGLESv2_adreno.so", Origin::System),
             ("[vdso]", Origin::System),
             ("/usr/local/bin/game", Origin::App),
+            ("/usr/games/supertux2", Origin::App),
+            ("/usr/bin/godot3-runner", Origin::App),
+            ("/usr/share/games/quake/game.so", Origin::App),
+            ("/system/bin/surfaceflinger", Origin::App),
+            ("/system/bin/app_process64", Origin::System),
+            ("/apex/com.android.runtime/bin/linker64", Origin::System),
+            ("/system/framework/arm64/boot.oat", Origin::System),
+            ("/usr/lib64/ld-linux-x86-64.so.2", Origin::System),
+            ("/usr/lib/wine/x86_64-windows/winex11.drv", Origin::System),
             ("/library/game", Origin::App),
             ("/data/app/x/base.apk!/lib/arm64-v8a/libx.so", Origin::App),
             ("/data/dalvik-cache/arm/data@app@x@classes.dex", Origin::App),
         ] {
             assert_eq!(of_file(path), origin, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_programs_private_libraries_are_its_own() {
+        let libraries = [
+            ("/usr/lib/godot/libphysics.so", Origin::App),
+            ("/usr/lib/x86_64-linux-gnu/godot3/libnav.so.1", Origin::App),
+            ("/usr/lib/ioquake3/baseq3/cgame.so", Origin::App),
+            (
+                "/usr/lib/x86_64-linux-gnu/dri/swrast_dri.so",
+                Origin::System,
+            ),
+            ("/usr/lib/dri/swrast_dri.so", Origin::System),
+            ("/usr/lib/x86_64-linux-gnu/libSDL2-2.0.so.0", Origin::System),
+        ];
+        let programs = ["/usr/bin/godot3-runner", "/usr/lib/ioquake3/client"];
+        let packages = Packages::of(libraries.iter().map(|it| it.0).chain(programs));
+        for (path, origin) in libraries {
+            assert_eq!(packages.refine(path, of_file(path)), origin, "{path}");
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use frameperf_frames::NOTES;
+use frameperf_frames::{NOTES, STARTUP_SECTION};
 use frameperf_perfdata::{
     self as perfdata, Record, RecordStats, Recording, SampleSet, sample_type,
 };
-use frameperf_profile::{Losses, Thinning, Time};
+use frameperf_profile::{Losses, Pid, Thinning, Time};
 use frameperf_symbols::{Arch, cache, printable};
 
 use crate::command_line::command_line;
@@ -142,6 +142,10 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
         profile.notes.extend(text.lines().map(str::to_owned));
     }
     let (capture, damage) = frames::stored(&recording);
+    let startups =
+        (capture.slices.iter()).filter(|it| it.name == STARTUP_SECTION && it.tid == it.pid);
+    (profile.launches).extend(startups.map(|it| (Pid(it.pid), Time(it.start))));
+    profile.launches.sort_by_key(|it| it.1);
     profile.capture = capture;
     profile.warnings.extend(damage);
     warnings.append(&mut profile.warnings);

@@ -40,6 +40,7 @@ pub struct Replay<'a> {
     addresses: Addresses,
     samples: Samples,
     losses: Losses,
+    launches: Vec<(Pid, Time)>,
 }
 
 impl<'a> Replay<'a> {
@@ -65,6 +66,7 @@ impl<'a> Replay<'a> {
             addresses: Addresses::default(),
             samples: Samples::default(),
             losses: Losses::default(),
+            launches: Vec::new(),
         }
     }
 
@@ -79,6 +81,9 @@ impl<'a> Replay<'a> {
                     self.before_exec.extend(old.map(|old| (comm.pid, old)));
                     self.processes.exec(comm.pid);
                     self.jit.begin(comm.pid, comm.stamp.time);
+                    if comm.name != perfdata::REUSED_THREAD {
+                        self.launches.push((Pid(comm.pid), Time(comm.stamp.time)));
+                    }
                 }
                 self.threads.rename(Pid(comm.pid), Tid(comm.tid), comm.name);
             }
@@ -166,6 +171,7 @@ impl<'a> Replay<'a> {
             threads: self.threads.finish(),
             samples: self.samples,
             losses: self.losses,
+            launches: self.launches,
             ..names
         }
     }

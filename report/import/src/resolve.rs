@@ -22,6 +22,7 @@ use crate::kernel::{KERNEL_PATH, Kallsyms};
 use crate::kernel_offsets::{KernelOffsets, LARGEST_MODULE};
 use crate::listings;
 use crate::options::LoadOptions;
+use crate::origin::Packages;
 use crate::regions::{Key, Regions};
 use crate::stacks::StackTree;
 
@@ -63,10 +64,14 @@ impl<'a> Resolver<'a> {
         let mut by_key = vec![0..0; grown.keys.len()];
         let mut is_one_to_one = true;
         let needs_dwarf = self.options.expand_inlines || self.options.source_lines;
+        let packages = Packages::of(self.images.names());
         for (image, group) in &groups {
             let image = image.map(|id| self.images.get(id));
             let library = match image {
-                Some(image) => names.library(&image.name, image.build_id.clone(), image.origin),
+                Some(image) => {
+                    let origin = packages.refine(&image.name, image.origin);
+                    names.library(&image.name, image.build_id.clone(), origin)
+                }
                 None => names.library(UNKNOWN, None, Origin::Unknown),
             };
             let debug_info = image.filter(|_| needs_dwarf);

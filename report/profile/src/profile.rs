@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use frameperf_frames::{Capture, Time, Timeline};
+use frameperf_frames::{Capture, Pid, Time, Timeline};
 use frameperf_perfdata::SampleSet;
 use frameperf_symbols::parallel;
 use rustc_hash::FxHashMap;
@@ -54,6 +54,9 @@ pub struct Profile {
     pub capture: Capture,
     pub timeline: Timeline,
     pub owners: Owners,
+    /// When each program that began in the recording did so, in order: an `exec`, or an app's
+    /// cold start. A process that runs one program after another is listed for each.
+    pub launches: Vec<(Pid, Time)>,
     /// The times between merged recordings, when nothing was sampled.
     pub pauses: Vec<Range<Time>>,
     /// The times in which samples were lost, in order.

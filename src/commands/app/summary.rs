@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use frameperf_analysis::{Selected, Selection};
-use frameperf_device::STARTUP_SECTION;
 use frameperf_frames::Rules;
+use frameperf_frames::STARTUP_SECTION;
 use frameperf_import::LoadOptions;
 use frameperf_perfdata::Recording;
 use frameperf_symbols::SearchOptions;

@@ -14,6 +14,7 @@ pub(crate) struct Bounds {
     cpus: Vec<RangeInclusive<u16>>,
     /// On the samples' clock.
     time: Range<Time>,
+    origin: Time,
     sections: Option<Sections>,
 }
 
@@ -31,12 +32,18 @@ impl Bounds {
             threads: profile.threads.map(|thread| selection.keeps_thread(thread)),
             cpus: selection.cpus.clone(),
             time: (selection.time).map_or(Time::ALL, |it| at(it.start)..at(it.end)),
+            origin,
             sections: Sections::named(profile, &selection.sections)?,
         })
     }
 
     pub fn time(&self) -> Range<Time> {
         self.time.clone()
+    }
+
+    pub fn hold_frame(&self, frame: Range<Time>) -> bool {
+        // The first frame begins a little before its first sample, from which `--time` counts.
+        self.time.start <= frame.start.max(self.origin).min(frame.end) && frame.end <= self.time.end
     }
 
     #[inline]

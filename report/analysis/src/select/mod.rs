@@ -3,6 +3,7 @@
 mod bounds;
 mod criteria;
 mod frames;
+mod scope;
 mod selected;
 mod selection;
 mod weighing;

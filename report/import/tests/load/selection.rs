@@ -77,3 +77,15 @@ fn an_unknown_event_is_an_error_that_lists_the_known() {
         "{error}"
     );
 }
+
+#[test]
+fn only_an_exec_is_a_launch() {
+    let mut script = Script::new();
+    script.sample(&[0x1000]);
+    script.name("renamed", false);
+    script.fork(2, 2);
+    script.name("child", true);
+    let launches = script.load().launches;
+    let launches = Vec::from_iter(launches.iter().map(|(pid, time)| (pid.0, time.0)));
+    assert_eq!(launches, [(1, 5_000_000_000), (2, 6_000_000_000)]);
+}
