@@ -8,7 +8,7 @@ use super::tails;
 const LEAST_SCORE: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Finding {
+pub enum Found {
     Noise,
     More,
     Less,
@@ -21,7 +21,7 @@ pub enum Finding {
 pub struct Change {
     pub before: f64,
     pub after: f64,
-    pub finding: Finding,
+    pub found: Found,
     /// Standard errors of the difference: from measuring, and as the runs show it.
     pub(super) errors: [f64; 2],
     pub(super) freedom: usize,
@@ -47,7 +47,7 @@ impl Change {
     }
 
     pub fn is_real(&self) -> bool {
-        self.finding != Finding::Noise
+        self.found != Found::Noise
     }
 
     /// The least difference that can be real. A handful of samples needs somewhat more.
@@ -80,7 +80,7 @@ impl Change {
     pub(super) fn with_move(mut self, shift: f64) -> Self {
         let rest = (self.difference() - shift).abs();
         if self.is_real() && rest < self.difference().abs() / 2.0 && rest < self.noise() {
-            self.finding = Finding::Moved;
+            self.found = Found::Moved;
         }
         self
     }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::change::{Change, Finding};
+use super::change::{Change, Found};
 use super::comparison::Diff;
 use super::frame_figures::FrameFigure;
 use super::names;
@@ -188,7 +188,7 @@ impl Gate {
 
     /// The subject's name and change, and whether it really grew.
     fn find(&self, diff: &Diff) -> Result<(String, Change, bool), String> {
-        let grew = |it: &Change| it.finding == Finding::More;
+        let grew = |it: &Change| it.found == Found::More;
         let plain = |name: String, change: Change| (name, change, change.is_real());
         match &self.subject {
             Subject::Total => Ok(match main_cause(diff).filter(|_| !grew(&diff.total)) {
@@ -229,8 +229,8 @@ fn rules_out(whole: &Change, growth: f64, allowed: f64) -> bool {
 /// does not count.
 fn room_to_hide(whole: &Change) -> f64 {
     let [_, most] = whole.bounds();
-    match whole.finding {
-        Finding::More => most,
+    match whole.found {
+        Found::More => most,
         _ => most - whole.difference(),
     }
 }
@@ -241,10 +241,10 @@ fn main_cause(diff: &Diff) -> Option<&str> {
     let fallen = diff
         .functions
         .iter()
-        .filter(|it| it.own.finding == Finding::Less);
+        .filter(|it| it.own.found == Found::Less);
     let saved: f64 = fallen.map(|it| -it.own.difference()).sum();
     let explains = |it: &Change| {
-        it.finding == Finding::More
+        it.found == Found::More
             && it.difference() - saved > it.noise().max(diff.total.difference() / 2.0)
     };
     let mut functions = diff.functions.iter();

@@ -4,7 +4,7 @@
 //! it: an amount is a sum of pieces (samples, calls, waits), which are taken to arrive as a Poisson
 //! process. The second is Student's, on the runs' own figures, and needs a side with several runs.
 
-use super::change::{Change, Finding};
+use super::change::{Change, Found};
 use super::missing::Correction;
 use super::reading::Reading;
 use super::run::{Per, Run};
@@ -71,7 +71,7 @@ impl Judge {
         let readings: Vec<_> = runs.map(|(run, &sum)| run.read(sum, scope)).collect();
         let mut change = self.timed(&readings, chance);
         if change.is_real() && self.exact_chance(&readings, |it| self.variance(it)) >= chance {
-            change.finding = Finding::Noise;
+            change.found = Found::Noise;
         }
         change.is_leap = change.is_leap && self.exact_chance(&readings, measured) < LEAP_CHANCE;
         change
@@ -102,7 +102,7 @@ impl Judge {
         let mut change = Change {
             before,
             after,
-            finding: Finding::Noise,
+            found: Found::Noise,
             errors: [of_means(0.0).sqrt(), of_runs.sqrt()],
             freedom,
             chance,
@@ -118,9 +118,9 @@ impl Judge {
         let error = (measured(sides[0]) / first + measured(sides[1]) / second).sqrt();
         change.is_leap = after - change.slack[0] > ceiling && change.exceeds(error, 0, LEAP_CHANCE);
         if change.is_beyond_noise() {
-            change.finding = match after > before {
-                true => Finding::More,
-                false => Finding::Less,
+            change.found = match after > before {
+                true => Found::More,
+                false => Found::Less,
             };
         }
         change

@@ -38,7 +38,7 @@ mod timed_changes;
 mod tree;
 
 pub use chances::FALSE_ALARMS;
-pub use change::{Change, Finding};
+pub use change::{Change, Found};
 pub use comparison::{Diff, Side};
 pub use frame_figures::FrameFigure;
 pub use functions::FunctionChange;

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::chances::share_out;
-use super::change::{Change, Finding};
+use super::change::{Change, Found};
 use super::judge::Judge;
 use super::matching::Matched;
 use super::run::{FIRST_FRAMES, Numbering, Place, Stage};
@@ -164,7 +164,7 @@ fn candidates(
     }
     let mut by_function: BTreeMap<usize, [Vec<End>; 2]> = BTreeMap::new();
     for (cell, end) in ends {
-        let has_risen = usize::from(end.change.finding == Finding::More);
+        let has_risen = usize::from(end.change.found == Found::More);
         by_function.entry(cells[cell].0).or_default()[has_risen].push(end);
     }
     let mut all: Vec<_> = (by_function.into_iter())

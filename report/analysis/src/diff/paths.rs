@@ -1,7 +1,7 @@
 //! The change along each call path, for a flame graph.
 
 use super::chances::{FALSE_ALARMS, nested_weight, share_out};
-use super::change::{Change, Finding};
+use super::change::{Change, Found};
 use super::comparison::Diff;
 use super::run::Numbering;
 use super::sampling::Scope;
@@ -67,7 +67,7 @@ impl Diff {
             // Work that only moved to another time keeps its path, so the path's total is unchanged.
             let moved = shifts.gross[kept[number]];
             if !change.is_real() && moved > (change.before + change.after) / 2.0 {
-                change.finding = Finding::Moved;
+                change.found = Found::Moved;
             }
             paths.push(Path {
                 name: name(number),

@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 
-use frameperf_analysis::diff::{Change, Diff, Finding};
+use frameperf_analysis::diff::{Change, Diff, Found};
 
 use super::{in_words, sampled_unit};
 use crate::flamegraph::{Colour, Picture, Tile};
@@ -64,16 +64,14 @@ pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()>
 }
 
 fn colour(change: &Change) -> Colour {
-    let part = match change.finding {
-        Finding::Noise => return NOISE,
-        Finding::Moved if -change.difference() > change.noise() => return MOVED_AWAY,
-        Finding::Moved => return MOVED_HERE,
+    let part = match change.found {
+        Found::Noise => return NOISE,
+        Found::Moved if -change.difference() > change.noise() => return MOVED_AWAY,
+        Found::Moved => return MOVED_HERE,
         _ => change.percent().map_or(1.0, |it| it.abs() / 100.0),
     };
     let step = STEPS.iter().rfind(|step| part >= step.0);
-    step.map_or(NOISE, |it| {
-        it.2[usize::from(change.finding == Finding::More)]
-    })
+    step.map_or(NOISE, |it| it.2[usize::from(change.found == Found::More)])
 }
 
 fn legend() -> Vec<(String, Colour)> {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use frameperf_analysis::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side, Verdict};
 use serde::Serialize;
 
-use super::finding_name;
+use super::found_name;
 use crate::escape::inert_json;
 use crate::export::stretches::state_name;
 
@@ -163,7 +163,7 @@ fn change(change: &Change) -> ChangeRow {
         change: rounded(change.difference()),
         percent: change.percent().map(rounded),
         noise: rounded(change.noise()),
-        found: finding_name(change),
+        found: found_name(change),
     }
 }
 

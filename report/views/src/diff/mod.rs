@@ -6,16 +6,16 @@ pub mod json;
 mod tests;
 pub mod text;
 
-use frameperf_analysis::diff::{Change, Diff, Finding};
+use frameperf_analysis::diff::{Change, Diff, Found};
 
-fn finding_name(change: &Change) -> &'static str {
-    match change.finding {
-        Finding::Noise => "noise",
-        Finding::Moved => "moved",
-        Finding::More if change.before == 0.0 => "new",
-        Finding::Less if change.after == 0.0 => "gone",
-        Finding::More => "more",
-        Finding::Less => "less",
+fn found_name(change: &Change) -> &'static str {
+    match change.found {
+        Found::Noise => "noise",
+        Found::Moved => "moved",
+        Found::More if change.before == 0.0 => "new",
+        Found::Less if change.after == 0.0 => "gone",
+        Found::More => "more",
+        Found::Less => "less",
     }
 }
 
@@ -50,9 +50,9 @@ fn in_words(change: &Change) -> String {
         change.difference(),
         percent.unwrap_or_default(),
         change.noise(),
-        match change.finding {
-            Finding::Noise => "within noise",
-            _ => finding_name(change),
+        match change.found {
+            Found::Noise => "within noise",
+            _ => found_name(change),
         }
     )
 }

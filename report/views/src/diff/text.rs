@@ -7,7 +7,7 @@ use frameperf_analysis::diff::{
 };
 use frameperf_symbols::printable;
 
-use super::{decimals, finding_name, in_words, sampled_unit};
+use super::{decimals, found_name, in_words, sampled_unit};
 use crate::export::stretches::state_name;
 use crate::styled::TextOut;
 
@@ -164,13 +164,13 @@ impl Page<'_> {
         };
         let widths = [0, 1, 2, 3, 4].map(width);
         let labels = shown.iter().map(|&(change, subject)| {
-            let finding = change.is_real().then(|| finding_name(&change));
-            (finding.unwrap_or("~"), name(subject))
+            let found = change.is_real().then(|| found_name(&change));
+            (found.unwrap_or("~"), name(subject))
         });
         self.line("")?;
         self.heading(&format!("{title}:"))?;
         let labels = [("Found", "Name".to_owned())].into_iter().chain(labels);
-        for (index, (row, (finding, name))) in cells.iter().zip(labels).enumerate() {
+        for (index, (row, (found, name))) in cells.iter().zip(labels).enumerate() {
             let figures = row.iter().zip(widths);
             let figures: String = figures
                 .map(|(it, width)| format!("  {it:>width$}"))
@@ -180,7 +180,7 @@ impl Page<'_> {
             } else {
                 Self::line
             };
-            write(self, &format!("{figures}  {finding:5}  {name}"))?;
+            write(self, &format!("{figures}  {found:5}  {name}"))?;
         }
         self.rest(
             others.len(),

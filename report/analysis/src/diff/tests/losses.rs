@@ -6,7 +6,7 @@ use frameperf_profile::{Completeness, Sample, Samples, Thinning};
 
 use super::{PERIOD, compare, figures, function, program, run_of, section, spend, verdict};
 use crate::diff::Verdict::{Doubtful, Failed, Passed};
-use crate::diff::{Diff, Finding, Per};
+use crate::diff::{Diff, Found, Per};
 
 /// The milliseconds that were recorded of two functions, and those that were lost.
 fn losing(shade: u64, rest: u64, lost: u64) -> Fixture {
@@ -32,7 +32,7 @@ fn equal_builds_are_equal_whichever_side_and_function_lost_samples() {
         losing(3000, 6600, 400),
     ] {
         for diff in [compare(&whole, &lossy), compare(&lossy, &whole)] {
-            assert_eq!(figures(diff.total), (10_000.0, 10_000.0, Finding::Noise));
+            assert_eq!(figures(diff.total), (10_000.0, 10_000.0, Found::Noise));
             assert!(!diff.has_changes() && diff.notes[0].contains("4.0%"));
             for gate in [
                 "1%",
@@ -53,11 +53,11 @@ fn loss_after_hides_no_regression() {
     let even = compare(&before, &losing(3420, 6650, 530));
     assert_eq!(
         figures(function(&even, "shade").own),
-        (3000.0, 3600.0, Finding::More)
+        (3000.0, 3600.0, Found::More)
     );
     let hidden = compare(&before, &losing(3000, 7000, 600));
     for (diff, expected) in [(even, Failed), (hidden, Doubtful)] {
-        assert_eq!(figures(diff.total), (10_000.0, 10_600.0, Finding::More));
+        assert_eq!(figures(diff.total), (10_000.0, 10_600.0, Found::More));
         assert_eq!(verdict(&diff, "3%"), Failed);
         assert_eq!(verdict(&diff, "function:shade=10%"), expected);
     }
@@ -172,7 +172,7 @@ fn sections_make_up_for_lost_markers() {
     let diff = compare(&lossy, &whole);
     assert_eq!(
         figures(diff.sections[0].time),
-        (2400.0, 2400.0, Finding::Noise)
+        (2400.0, 2400.0, Found::Noise)
     );
     let start = whole.now() - 40 * PERIOD;
     section(&mut whole, "save", start);

@@ -23,9 +23,9 @@ pub fn function<'a>(diff: &'a Diff, name: &str) -> &'a FunctionChange {
     diff.functions.iter().find(|it| it.name == name).unwrap()
 }
 
-pub fn figures(change: Change) -> (f64, f64, Finding) {
+pub fn figures(change: Change) -> (f64, f64, Found) {
     let round = |it: f64| (it * 1e3).round() / 1e3;
-    (round(change.before), round(change.after), change.finding)
+    (round(change.before), round(change.after), change.found)
 }
 
 pub fn verdict(diff: &Diff, gate: &str) -> Verdict {
@@ -58,10 +58,10 @@ pub fn series(make: impl Fn(u64) -> Fixture) -> Vec<Run> {
 fn a_uniform_slowdown_shows_though_no_share_changes() {
     let scaled = |by: u64| program(&[("main;a", 300 * by), ("main;b;a", 100 * by)]);
     let diff = compare(&scaled(1), &scaled(2));
-    assert_eq!(figures(diff.total), (400.0, 800.0, Finding::More));
+    assert_eq!(figures(diff.total), (400.0, 800.0, Found::More));
     let b = function(&diff, "b");
-    assert_eq!(figures(b.own), (0.0, 0.0, Finding::Noise));
-    assert_eq!(figures(b.children.unwrap()), (100.0, 200.0, Finding::More));
+    assert_eq!(figures(b.own), (0.0, 0.0, Found::Noise));
+    assert_eq!(figures(b.children.unwrap()), (100.0, 200.0, Found::More));
     assert!(has_warning(&diff, "--per second"));
 
     let runs = [1, 2].map(|by| [run_of(&scaled(by))]);
@@ -81,7 +81,7 @@ fn recursion_counts_once_and_clones_count_as_their_function() {
     let diff = compare(&before, &after);
     assert!(!diff.has_changes());
     let walk = function(&diff, "walk").children.unwrap();
-    assert_eq!(figures(walk), (100.0, 100.0, Finding::Noise));
+    assert_eq!(figures(walk), (100.0, 100.0, Found::Noise));
     assert_eq!(function(&diff, "draw()").libraries, ["app", "libc.so"]);
 }
 
@@ -104,7 +104,7 @@ fn unnamed_code_is_compared_by_library() {
     after.profile.threads[Id::new(0)].name = "next".to_owned();
     let diff = compare(&before, &after);
     let unnamed = function(&diff, "[unnamed in next]").own;
-    assert_eq!(figures(unnamed), (100.0, 200.0, Finding::More));
+    assert_eq!(figures(unnamed), (100.0, 200.0, Found::More));
     assert!(diff.moves.is_empty() && !has_warning(&diff, "symdir"));
 
     let named = program(&[("main;parse", 100), ("main;draw", 100)]);
@@ -169,20 +169,17 @@ fn work_that_left_startup_for_the_first_frames_has_moved() {
     );
     assert_eq!(only.from, ["section startup"]);
     assert_eq!(only.to, ["the first 30 frames"]);
-    assert_eq!(
-        figures(diff.sections[0].time),
-        (150.0, 50.0, Finding::Moved)
-    );
+    assert_eq!(figures(diff.sections[0].time), (150.0, 50.0, Found::Moved));
     for caller in ["start", "frame"] {
         assert_eq!(
-            function(&diff, caller).children.unwrap().finding,
-            Finding::Moved
+            function(&diff, caller).children.unwrap().found,
+            Found::Moved
         );
     }
     assert!(!diff.total.is_real() && !function(&diff, "decode").own.is_real());
-    assert_eq!(figures(diff.frames[0].1), (0.0, 8.333, Finding::More));
-    assert_eq!(figures(diff.frames[5].1), (4.0, 24.0, Finding::More));
-    assert_eq!(figures(diff.frames[2].1), (4.0, 4.0, Finding::Noise));
+    assert_eq!(figures(diff.frames[0].1), (0.0, 8.333, Found::More));
+    assert_eq!(figures(diff.frames[5].1), (4.0, 24.0, Found::More));
+    assert_eq!(figures(diff.frames[2].1), (4.0, 4.0, Found::Noise));
 }
 
 #[test]
@@ -220,7 +217,7 @@ fn a_saving_on_one_thread_does_not_explain_other_work_on_another() {
     let diff = compare(&before, &after);
     assert!(diff.moves.is_empty(), "{:?}", diff.moves);
     let load = function(&diff, "load").children.unwrap();
-    assert_eq!(figures(load), (100.0, 200.0, Finding::More));
+    assert_eq!(figures(load), (100.0, 200.0, Found::More));
 }
 
 #[test]
@@ -288,7 +285,7 @@ fn one_long_wait_needs_several_runs() {
     let diff = Diff::new(&before, &after, None).unwrap();
     assert_eq!(diff.states[0].state, State::Blocked);
     assert!(diff.states.iter().all(|it| it.thread == "app"));
-    assert_eq!(figures(diff.states[0].time), (102.0, 302.0, Finding::More));
+    assert_eq!(figures(diff.states[0].time), (102.0, 302.0, Found::More));
 }
 
 #[test]
@@ -303,11 +300,11 @@ fn frames_that_all_became_janky_show_in_one_run() {
         fixture
     };
     let diff = compare(&playing(4), &playing(6));
-    assert_eq!(figures(diff.frames[0].1), (0.0, 100.0, Finding::More));
-    assert_eq!(figures(diff.frames[1].1), (4.0, 6.0, Finding::More));
+    assert_eq!(figures(diff.frames[0].1), (0.0, 100.0, Found::More));
+    assert_eq!(figures(diff.frames[1].1), (4.0, 6.0, Found::More));
     let runs = [4, 6].map(|ms| [run_of(&playing(ms))]);
     let diff = Diff::new(&runs[0], &runs[1], Some(Per::Frame)).unwrap();
-    assert_eq!(figures(diff.total), (4.0, 6.0, Finding::More));
+    assert_eq!(figures(diff.total), (4.0, 6.0, Found::More));
 }
 
 #[test]
@@ -319,7 +316,7 @@ fn a_selection_narrows_sections_and_frames_too() {
     let [before, after] = [false, true]
         .map(|it| [Run::of("", &Selected::new(&game(it).profile, &selection).unwrap()).unwrap()]);
     let diff = Diff::new(&before, &after, None).unwrap();
-    assert_eq!(figures(diff.total), (100.0, 100.0, Finding::Noise));
+    assert_eq!(figures(diff.total), (100.0, 100.0, Found::Noise));
     assert_eq!(diff.sections[0].time.before, 100.0);
     assert_eq!(diff.sides.each_ref().map(|it| it.frames), [0.0, 2.0]);
 }

@@ -4,7 +4,7 @@ use frameperf_fixture::Fixture;
 
 use super::{compare, frames_of, run_of, verdict};
 use crate::diff::sum::Sum;
-use crate::diff::{Diff, Finding, Run, Verdict};
+use crate::diff::{Diff, Found, Run, Verdict};
 
 const SAMPLES: f64 = 20_000.0;
 /// It has 30% of the time: by itself, and in the trials of callees through 20 of them.
@@ -154,7 +154,7 @@ impl Trial {
                 true => subject.children.unwrap(),
                 false => subject.own,
             };
-            change.finding == Finding::More
+            change.found == Found::More
         })
     }
 }
