@@ -95,7 +95,7 @@ pub(super) fn remarks(sides: Sides, per: Option<Per>) -> Remarks {
     );
     note_missing(
         "frames",
-        means(|run| run.timed.unseen_frames.factor),
+        means(|run| run.timed.unseen_frames().factor),
         "--per frame counts them, and frame times are those of the rest",
     );
     note_missing(

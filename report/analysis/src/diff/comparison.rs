@@ -169,7 +169,7 @@ impl Side {
         Self {
             files: runs.iter().map(|run| run.name.clone()).collect(),
             seconds: mean(runs, |run| run.seconds),
-            frames: mean(runs, |run| run.timed.frames.len() as f64),
+            frames: mean(runs, |run| run.timed.times.frames.len() as f64),
             samples: mean(runs, |run| run.samples as f64),
         }
     }

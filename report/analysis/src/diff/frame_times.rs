@@ -67,6 +67,11 @@ impl FrameTimes {
         times
     }
 
+    /// The longest time that is not among `frames` and may have been one.
+    pub fn longest_unseen(&self) -> f64 {
+        self.longest_left_out.max(self.missing.spare_time / MS)
+    }
+
     /// Why no limit can simply pass, if the run has a pause.
     pub fn possible_freeze(&self) -> Option<String> {
         let longest = self.pauses.iter().copied().reduce(f64::max)?;

@@ -32,7 +32,7 @@ impl Judge {
     pub fn new(sides: Sides, per: Per) -> Self {
         let per_run = |run: &Run| Correction {
             factor: 1.0 / run.divisor(per),
-            error: f64::from(per == Per::Frame) * run.timed.unseen_frames.error,
+            error: f64::from(per == Per::Frame) * run.timed.unseen_frames().error,
         };
         let [before, after] = sides.map(|runs| mean(runs, |run| run.missing.cut_share));
         let sampling = |run: &Run| Sampling::of(run, per_run(run), before.min(after));

@@ -125,7 +125,7 @@ impl Run {
         let (places, cells) = tally(selected, &kept);
         let timed = Timed::of(selected);
         let unselected = match (&selection.frames, &selection.sections[..]) {
-            (Some(_), _) => timed.unseen_frames.as_estimate(),
+            (Some(_), _) => timed.unseen_frames().as_estimate(),
             (None, [_, ..]) => timed.unseen_calls(&selection.sections[0]),
             (None, []) => Correction::NONE,
         };
@@ -158,7 +158,7 @@ impl Run {
         match per {
             Per::Run => 1.0,
             Per::Second => self.seconds,
-            Per::Frame => self.timed.frames.len() as f64 * self.timed.unseen_frames.factor,
+            Per::Frame => self.timed.times.frames.len() as f64 * self.timed.unseen_frames().factor,
         }
     }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_frames::{Frame, Source};
+use frameperf_frames::Source;
 use frameperf_profile::{Pid, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::frame_figures::FrameTime;
-use super::missing::{Correction, MissingFrames};
+use super::frame_times::FrameTimes;
+use super::missing::Correction;
 use super::names;
 use super::sum::{MS, Sum};
 use crate::select::{Selected, cut};
@@ -25,12 +25,8 @@ pub(super) struct Timed {
     pub states: Option<BTreeMap<String, [Sum; 3]>>,
     /// Whether the recording has any, selected or not.
     pub has_frames: bool,
-    pub frames: Vec<FrameTime>,
-    pub unseen_frames: Correction,
+    pub times: FrameTimes,
     pub unseen_markers: Correction,
-    /// The longest time that is not among `frames` and may have been one: a pause, the spare time
-    /// of the gaps, or the selected part of a frame that reaches outside the selection.
-    pub longest_left_out: f64,
     pub source: Source,
     pub budget: u64,
 }
@@ -54,38 +50,19 @@ impl Timed {
     pub fn of(selected: &Selected) -> Self {
         let timeline = &selected.profile.timeline;
         let windows = Windows::of(selected);
-        // As in Android's statistics, a pause is no frame.
-        let is_timed = |it: &Frame| !it.is_exempt || timeline.source == Source::Framestats;
-        let is_chosen = |it: &&Frame| {
-            selected
-                .chosen_frames()
-                .is_none_or(|choice| choice.keeps(it))
-        };
-        let Range { start, end } = windows.time;
-        let (frames, left_out): (Vec<&Frame>, Vec<_>) = (timeline.frames.iter().filter(is_chosen))
-            .partition(|it| is_timed(it) && start <= it.start && it.end <= end);
-        let frames = frames.into_iter().map(|it| FrameTime {
-            ms: it.duration() as f64 / MS,
-            is_janky: it.is_janky,
-            is_unfinished: it.is_unfinished,
-        });
-        // An unfinished frame is exempt only if it was on time or the program was shutting down.
-        let left_out = (left_out
-            .into_iter()
-            .filter(|it| !(it.is_exempt && it.is_unfinished)))
-        .map(|it| (it.end.min(end) - it.start.max(start)) as f64);
-        let missing = MissingFrames::within(selected.profile, &windows.time);
         Self {
             sections: sections(selected, &windows),
             states: states(selected, &windows),
             has_frames: !timeline.frames.is_empty(),
-            frames: frames.collect(),
-            unseen_frames: missing.correction,
+            times: FrameTimes::of(selected),
             unseen_markers: Correction::for_markers(selected.profile),
-            longest_left_out: left_out.fold(missing.spare_time, f64::max) / MS,
             source: timeline.source,
             budget: timeline.statistics().budget,
         }
+    }
+
+    pub fn unseen_frames(&self) -> Correction {
+        self.times.missing.correction
     }
 
     pub fn unseen_calls(&self, section: &str) -> Correction {

@@ -58,7 +58,7 @@ impl<'a> Comparable<'a> {
             has_sections: all_have("sections", |it| !it.sections.is_empty()),
             has_sections_after: sides[1].iter().all(|run| !run.timed.sections.is_empty()),
             has_states: all_have("thread states", |it| it.states.is_some()),
-            has_frames: all_have("frames", |it| !it.frames.is_empty()),
+            has_frames: all_have("frames", |it| !it.times.frames.is_empty()),
         };
         if comparable.has_frames {
             comparable.check_frames(remarks);
@@ -149,15 +149,18 @@ impl<'a> Comparable<'a> {
 
     pub fn frames(&self, judge: &Judge, chance: f64) -> Vec<(FrameFigure, Change)> {
         let before = || self.sides[0].iter().map(|run| &run.timed);
-        let left_out_before = before().map(|it| it.longest_left_out).fold(0.0, f64::max);
+        let left_out_before = before()
+            .map(|it| it.times.longest_unseen())
+            .fold(0.0, f64::max);
         let budget_before = before().map(|it| it.budget as f64).fold(0.0, f64::max);
         let read = |figure: FrameFigure, run: &Timed| {
-            let mut reading = figure.read(&run.frames);
+            let mut reading = figure.read(&run.times.frames);
             if figure == FrameFigure::Longest {
                 // Pauses that both builds have are part of the scenario.
                 let known = reading.value.max(left_out_before * RUN_TO_RUN);
-                if run.longest_left_out > known {
-                    reading.slack[1] = run.longest_left_out - reading.value.max(left_out_before);
+                if run.times.longest_unseen() > known {
+                    reading.slack[1] =
+                        run.times.longest_unseen() - reading.value.max(left_out_before);
                 }
             } else if figure == FrameFigure::Janky && run.budget as f64 > budget_before * RUN_TO_RUN
             {
