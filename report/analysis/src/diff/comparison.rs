@@ -43,6 +43,8 @@ pub struct Diff {
     pub warnings: Vec<String>,
     /// What was done to make the sides comparable.
     pub notes: Vec<String>,
+    /// Why no limit can simply pass.
+    pub(super) doubt: Option<String>,
     /// All samples, selected or not, with those that were lost.
     pub(super) recording: Change,
     /// As `sections`, but also if the runs before have none at all, so that a first one is new.
@@ -93,6 +95,8 @@ impl Diff {
             gated_sections: sections,
             states: timed.states(&judge, budget.states, &matched.aliases),
             frames: timed.frames(&judge, budget.frames),
+            doubt: (after.iter())
+                .find_map(|run| Some(format!("in {}, {}", run.name, run.timed.times.doubt()?))),
             moves: moved.moves,
             shifts: moved.shifts,
             warnings: remarks.warnings,

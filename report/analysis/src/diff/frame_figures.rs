@@ -9,6 +9,7 @@ const LONGEST_RUN_TO_RUN: f64 = 1.5;
 
 pub(super) struct FrameTime {
     pub ms: f64,
+    pub budget_ms: f64,
     pub is_janky: bool,
     pub is_unfinished: bool,
 }

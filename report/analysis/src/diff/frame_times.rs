@@ -4,6 +4,7 @@ use frameperf_frames::{Frame, Source};
 
 use super::frame_figures::FrameTime;
 use super::missing::MissingFrames;
+use super::reading::RUN_TO_RUN;
 use super::sum::MS;
 use crate::select::Selected;
 
@@ -16,7 +17,9 @@ pub(super) struct FrameTimes {
     /// The longest selected part of a frame that is not among `frames`.
     pub longest_left_out: f64,
     /// The selected pauses between presents, whether or not they count as frames.
-    pub pauses: Vec<f64>,
+    pauses: Vec<f64>,
+    /// How many frames the device counted, if its dumps hold fewer.
+    overrun: Option<u64>,
     pub missing: MissingFrames,
 }
 
@@ -40,6 +43,7 @@ impl FrameTimes {
             frames: Vec::new(),
             longest_left_out: 0.0,
             pauses: Vec::new(),
+            overrun: overrun(selected),
             missing: MissingFrames::within(selected.profile, &time),
         };
         for frame in timeline.frames.iter().filter(|it| is_chosen(selected, it)) {
@@ -57,6 +61,7 @@ impl FrameTimes {
             if is_selected && (!frame.is_exempt || timeline.source == Source::Framestats) {
                 times.frames.push(FrameTime {
                     ms: frame.duration() as f64 / MS,
+                    budget_ms: frame.budget as f64 / MS,
                     is_janky: frame.is_janky,
                     is_unfinished: frame.is_unfinished,
                 });
@@ -72,8 +77,26 @@ impl FrameTimes {
         self.longest_left_out.max(self.missing.spare_time / MS)
     }
 
-    /// Why no limit can simply pass, if the run has a pause.
-    pub fn possible_freeze(&self) -> Option<String> {
+    /// The percentage of frames that are smooth only because their budget was far above `budget`.
+    pub fn excused_from(&self, budget: f64) -> f64 {
+        let is_excused =
+            |it: &&FrameTime| !it.is_janky && it.budget_ms > budget * RUN_TO_RUN && it.ms > budget;
+        100.0 * self.frames.iter().filter(is_excused).count() as f64 / self.frames.len() as f64
+    }
+
+    /// Why no limit on this run can simply pass.
+    pub fn doubt(&self) -> Option<String> {
+        let overrun = self.overrun.map(|counted| {
+            format!(
+                "the device counted {counted} frames, and a dump holds only the last 120; run \
+                 `dumpsys gfxinfo PACKAGE reset` first and dump more often, or record with \
+                 `frameperf app`"
+            )
+        });
+        self.possible_freeze().or(overrun)
+    }
+
+    fn possible_freeze(&self) -> Option<String> {
         let longest = self.pauses.iter().copied().reduce(f64::max)?;
         let pauses = match self.pauses.len() {
             1 => format!("a pause of {longest:.0} ms may be a freeze"),
@@ -84,4 +107,18 @@ impl FrameTimes {
              with --time"
         ))
     }
+}
+
+fn overrun(selected: &Selected) -> Option<u64> {
+    let (timeline, capture) = (&selected.profile.timeline, &selected.profile.capture);
+    // A recording asks about its own time, and dumps alone about all that the device counted.
+    let is_about_all = selected.profile.events.is_empty() && selected.selection().time.is_none();
+    if !is_about_all || timeline.source != Source::Framestats {
+        return None;
+    }
+    let apps = capture.apps();
+    let own = capture.histories().into_iter();
+    let own = own.filter(|it| apps.get(&*it.package).is_some_and(|rows| !rows.is_empty()));
+    let counted = own.map(|it| it.statistics.total).max()?;
+    (counted > timeline.frames.len() as u64 + timeline.left_out).then_some(counted)
 }

@@ -26,6 +26,23 @@ enum Subject {
     Frames(FrameFigure),
 }
 
+impl Subject {
+    /// With its remedy.
+    fn what_hides_growth(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Total | Self::Function(_) => ("missing samples or callers", "record again"),
+            Self::Frames(FrameFigure::Janky) => (
+                "frames at a slower pace, which were judged by a longer budget,",
+                "--fps sets one budget for all",
+            ),
+            _ => (
+                "a pause, or a frame that was not seen whole,",
+                "record again",
+            ),
+        }
+    }
+}
+
 /// From the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -134,17 +151,15 @@ impl Gate {
                     Verdict::Doubtful,
                     format!("within the limit of {limit} so far, but {cause}"),
                 ),
-                None if may_be_hidden => (
-                    Verdict::Doubtful,
-                    format!(
-                        "but {} could make that {most:+.2} {unit}, above the limit of {limit}; record again",
-                        if is_sampled {
-                            "missing samples or callers"
-                        } else {
-                            "a pause, or a frame that was not seen whole,"
-                        }
-                    ),
-                ),
+                None if may_be_hidden => {
+                    let (cause, remedy) = self.subject.what_hides_growth();
+                    (
+                        Verdict::Doubtful,
+                        format!(
+                            "but {cause} could make that {most:+.2} {unit}, above the limit of {limit}; {remedy}"
+                        ),
+                    )
+                }
                 None => (
                     Verdict::Passed,
                     format!("within the limit of {limit}; the noise is {noise}"),
@@ -179,6 +194,13 @@ impl Gate {
                     "above the limit of {limit} but within the noise of {noise}; record more runs, or raise the limit"
                 ),
             )
+        };
+        let (verdict, reason) = match (verdict, &diff.doubt) {
+            (Verdict::Passed, Some(doubt)) => (
+                Verdict::Doubtful,
+                format!("within the limit of {limit}, but {doubt}"),
+            ),
+            _ => (verdict, reason),
         };
         Ok(Outcome {
             verdict,

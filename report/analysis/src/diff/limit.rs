@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use frameperf_frames::{Frame, Source};
+use frameperf_frames::Frame;
 
 use super::frame_figures::FrameFigure;
 use super::frame_times::FrameTimes;
@@ -85,8 +85,12 @@ impl Limit {
 
     /// What may hide that a `value` within the limit is really above it.
     fn doubt(&self, selected: &Selected, times: &FrameTimes, value: f64) -> Option<String> {
-        if let Some(doubt) = (times.possible_freeze()).or_else(|| unseen_frames(selected, times)) {
+        if let Some(doubt) = times.doubt() {
             return Some(doubt);
+        } else if times.missing.is_any {
+            return Some("some frames were lost or fell in a gap; record or dump again".to_owned());
+        } else if selected.profile.timeline.left_out > 0 {
+            return Some("some rows of the framestats could not be timed; dump again".to_owned());
         }
         let is_open = times.frames.iter().any(|it| it.is_unfinished);
         match self.figure {
@@ -121,32 +125,6 @@ fn why_no_frames(selected: &Selected) -> String {
         "there are no frames to judge; record or dump while the program draws"
     };
     reason.to_owned()
-}
-
-fn unseen_frames(selected: &Selected, times: &FrameTimes) -> Option<String> {
-    let (timeline, capture) = (&selected.profile.timeline, &selected.profile.capture);
-    if times.missing.is_any {
-        return Some("some frames were lost or fell in a gap; record or dump again".to_owned());
-    }
-    if timeline.left_out > 0 {
-        return Some("some rows of the framestats could not be timed; dump again".to_owned());
-    }
-    // A recording asks about its own time, and dumps alone about all that the device counted.
-    let is_about_all = selected.profile.events.is_empty() && selected.selection().time.is_none();
-    if !is_about_all || timeline.source != Source::Framestats {
-        return None;
-    }
-    let apps = capture.apps();
-    let own = capture.histories().into_iter();
-    let own = own.filter(|it| apps.get(&*it.package).is_some_and(|rows| !rows.is_empty()));
-    let counted = own.map(|it| it.statistics.total).max()?;
-    let seen = timeline.frames.len() as u64;
-    (counted > seen).then(|| {
-        format!(
-            "the device counted {counted} frames, and a dump holds only the last 120; run `dumpsys \
-             gfxinfo PACKAGE reset` first and dump more often, or record with `frameperf app`"
-        )
-    })
 }
 
 /// Findings are of the recorded time, and a joined dump may reach beyond that.

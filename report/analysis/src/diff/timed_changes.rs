@@ -153,6 +153,8 @@ impl<'a> Comparable<'a> {
             .map(|it| it.times.longest_unseen())
             .fold(0.0, f64::max);
         let budget_before = before().map(|it| it.budget as f64).fold(0.0, f64::max);
+        let excused = |run: &Timed| run.times.excused_from(budget_before / MS);
+        let excused_before = before().map(excused).fold(0.0, f64::max);
         let read = |figure: FrameFigure, run: &Timed| {
             let mut reading = figure.read(&run.times.frames);
             if figure == FrameFigure::Longest {
@@ -162,10 +164,9 @@ impl<'a> Comparable<'a> {
                     reading.slack[1] =
                         run.times.longest_unseen() - reading.value.max(left_out_before);
                 }
-            } else if figure == FrameFigure::Janky && run.budget as f64 > budget_before * RUN_TO_RUN
-            {
-                reading.open_end =
-                    Some("the frames were judged by a longer budget; --fps sets one for all");
+            } else if figure == FrameFigure::Janky {
+                // So is a slower pace, such as a menu's, that both builds have.
+                reading.slack[1] = (excused(run) - excused_before).max(0.0);
             }
             reading
         };

@@ -1,6 +1,7 @@
 //! Each kind of gate passes, is in doubt and fails.
 
 use frameperf_fixture::Fixture;
+use frameperf_frames::Source;
 
 use super::{PERIOD, compare, frames_of, program, run_of, section, series, spend, verdict};
 use crate::diff::Verdict::{Doubtful, Failed, Passed};
@@ -238,4 +239,41 @@ fn a_longer_budget_may_hide_jank() {
         verdict(&compare(&hitching(0, 0.0), &after), "janky=2pt"),
         Doubtful
     );
+}
+
+#[test]
+fn so_may_one_that_held_for_a_third_of_the_run_unless_the_old_build_had_it_too() {
+    let slowing = |frames: usize| {
+        let mut fixture = frames_of((0..600).map(|it| if it < frames { 12.0 } else { 3.0 }));
+        let slow = &mut fixture.profile.timeline.frames[..frames];
+        slow.iter_mut().for_each(|frame| frame.budget *= 3);
+        fixture
+    };
+    for (before, after, expected) in [(0, 200, Doubtful), (195, 200, Passed), (200, 0, Passed)] {
+        let diff = compare(&slowing(before), &slowing(after));
+        assert_eq!(verdict(&diff, "janky=2pt"), expected, "{before} {after}");
+    }
+}
+
+#[test]
+fn a_pause_between_presents_passes_no_gate_whether_it_is_exempt_or_janky() {
+    let presents = |pauses, is_exempt| {
+        let mut fixture = hitching(pauses, 600.0);
+        fixture.profile.timeline.source = Source::Presents;
+        for frame in &mut fixture.profile.timeline.frames {
+            frame.is_exempt = frame.is_janky && is_exempt;
+            frame.is_janky &= !is_exempt;
+        }
+        fixture
+    };
+    for is_exempt in [false, true] {
+        let [none, one] = [0, 1].map(|pauses| presents(pauses, is_exempt));
+        for gate in ["5%", "janky=1pt", "p99=10ms", "longest=900ms"] {
+            assert_eq!(verdict(&compare(&none, &one), gate), Doubtful, "{gate}");
+            assert_eq!(verdict(&compare(&one, &one), gate), Doubtful, "{gate}");
+            assert_eq!(verdict(&compare(&one, &none), gate), Passed, "{gate}");
+        }
+    }
+    let frozen = compare(&presents(0, false), &presents(10, false));
+    assert_eq!(verdict(&frozen, "longest=50ms"), Failed);
 }
