@@ -4,13 +4,15 @@ mod files;
 mod repeats;
 mod side_args;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use frameperf_analysis::diff::{Diff, Gate, Outcome, Per, Run, Verdict};
 use frameperf_analysis::{Quality, Selected, Weighing};
+use frameperf_frames::Rules;
 use frameperf_import::{KernelWindows, LoadOptions};
-use frameperf_views::diff::{flamegraph, json, text};
+use frameperf_profile::Profile;
+use frameperf_views::diff::{flamegraph, json, markdown, text};
 
 use self::repeats::Repeats;
 use self::side_args::{SideArgs, SideSymbols};
@@ -28,12 +30,14 @@ use crate::{messages, output, progress};
 
 Examples:
   frameperf diff old.data new.data -o diff.svg
+  frameperf diff old-framestats.txt new-framestats.txt
   frameperf diff old-*.data --vs new-*.data --per frame
-  frameperf diff old/ new/ --fail-above 5% --fail-above section:startup=20ms"
+  frameperf diff old/ new/ --fail-above 5% --fail-above section:startup=20ms
+  frameperf diff old/ new/ --fail-above late=200ms --markdown > comment.md"
 )]
 pub struct Args {
-    /// BEFORE and AFTER: each a recording, a folder of runs, or NAME.data for the series
-    /// NAME-1.data, NAME-2.data, ... of `app --repeat`
+    /// BEFORE and AFTER: each a recording, a dump, a folder of runs, or NAME.data for the
+    /// series NAME-1.data, NAME-2.data, ... of --repeat in `run` or `app`
     #[arg(value_name = "RECORDING", required = true)]
     recordings: Vec<PathBuf>,
     /// The runs after the change; all other recordings are then those before it
@@ -48,6 +52,9 @@ pub struct Args {
     /// Print JSON, with every row
     #[arg(long)]
     json: bool,
+    /// Print a short report in Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
     /// Also draw a differential flame graph; - is standard output, in place of the tables
     #[arg(short, long, value_name = "FILE.svg")]
     output: Option<PathBuf>,
@@ -56,7 +63,7 @@ pub struct Args {
     min_share: f64,
     /// Exit with 3 if WHAT grew by more than LIMIT, such as 5% or 20ms, and with 4 if that is in
     /// doubt. WHAT is total (the default), function:NAME, section:NAME, janky, mean, p50, p90, p95,
-    /// p99 or longest (may be repeated)
+    /// p99, longest or late (may be repeated)
     #[arg(long, value_name = "[WHAT=]LIMIT")]
     fail_above: Vec<Gate>,
     #[command(flatten)]
@@ -88,8 +95,13 @@ impl Args {
                 return Ok(2);
             }
         };
-        if self.json && self.output.as_ref().is_some_and(|it| it.as_os_str() == "-") {
-            messages::error("--json and -o - both write to standard output; give -o a file");
+        if (self.json || self.markdown)
+            && self.output.as_ref().is_some_and(|it| it.as_os_str() == "-")
+        {
+            let flag = if self.json { "--json" } else { "--markdown" };
+            messages::error(format_args!(
+                "{flag} and -o - both write to standard output; give -o a file"
+            ));
             return Ok(2);
         }
         let files = [files::of_side(files[0])?, files::of_side(files[1])?];
@@ -137,11 +149,15 @@ impl Args {
         })?;
         let load = |path: &PathBuf| {
             let name = path.display().to_string();
-            let profile = input::load(&[path], &options, side.frame_data, &self.frames.rules())?;
+            let rules = self.frames.rules();
+            let profile = match files::is_dump(path) {
+                true => load_dumps(path, side.frame_data, &rules)?,
+                false => input::load(&[path], &options, side.frame_data, &rules)?,
+            };
             if !self.fail_above.is_empty() {
                 gates::ensure_complete(&name, &profile)?;
             }
-            repeats.check(path, profile.sample_set.clone())?;
+            repeats.check(path, &profile)?;
             let all = Selected::new(&profile, &selection).with_context(|| name.clone())?;
             let selected = all.of_leading_event();
             let run = progress::during("adding up", || Run::of(&name, &selected))?;
@@ -156,7 +172,8 @@ impl Args {
                     "comparing only {event}; --event picks another event"
                 ));
             }
-            for note in notes.into_iter().chain([quality.summary()]) {
+            notes.extend((!profile.events.is_empty()).then(|| quality.summary()));
+            for note in notes {
                 messages::note(format_args!("{name}: {note}"));
             }
             Ok(run)
@@ -166,6 +183,10 @@ impl Args {
 
     fn print(&self, diff: &Diff, outcomes: &[Outcome]) -> Result<()> {
         if let Some(path) = &self.output {
+            ensure!(
+                diff.has_samples,
+                "dumps have no samples to draw a flame graph of; leave out -o"
+            );
             output::write(Some(path), |out| {
                 flamegraph::write(diff, self.min_share, out)
             })?;
@@ -179,7 +200,17 @@ impl Args {
         }
         output::write(None, |out| match self.json {
             true => json::write(diff, outcomes, out),
+            false if self.markdown => markdown::write(diff, outcomes, self.limit, out),
             false => text::write(diff, Verdict::worst(outcomes), self.limit, out),
         })
     }
+}
+
+/// One run of a dump, and of the `others` that were taken with it.
+fn load_dumps(path: &Path, others: &[PathBuf], rules: &Rules) -> Result<Profile> {
+    let paths = [&[path.to_owned()], others].concat();
+    let name = || path.display().to_string();
+    let profile = input::load_dumps(&paths, rules).with_context(name)?;
+    input::ensure_one_app(&profile).with_context(name)?;
+    Ok(profile)
 }

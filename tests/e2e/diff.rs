@@ -7,7 +7,8 @@ use frameperf_perfdata::{Record, Recording, Stamp, Writer};
 use frameperf_testkit::shared;
 use serde_json::Value;
 
-use crate::support::{Lab, Made, assert_fails_in_one_line};
+use crate::support::dumps::{framestats, latency, trace, with_every};
+use crate::support::{Fault, Flags, Lab, Made, Played, assert_fails_in_one_line};
 
 const MS: u64 = 1_000_000;
 const FUNCTIONS: [&str; 7] = [
@@ -402,4 +403,103 @@ fn a_cut_recording_passes_no_limit() {
         drop(gated);
         cat.wait().unwrap();
     }
+}
+
+#[test]
+fn findings_are_matched_by_cause_and_function_over_several_runs() {
+    let lab = Lab::for_reading();
+    for run in 1..=3 {
+        for (side, fault, second) in [("old", Fault::Lock, run), ("new", Fault::Busy, 10 + run)] {
+            let path = lab.path(&format!("{side}-{run}.data"));
+            Played::write(&path, Flags::TraceOffCpu, &[fault], 10 * second);
+        }
+    }
+    let finding = |sides: &str, function: &str| {
+        let found = diff(&lab, sides);
+        let row = rows(&found, "findings").find(|it| it["function"] == function);
+        let row = row.unwrap_or_else(|| panic!("no {function} in {found:#}"));
+        let [cause, found] = [&row["cause"], &row["late"]["found"]].map(|it| it.as_str().unwrap());
+        format!("{cause} {found} {}", row["frames_after"])
+    };
+    let (series, single) = ("old.data new.data", "old-1.data new-1.data");
+    assert_eq!(finding(series, "decode_texture"), "busy new 3.0");
+    assert_eq!(finding(series, "rebuild_navmesh"), "blocked gone 0.0");
+    assert_eq!(finding(single, "decode_texture"), "busy noise 3.0");
+    assert!(lab.output(&format!("diff {single}")).contains(" new?  "));
+    let text = lab.output(&format!("diff {series}"));
+    assert!(text.lines().nth(4).unwrap().starts_with("Findings"));
+}
+
+#[test]
+fn dumps_are_sides_too() {
+    let lab = Lab::for_reading();
+    for (side, rare) in [("old", 6), ("new", 46)] {
+        fs::create_dir(lab.path(side)).unwrap();
+        for run in 1..=3 {
+            let dump = trace(100 * run + rare, &with_every(120, 6, 20, rare));
+            fs::write(lab.path(&format!("{side}/{run}.trace")), dump).unwrap();
+        }
+    }
+    let found = diff(&lab, "old new");
+    assert_eq!(found["findings"][0]["cause"], "blocked", "{found:#}");
+    assert_eq!(found["findings"][0]["late"]["found"], "new");
+    assert_eq!(row(&found, "sections", "update")["time"]["change"], 240.0);
+    assert_eq!(found["frames"]["longest"]["after"], 46.0);
+    assert!(rows(&found, "thread_states").any(|it| it["thread"] == "game"));
+    assert!(found["total"].is_null() && rows(&found, "functions").next().is_none());
+    assert_eq!(diff(&lab, "old new --time ,0.25")["changed"], false);
+    let text = lab.output("diff old new");
+    assert!(!text.contains("Total") && !text.contains("sampl"), "{text}");
+    assert_outcome(&lab, "old new --fail-above late=50ms", "failed");
+    assert_outcome(&lab, "new old --fail-above late=50ms", "passed");
+
+    let app = |pid, package| framestats(pid, package, 1, &[6; 20]);
+    fs::write(lab.path("apps"), app(7, "a.b") + &app(8, "c.d")).unwrap();
+    let summary = "Total frames rendered: 9\nJanky frames: 0 (0.00%)\n";
+    fs::write(lab.path("summary"), summary).unwrap();
+    fs::write(lab.path("prose"), "neither one nor the other\n").unwrap();
+    fs::copy(lab.path("old/1.trace"), lab.path("copy")).unwrap();
+    Game { frames: 1, ..GAME }.write(&lab, "perf.data");
+    for (arguments, cause) in [
+        ("old perf.data", "one is a recording and one a dump"),
+        ("old new --fail-above 5%", "dumps have no samples"),
+        ("old new -o diff.svg", "leave out -o"),
+        ("old copy", "is the same run as"),
+        ("old apps", "of 2 apps"),
+        ("old summary", "add `framestats`"),
+        ("old prose", "not frame data"),
+        ("old new --markdown -o -", "give -o a file"),
+    ] {
+        let output = (lab.frameperf(&format!("diff {arguments}")).output()).unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        let last = said.lines().last().unwrap_or_default();
+        assert!(last.contains("error: ") && last.contains(cause), "{said}");
+        assert!(!output.status.success() && output.stdout.is_empty());
+    }
+}
+
+/// Whether a pause or a slower pace counts as jank decides between 3 and 4, and neither is a pass.
+#[test]
+fn freezes_and_slowdowns_between_presents_pass_no_limit_that_they_break() {
+    let lab = Lab::for_reading();
+    fs::write(lab.path("smooth"), latency(1, &[16; 600])).unwrap();
+    let status = |lengths: &[u64], limit: &str| {
+        fs::write(lab.path("after"), latency(100, lengths)).unwrap();
+        let mut gated = lab.frameperf(&format!("diff smooth after --fail-above {limit}"));
+        gated.output().unwrap().status.code().unwrap()
+    };
+    let freezes = with_every(600, 16, 60, 608);
+    let slowdown = [[16; 200], [48; 200], [16; 200]].concat();
+    let collapse = [[16; 200], [208; 200], [208; 200]].concat();
+    for (lengths, limit) in [
+        (&freezes, "janky=1pt"),
+        (&freezes, "longest=50ms"),
+        (&freezes, "p99=10ms"),
+        (&slowdown, "janky=2pt"),
+        (&collapse, "janky=2pt"),
+    ] {
+        assert!([3, 4].contains(&status(lengths, limit)), "{limit}");
+        assert_eq!(status(&[16; 600], limit), 0, "{limit}");
+    }
+    assert_eq!(status(&slowdown, "p90=10ms"), 3);
 }

@@ -34,6 +34,24 @@ pub fn xml(text: &str) -> String {
     escaped + &text[copied..]
 }
 
+/// A Markdown code span. Nothing in one is markup, HTML, a link or a mention.
+pub fn markdown_code(text: &str) -> String {
+    let text = printable(text);
+    let backticks = text.split(|it| it != '`').map(str::len).max();
+    let fence = "`".repeat(backticks.unwrap_or(0) + 1);
+    // A reader drops one space from each end, which keeps the text's backticks off the fence.
+    match text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
+        true => format!("{fence} {text} {fence}"),
+        false => format!("{fence}{text}{fence}"),
+    }
+}
+
+/// A code span in a Markdown table, where a pipe would end the cell even so.
+pub fn markdown_cell(text: &str) -> String {
+    // Readers disagree on whether a backslash can escape the one that escapes a pipe.
+    markdown_code(&text.replace("\\|", "\\ |")).replace('|', "\\|")
+}
+
 /// A JSON document with the same meaning, which a terminal only shows. JSON itself asks for
 /// escapes below U+0020 alone, and those that are left there are its layout.
 pub fn inert_json(document: &str) -> Cow<'_, str> {

@@ -53,9 +53,12 @@ impl Change {
     /// The least difference that can be real. A handful of samples needs somewhat more.
     pub fn noise(&self) -> f64 {
         let [measuring, runs] = self.errors;
-        let of_runs = (runs > 0.0).then(|| runs * tails::critical(self.chance, self.freedom));
-        (measuring * tails::critical(self.chance, 0)).max(of_runs.unwrap_or(0.0))
-            + self.slack_towards_zero()
+        // What no run has gets no chance, and its critical score is infinite.
+        let least = |error: f64, freedom| match error > 0.0 {
+            true => error * tails::critical(self.chance, freedom),
+            false => 0.0,
+        };
+        least(measuring, 0).max(least(runs, self.freedom)) + self.slack_towards_zero()
     }
 
     /// The least and the greatest difference that the missing data allows.

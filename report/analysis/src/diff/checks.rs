@@ -10,7 +10,7 @@ use super::sides::{Remarks, Sides, all_runs, mean};
 const ALIKE: f64 = 1.1;
 const CUT_SHARE: f64 = 0.02;
 /// With fewer runs on both sides together, Student's test finds next to nothing.
-const ENOUGH_RUNS: usize = 6;
+pub(super) const ENOUGH_RUNS: usize = 6;
 
 pub(super) fn refuse(sides: Sides, per: Option<Per>) -> Result<(), Refusal> {
     let [[first, ..], [_, ..]] = sides else {
@@ -18,6 +18,9 @@ pub(super) fn refuse(sides: Sides, per: Option<Per>) -> Result<(), Refusal> {
     };
     for run in all_runs(sides) {
         let files = [first, run].map(|it| it.name.clone());
+        if run.has_samples() != first.has_samples() {
+            return Err(Refusal::Kinds { files });
+        }
         if !counts_the_same(&first.event, &run.event) {
             let events = [first, run].map(|it| it.event.name.clone());
             return Err(Refusal::Events { files, events });

@@ -5,6 +5,7 @@ use frameperf_profile::Event;
 use super::chances::FALSE_ALARMS;
 use super::change::Change;
 use super::checks;
+use super::findings::{self, FindingChange};
 use super::frame_figures::FrameFigure;
 use super::functions::{self, FunctionChange};
 use super::judge::Judge;
@@ -13,7 +14,7 @@ use super::moves::{self, Move};
 use super::refusal::Refusal;
 use super::run::{Per, Run};
 use super::sampling::Scope;
-use super::sides::{all_runs, mean};
+use super::sides::{Sides, all_runs, mean};
 use super::sum::Sum;
 use super::timed_changes::{Comparable, SectionChange, StateChange};
 
@@ -31,8 +32,13 @@ pub struct Side {
 pub struct Diff {
     /// Before and after.
     pub sides: [Side; 2],
+    /// Dumps have none: their `event`, `total` and `functions` say nothing.
+    pub has_samples: bool,
     pub event: Event,
     pub per: Per,
+    /// The sum of the findings' late time, if frames were compared.
+    pub late: Option<Change>,
+    pub findings: Vec<FindingChange>,
     pub total: Change,
     pub functions: Vec<FunctionChange>,
     pub moves: Vec<Move>,
@@ -65,7 +71,9 @@ impl Diff {
         let matched = Matched::new(sides, per, &mut remarks);
         let judge = Judge::new(sides, per);
         let timed = Comparable::of(sides, &mut remarks);
-        let budget = Budget::new(&timed, matched.has_stacks);
+        let budget = Budget::new(sides, &timed, matched.has_stacks);
+        let compare = || findings::compare(sides, &matched, &judge, budget.findings);
+        let (late, findings) = timed.has_frames.then(compare).unzip();
 
         let totals: Vec<Sum> = (matched.tree.sums.iter())
             .map(|run| run.iter().map(|&(_, sum)| sum).sum())
@@ -77,8 +85,11 @@ impl Diff {
         });
         Ok(Self {
             sides: sides.map(Side::of),
+            has_samples: before[0].has_samples(),
             event: before[0].event.clone(),
             per,
+            late,
+            findings: findings.unwrap_or_default(),
             total: judge.sampled(&totals, Scope::Selection, budget.total),
             recording: judge.sampled(&recorded, Scope::Recording, budget.total),
             functions: functions::compare(
@@ -118,6 +129,8 @@ impl Diff {
             .chain(self.sections.iter().map(|it| &it.time))
             .chain(self.states.iter().map(|it| &it.time))
             .chain(self.frames.iter().map(|it| &it.1))
+            .chain(self.findings.iter().map(|it| &it.late))
+            .chain(&self.late)
             .chain([&self.total]);
         !self.moves.is_empty() || all.any(Change::is_real)
     }
@@ -140,22 +153,34 @@ struct Budget {
     sections: f64,
     states: f64,
     frames: f64,
+    findings: f64,
 }
 
 impl Budget {
-    fn new(timed: &Comparable, has_stacks: bool) -> Self {
+    fn new(sides: Sides, timed: &Comparable, has_stacks: bool) -> Self {
+        let sampled = f64::from(sides[0][0].has_samples());
+        let has_findings = all_runs(sides).any(|run| !run.timed.findings.is_empty());
         let parts = [
-            2.0,
-            4.0,
+            2.0 * sampled,
+            4.0 * sampled,
             7.0 * f64::from(has_stacks),
-            1.0,
+            1.0 * sampled,
             1.5 * f64::from(timed.has_sections_after),
             1.0 * f64::from(timed.has_states),
             1.5 * f64::from(timed.has_frames),
+            6.0 * f64::from(timed.has_frames && has_findings),
         ];
-        let sum: f64 = parts.iter().sum();
-        let [total, own, children, moves, sections, states, frames] =
-            parts.map(|part| FALSE_ALARMS * part / sum);
+        let sum = parts.iter().sum::<f64>().max(1.0);
+        let [
+            total,
+            own,
+            children,
+            moves,
+            sections,
+            states,
+            frames,
+            findings,
+        ] = parts.map(|part| FALSE_ALARMS * part / sum);
         Self {
             total,
             own,
@@ -164,6 +189,7 @@ impl Budget {
             sections,
             states,
             frames,
+            findings,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::reading::{RUN_TO_RUN, Reading};
 use super::sum::Sum;
 
-const LONGEST_BURST: usize = 5;
+pub(super) const LONGEST_BURST: usize = 5;
 /// As [`RUN_TO_RUN`], for the single worst frame, which varies more than a sum.
 const LONGEST_RUN_TO_RUN: f64 = 1.5;
 

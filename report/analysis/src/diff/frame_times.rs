@@ -122,3 +122,15 @@ fn overrun(selected: &Selected) -> Option<u64> {
     let counted = own.map(|it| it.statistics.total).max()?;
     (counted > timeline.frames.len() as u64 + timeline.left_out).then_some(counted)
 }
+
+pub(super) fn why_no_frames(selected: &Selected) -> String {
+    let profile = selected.profile;
+    let reason = if profile.timeline.frames.iter().any(|it| !it.is_exempt) {
+        "no whole frame is selected; widen the selection"
+    } else if profile.timeline.frames.is_empty() && !profile.capture.summaries.is_empty() {
+        "a summary has no frame times; add `framestats` to `dumpsys gfxinfo PACKAGE`"
+    } else {
+        "there are no frames to judge; record or dump while the program draws"
+    };
+    reason.to_owned()
+}

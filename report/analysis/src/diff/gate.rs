@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use self::Verdict::{Doubtful, Failed, Passed};
 use super::change::{Change, Found};
 use super::comparison::Diff;
 use super::frame_figures::FrameFigure;
@@ -24,6 +25,7 @@ enum Subject {
     Function(String),
     Section(String),
     Frames(FrameFigure),
+    Late,
 }
 
 impl Subject {
@@ -85,9 +87,10 @@ impl FromStr for Gate {
             (_, Some(("function", name))) => Subject::Function(names::function(name).to_owned()),
             (_, Some(("section", name))) => Subject::Section(name.to_owned()),
             _ if subject == "total" => Subject::Total,
+            _ if subject == "late" => Subject::Late,
             _ => {
                 return Err("before the =, write total, function:NAME, section:NAME, \
-                    janky, mean, p50, p90, p95, p99 or longest");
+                    janky, mean, p50, p90, p95, p99, longest or late");
             }
         };
         let is_janky = figure == Some(FrameFigure::Janky);
@@ -114,7 +117,7 @@ impl Gate {
         let (name, change, is_real) = self.find(diff)?;
         let unit = match self.subject {
             Subject::Frames(FrameFigure::Janky) => "points",
-            Subject::Frames(_) | Subject::Section(_) => "ms",
+            Subject::Frames(_) | Subject::Section(_) | Subject::Late => "ms",
             _ if self.is_percent || diff.event.counts_time => diff.unit(),
             _ => {
                 return Err(format!(
@@ -145,62 +148,41 @@ impl Gate {
         let is_made_up = is_sampled && least <= allowed && rules_out(whole, growth, allowed);
         let may_be_hidden = most > allowed && (!is_sampled || room_to_hide(whole) > allowed);
 
+        let (within, above) = (
+            format!("within the limit of {limit}"),
+            format!("above the limit of {limit}"),
+        );
+        let passed = |reason: String| match &diff.doubt {
+            Some(doubt) => (Doubtful, format!("{within}, but {doubt}")),
+            None => (Passed, reason),
+        };
         let (verdict, reason) = if growth <= allowed {
-            match open_after {
-                Some(cause) => (
-                    Verdict::Doubtful,
-                    format!("within the limit of {limit} so far, but {cause}"),
-                ),
-                None if may_be_hidden => {
-                    let (cause, remedy) = self.subject.what_hides_growth();
-                    (
-                        Verdict::Doubtful,
-                        format!(
-                            "but {cause} could make that {most:+.2} {unit}, above the limit of {limit}; {remedy}"
-                        ),
-                    )
-                }
-                None => (
-                    Verdict::Passed,
-                    format!("within the limit of {limit}; the noise is {noise}"),
-                ),
+            if let Some(cause) = open_after {
+                (Doubtful, format!("{within} so far, but {cause}"))
+            } else if may_be_hidden {
+                let (cause, remedy) = self.subject.what_hides_growth();
+                let worst = format!("{cause} could make that {most:+.2} {unit}");
+                (Doubtful, format!("but {worst}, {above}; {remedy}"))
+            } else {
+                passed(format!("{within}; the noise is {noise}"))
             }
         } else if is_real || (change.is_leap && least > FAR * allowed) {
             let caveat = match diff.has_repeats() {
                 true => "",
                 false => "; with one run a side, that may be the machine's doing",
             };
-            (
-                Verdict::Failed,
-                format!("above the limit of {limit}{caveat}"),
-            )
+            (Failed, format!("{above}{caveat}"))
         } else if is_made_up {
-            (
-                Verdict::Passed,
-                format!(
-                    "which missing samples or callers account for: the whole recording changed by {:+.2} {unit}, within the limit of {limit}",
-                    whole.difference()
-                ),
-            )
+            passed(format!(
+                "which missing samples or callers account for: the whole recording changed by {:+.2} {unit}, {within}",
+                whole.difference()
+            ))
         } else if let Some(cause) = open_before {
-            (
-                Verdict::Doubtful,
-                format!("above the limit of {limit}, but before, {cause}"),
-            )
+            (Doubtful, format!("{above}, but before, {cause}"))
         } else {
-            (
-                Verdict::Doubtful,
-                format!(
-                    "above the limit of {limit} but within the noise of {noise}; record more runs, or raise the limit"
-                ),
-            )
-        };
-        let (verdict, reason) = match (verdict, &diff.doubt) {
-            (Verdict::Passed, Some(doubt)) => (
-                Verdict::Doubtful,
-                format!("within the limit of {limit}, but {doubt}"),
-            ),
-            _ => (verdict, reason),
+            let remedy = "record more runs, or raise the limit";
+            let reason = format!("{above} but within the noise of {noise}; {remedy}");
+            (Doubtful, reason)
         };
         Ok(Outcome {
             verdict,
@@ -212,7 +194,14 @@ impl Gate {
     fn find(&self, diff: &Diff) -> Result<(String, Change, bool), String> {
         let grew = |it: &Change| it.found == Found::More;
         let plain = |name: String, change: Change| (name, change, change.is_real());
+        let no_frames = || "no frames were compared".to_owned();
         match &self.subject {
+            Subject::Total | Subject::Function(_) if !diff.has_samples => Err(
+                "dumps have no samples; limit frames or a section, as in p99=5ms or janky=2pt"
+                    .to_owned(),
+            ),
+            Subject::Late => (diff.late.ok_or_else(no_frames))
+                .map(|it| plain("frames' late time".to_owned(), it)),
             Subject::Total => Ok(match main_cause(diff).filter(|_| !grew(&diff.total)) {
                 Some(name) => (format!("the total, through {name},"), diff.total, true),
                 None => plain("the total".to_owned(), diff.total),
@@ -235,7 +224,7 @@ impl Gate {
                 .ok_or_else(|| format!("no section named '{name}' was compared")),
             Subject::Frames(figure) => (diff.frames.iter().find(|it| it.0 == *figure))
                 .map(|it| plain(format!("frames' {}", figure.name()), it.1))
-                .ok_or_else(|| "no frames were compared".to_owned()),
+                .ok_or_else(no_frames),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use frameperf_frames::Frame;
 
 use super::frame_figures::FrameFigure;
-use super::frame_times::FrameTimes;
+use super::frame_times::{FrameTimes, why_no_frames};
 use super::gate::{Outcome, Verdict};
 use super::sum::MS;
 use crate::select::Selected;
@@ -113,18 +113,6 @@ impl Limit {
             _ => None,
         }
     }
-}
-
-fn why_no_frames(selected: &Selected) -> String {
-    let profile = selected.profile;
-    let reason = if profile.timeline.frames.iter().any(|it| !it.is_exempt) {
-        "no whole frame is selected; widen the selection"
-    } else if profile.timeline.frames.is_empty() && !profile.capture.summaries.is_empty() {
-        "a summary has no frame times; add `framestats` to `dumpsys gfxinfo PACKAGE`"
-    } else {
-        "there are no frames to judge; record or dump while the program draws"
-    };
-    reason.to_owned()
 }
 
 /// Findings are of the recorded time, and a joined dump may reach beyond that.

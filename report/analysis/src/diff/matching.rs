@@ -21,6 +21,8 @@ pub(super) struct Function {
 
 pub(super) struct Matched {
     pub functions: Vec<Function>,
+    /// For each run, the function that each of its `codes` is.
+    pub function_of_code: Vec<Vec<u32>>,
     pub places: Vec<Place>,
     pub tree: Tree,
     /// See [`Tree::outermost`].
@@ -56,7 +58,7 @@ impl Matched {
 
         let (mut keys, mut places) = (Numbering::default(), Numbering::default());
         let mut libraries: FxHashMap<u32, BTreeSet<&str>> = FxHashMap::default();
-        let mut tree = Tree::default();
+        let (mut tree, mut function_of_code) = (Tree::default(), Vec::new());
         for run in all_runs(sides) {
             let mut functions = Vec::with_capacity(run.codes.len());
             for code in &run.codes {
@@ -83,6 +85,7 @@ impl Matched {
                 })
                 .collect();
             add_run(&mut tree, run, &roots, &functions, has_stacks);
+            function_of_code.push(functions);
         }
         let functions: Vec<_> = (0..)
             .zip(&keys)
@@ -98,6 +101,7 @@ impl Matched {
         Self {
             outermost: tree.outermost(functions.len()),
             functions,
+            function_of_code,
             places: places.into_iter().collect(),
             tree,
             has_stacks,

@@ -33,6 +33,16 @@ pub(super) struct MissingSamples {
 }
 
 impl MissingSamples {
+    pub fn none() -> Self {
+        Self {
+            recorded: Sum::default(),
+            is_all_selected: true,
+            factor: 1.0,
+            throttled: 0.0,
+            cut_share: 0.0,
+        }
+    }
+
     pub fn of(selected: &Selected, event: Id<Event>) -> Self {
         let profile = selected.profile;
         let of_event = || selected.rows().iter().filter(|it| it.event == event);

@@ -1,6 +1,6 @@
 //! What changed between two builds, in time and not in shares.
 //!
-//! A [`Run`] is what is kept of one recording, with what is [`missing`] from it. [`checks`] refuses
+//! A [`Run`] is what is kept of one recording or dump, with what is [`missing`] from it. [`checks`] refuses
 //! runs that cannot be compared, [`matching`] joins the others by name into one [`tree`], [`judge`]
 //! tells changes from chance, and [`moves`] finds the work that only went elsewhere. A [`Diff`]
 //! holds the results, and a [`Gate`] checks one of them against a limit. A [`Limit`] checks a
@@ -11,6 +11,7 @@ mod chances;
 mod change;
 mod checks;
 mod comparison;
+mod findings;
 mod frame_figures;
 mod frame_times;
 mod functions;
@@ -40,6 +41,7 @@ mod tree;
 pub use chances::FALSE_ALARMS;
 pub use change::{Change, Found};
 pub use comparison::{Diff, Side};
+pub use findings::FindingChange;
 pub use frame_figures::FrameFigure;
 pub use functions::FunctionChange;
 pub use gate::{Gate, Outcome, Verdict};

@@ -7,6 +7,7 @@ pub(super) use frameperf_profile::Numbering;
 use frameperf_profile::{Event, Origin, Profile, Sample, Tid, Time};
 use rustc_hash::FxHashMap;
 
+use super::frame_times::why_no_frames;
 use super::missing::{Correction, KeptFrames, MissingSamples};
 use super::names;
 use super::refusal::Refusal;
@@ -100,6 +101,9 @@ impl Run {
     /// Takes the samples of one event; see [`Selected::of_leading_event`].
     pub fn of(name: &str, selected: &Selected) -> Result<Self, Refusal> {
         let (profile, selection) = (selected.profile, selected.selection());
+        if profile.events.is_empty() {
+            return Self::of_dumps(name, selected);
+        }
         let selected = &selected.of_leading_event();
         // A function or a janky frame may well be missing from one build.
         let may_be_empty = selection.frames.is_some()
@@ -152,6 +156,40 @@ impl Run {
             cells,
             timed,
         })
+    }
+
+    fn of_dumps(name: &str, selected: &Selected) -> Result<Self, Refusal> {
+        let (name, timed) = (name.to_owned(), Timed::of(selected));
+        // One build may well have no janky frame.
+        let may_be_empty = selected.chosen_frames().is_some();
+        if timed.times.frames.is_empty() && timed.sections.is_empty() && !may_be_empty {
+            let reason = why_no_frames(selected);
+            return Err(Refusal::Empty { name, reason });
+        }
+        Ok(Self {
+            name,
+            event: Event::default(),
+            arch: String::new(),
+            seconds: seconds(selected),
+            set_duration: None,
+            samples: 0,
+            period: 1.0,
+            kept_frame: 0.0,
+            missing: MissingSamples::none(),
+            unselected: Correction::NONE,
+            main_thread: None,
+            thread_names: selected.profile.threads.map(|it| it.name.clone()),
+            codes: Vec::new(),
+            stacks: Vec::new(),
+            places: Vec::new(),
+            cells: Vec::new(),
+            timed,
+        })
+    }
+
+    /// Whether it is a recording, and not dumps alone.
+    pub(super) fn has_samples(&self) -> bool {
+        !self.codes.is_empty()
     }
 
     pub(super) fn divisor(&self, per: Per) -> f64 {

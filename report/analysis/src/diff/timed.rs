@@ -1,4 +1,4 @@
-//! What was timed and not sampled: sections, thread states and frames.
+//! What was timed and not sampled: sections, thread states, frames and their findings.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use frameperf_frames::Source;
 use frameperf_profile::{Pid, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::findings::Seen;
 use super::frame_times::FrameTimes;
 use super::missing::Correction;
 use super::names;
@@ -26,6 +27,7 @@ pub(super) struct Timed {
     /// Whether the recording has any, selected or not.
     pub has_frames: bool,
     pub times: FrameTimes,
+    pub findings: Vec<Seen>,
     pub unseen_markers: Correction,
     pub source: Source,
     pub budget: u64,
@@ -55,6 +57,7 @@ impl Timed {
             states: states(selected, &windows),
             has_frames: !timeline.frames.is_empty(),
             times: FrameTimes::of(selected),
+            findings: Seen::all(selected),
             unseen_markers: Correction::for_markers(selected.profile),
             source: timeline.source,
             budget: timeline.statistics().budget,
@@ -87,13 +90,17 @@ struct Windows<'a> {
 impl<'a> Windows<'a> {
     fn of(selected: &Selected<'a>) -> Self {
         let (profile, selection) = (selected.profile, selected.selection());
-        let threads = profile.threads.iter().map(|(_, thread)| thread);
+        let threads = || profile.threads.iter().map(|(_, thread)| thread);
         // The scheduler's records also name the rest of the system's threads.
         let mut is_sampled = profile.threads.map(|_| false);
         (profile.samples.iter()).for_each(|it| is_sampled[it.thread.index()] = true);
         let sampled = profile.threads.iter().zip(is_sampled).filter(|it| it.1);
-        let pids: FxHashSet<Pid> = sampled.map(|((_, thread), _)| thread.pid).collect();
-        let threads = threads.filter(|it| pids.contains(&it.pid) && selection.keeps_thread(it));
+        let mut pids: FxHashSet<Pid> = sampled.map(|((_, thread), _)| thread.pid).collect();
+        // Dumps have no samples, and know only the processes that drew or had sections.
+        if profile.samples.is_empty() {
+            pids.extend(threads().filter_map(|it| it.pid.known()));
+        }
+        let threads = threads().filter(|it| pids.contains(&it.pid) && selection.keeps_thread(it));
         let frames = selected.chosen_frames().map(|choice| {
             let mut spans = Vec::new();
             let chosen = profile.timeline.frames.iter().filter(|it| choice.keeps(it));

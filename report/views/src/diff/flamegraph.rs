@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use frameperf_analysis::diff::{Change, Diff, Found};
 
-use super::{in_words, sampled_unit};
+use super::words::{self, sampled_unit};
 use crate::flamegraph::{Colour, Picture, Tile};
 
 /// The width of all samples.
@@ -39,7 +39,7 @@ pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()>
         depth: path.depth,
         width: (WHOLE * both(&path.change) / both(&diff.total)) as u64,
         name: path.name,
-        details: in_words(&path.change),
+        details: words::change(&path.change),
         colour: colour(&path.change),
     });
     let doubt = match diff.warnings.first() {
@@ -52,7 +52,7 @@ pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()>
         subtitle: format!(
             "Total in {}: {}. Widths are means of both sides.",
             sampled_unit(diff),
-            in_words(&diff.total)
+            words::change(&diff.total)
         ),
         verdict: doubt,
         strip: None,

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use frameperf_analysis::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side, Verdict};
 use serde::Serialize;
 
-use super::found_name;
+use super::words::{found_finding, found_name};
 use crate::escape::inert_json;
 use crate::export::stretches::state_name;
 
@@ -14,15 +14,17 @@ use crate::export::stretches::state_name;
 struct Document<'a> {
     before: SideRow<'a>,
     after: SideRow<'a>,
-    event: &'a str,
-    unit: &'a str,
+    event: Option<&'a str>,
+    unit: Option<&'a str>,
     per: &'a str,
     noise_includes_runs: bool,
     false_alarm_chance: f64,
     changed: bool,
     outcome: Option<&'a str>,
     gates: Vec<GateRow<'a>>,
-    total: ChangeRow,
+    late: Option<ChangeRow>,
+    findings: Vec<FindingRow<'a>>,
+    total: Option<ChangeRow>,
     functions: Vec<FunctionRow<'a>>,
     moves: Vec<MoveRow<'a>>,
     sections: Vec<SectionRow<'a>>,
@@ -54,6 +56,18 @@ struct ChangeRow {
 struct GateRow<'a> {
     outcome: &'a str,
     text: &'a str,
+}
+
+#[derive(Serialize)]
+struct FindingRow<'a> {
+    status: &'a str,
+    cause: &'a str,
+    function: Option<&'a str>,
+    kinds: &'a [&'a str],
+    text: &'a str,
+    frames_before: f64,
+    frames_after: f64,
+    late: ChangeRow,
 }
 
 #[derive(Serialize)]
@@ -94,8 +108,8 @@ pub fn write(diff: &Diff, gates: &[Outcome], out: &mut dyn Write) -> io::Result<
     let document = Document {
         before: side(&diff.sides[0]),
         after: side(&diff.sides[1]),
-        event: &diff.event.name,
-        unit: diff.unit(),
+        event: diff.has_samples.then_some(&diff.event.name),
+        unit: diff.has_samples.then(|| diff.unit()),
         per: diff.per.name(),
         noise_includes_runs: diff.has_repeats(),
         false_alarm_chance: FALSE_ALARMS,
@@ -105,7 +119,24 @@ pub fn write(diff: &Diff, gates: &[Outcome], out: &mut dyn Write) -> io::Result<
             outcome: gate.verdict.name(),
             text: &gate.text,
         }),
-        total: change(&diff.total),
+        late: diff.late.as_ref().map(change),
+        findings: rows(&diff.findings, |finding| FindingRow {
+            status: match found_finding(&finding.late) {
+                "more" | "less" => "changed",
+                "new?" => "possibly_new",
+                "gone?" => "possibly_gone",
+                "~" => "noise",
+                new_or_gone => new_or_gone,
+            },
+            cause: finding.cause,
+            function: finding.function.as_deref(),
+            kinds: &finding.kinds,
+            text: &finding.text,
+            frames_before: rounded(finding.frames[0]),
+            frames_after: rounded(finding.frames[1]),
+            late: change(&finding.late),
+        }),
+        total: diff.has_samples.then(|| change(&diff.total)),
         functions: rows(&diff.functions, |function| FunctionRow {
             name: &function.name,
             libraries: &function.libraries,

@@ -4,7 +4,7 @@ use frameperf_analysis::Selected;
 use frameperf_analysis::diff::{Diff, Run};
 use frameperf_fixture::{Fixture, game, program};
 
-use super::{flamegraph, json, text};
+use super::{flamegraph, json, markdown, text};
 
 fn compare(before: &Fixture, after: &Fixture) -> Diff {
     let runs = |it: &Fixture| [Run::of("run", &Selected::all(&it.profile)).unwrap()];
@@ -60,5 +60,29 @@ fn a_thread_name_sends_no_control_code() {
     assert_eq!(document["moves"][0]["to"][0], "thread \u{1b}[J\u{9b}<b>");
     for output in [written(|out| text::write(&diff, None, 9, out)), json, svg] {
         assert!(!output.contains(['\u{1b}', '\u{9b}']));
+    }
+}
+
+#[test]
+fn names_stay_text_in_markdown() {
+    for (name, cell) in [
+        ("@octocat <img src=x> #1", "`@octocat <img src=x> #1`"),
+        ("operator||", r"`operator\|\|`"),
+        (r"a\|b", r"`a\ \|b`"),
+        ("`anonymous' ``x", "``` `anonymous' ``x ```"),
+        ("a\n# b", "`a\u{fffd}# b`"),
+        ("", "`  `"),
+    ] {
+        assert_eq!(crate::escape::markdown_cell(name), cell);
+    }
+    let long = format!("@team|<b>{}", "x".repeat(900));
+    let diff = compare(&Fixture::game(200, "old"), &Fixture::game(200, &long));
+    let page = written(|out| markdown::write(&diff, &[], 9, out));
+    assert!(page.starts_with("### frameperf: findings: 1 new, 1 gone\n"));
+    assert!(page.lines().all(|line| line.len() < 300), "{page}");
+    let outside_code = String::from_iter(page.split('`').step_by(2));
+    assert!(!outside_code.contains(['@', '<']), "{page}");
+    for row in page.lines().filter(|it| it.starts_with('|')) {
+        assert_eq!(row.replace(r"\|", "").matches('|').count(), 8, "{row}");
     }
 }

@@ -5,6 +5,7 @@ use frameperf_profile::{self, Function, Id, Pid, State, Step, Tid};
 use super::*;
 use crate::select::{Selected, Selection};
 
+mod findings;
 mod gates;
 mod losses;
 mod trials;
