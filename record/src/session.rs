@@ -42,6 +42,8 @@ pub struct Outcome {
 /// Recordings that follow one another. While it lives, Ctrl-C stops them and not the process.
 pub struct Series {
     control: Control,
+    /// The caveats are those of every run, so only the first tells them.
+    is_first: bool,
 }
 
 impl Series {
@@ -53,12 +55,20 @@ impl Series {
             "recording needs about {needed} open files, and the limit is {limit}; raise `ulimit -n`"
         );
         let control = Control::new(&plan.scope, plan.is_steered_by_stdio)?;
-        Ok(Series { control })
+        Ok(Series {
+            control,
+            is_first: true,
+        })
     }
 
     /// Takes what [`run`] takes.
-    pub fn record(&self, plan: &Plan, vulkan_layer: &[(OsString, OsString)]) -> Result<Outcome> {
-        record(plan, &self.control, vulkan_layer)
+    pub fn record(
+        &mut self,
+        plan: &Plan,
+        vulkan_layer: &[(OsString, OsString)],
+    ) -> Result<Outcome> {
+        let is_first = std::mem::take(&mut self.is_first);
+        record(plan, &self.control, vulkan_layer, is_first)
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -76,6 +86,7 @@ fn record(
     plan: &Plan,
     control: &Control,
     vulkan_layer: &[(OsString, OsString)],
+    is_first: bool,
 ) -> Result<Outcome> {
     let (mut output, file) = match plan.scope.is_in_app() {
         true => Output::inherited()?,
@@ -105,7 +116,9 @@ fn record(
     session.start(vulkan_layer)?;
     session.output.advance(|_| false)?;
     control.tell(Stage::Started);
-    session.tell_caveats();
+    if is_first {
+        session.tell_caveats();
+    }
 
     let elapsed = session.follow(Stop::new(control, plan.scope.duration))?;
     let status = session.finish(elapsed)?;

@@ -84,7 +84,7 @@ fn record_series(mut plan: Plan, count: u32) -> Result<(u8, Vec<PathBuf>)> {
     }
     let layer = record::install_layer(&plan);
     let variables = layer.as_ref().map(Layer::variables).unwrap_or_default();
-    let series = Series::begin(&plan)?;
+    let mut series = Series::begin(&plan)?;
     for number in 1..=files.len() {
         plan.output.clone_from(&files[number - 1]);
         let file = plan.output.display();

@@ -74,6 +74,15 @@ fn a_command_that_fails_ends_the_series() {
 }
 
 #[test]
+fn each_run_has_its_own_duration_and_caveats_are_told_once() {
+    let lab = lab!(Workload::new("demo.c"));
+    let said = lab.messages("run --repeat 2 --duration 1 --symfs absent ./demo 100000");
+    assert_eq!(said.matches("check --symfs").count(), 1, "{said}");
+    assert!(!said.contains("ends the series"), "{said}");
+    assert_eq!(recordings(&lab), ["perf-1.data", "perf-2.data"]);
+}
+
+#[test]
 fn only_a_command_can_be_repeated() {
     let lab = lab!();
     let ours = std::process::id();
