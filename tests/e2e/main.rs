@@ -17,6 +17,7 @@ mod durability;
 mod errors;
 mod events;
 mod exports;
+mod farm;
 mod flight;
 mod frame_limits;
 mod frames;
