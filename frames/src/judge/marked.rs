@@ -4,13 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::cadence::cadences;
+use crate::cadence::{UNNOTICED, budgets, pace, ramp, steps};
 use crate::capture::MarkedFrame;
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::time::Time;
 use crate::timeline::{Frame, Target, Who, Work};
 use crate::units::SIXTY_HZ;
+
+/// The paces, in budgets, from which frames are janky for the pace alone, and at which all are.
+const SLOW_FOR_STATED: Range<f64> = 1.1..1.3;
+/// An uncapped game's pace follows the scene, and promises less.
+const SLOW_FOR_INFERRED: Range<f64> = 1.25..1.5;
 
 pub fn judge(marked: &[&MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
     let mut loops: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();
@@ -46,26 +51,17 @@ pub fn of_main_presenters(mut presents: Vec<&MarkedFrame>) -> (Vec<&MarkedFrame>
 
 fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> {
     marked.sort_by_key(|it| it.start);
-    let duration = |it: &MarkedFrame| it.end.saturating_sub(it.start);
-    let intervals: Vec<u64> = marked
-        .windows(2)
-        .map(|it| it[1].start - it[0].start)
-        .collect();
-    let cadences = cadences(&intervals);
-    let usual = median(marked.iter().map(|it| duration(it))).unwrap_or(0);
-    let between = marked
-        .windows(2)
-        .map(|it| it[1].start.saturating_sub(it[0].end));
-    let is_back_to_back = median(between).is_some_and(|between| between <= usual / 20);
-    let judge = |(index, it): (usize, &&MarkedFrame)| {
+    let intervals = Vec::from_iter(marked.windows(2).map(|it| it[1].start - it[0].start));
+    let budgets = budgets(&intervals);
+    let judge = |index: usize, around: &Stretch| {
+        let it = marked[index];
         let stated = forced.or((it.budget != 0).then_some(it.budget));
-        let cadence = cadences.get(index).or(cadences.last()).copied();
-        let budget = stated.or(cadence).unwrap_or(SIXTY_HZ);
-        // Frames that include the wait for their turn all last about one budget, half of them a
-        // little more. Such a frame is late when it is nearer to the next turn than to its own.
-        let includes_wait =
-            is_back_to_back && (stated.is_none() || usual.abs_diff(budget) <= budget / 32);
-        let limit = budget.saturating_add(if includes_wait { budget / 2 } else { 0 });
+        let inferred = budgets.get(index).or(budgets.last()).copied();
+        let budget = stated.or(inferred).unwrap_or(SIXTY_HZ);
+        let limit = match stated {
+            Some(_) => around.limit(budget, SLOW_FOR_STATED),
+            None => around.limit(budget, SLOW_FOR_INFERRED).max(UNNOTICED),
+        };
         let is_janky = duration(it) > limit && !it.is_shutdown;
         let (start, end) = (Time(it.start), Time(it.end.max(it.start)));
         Frame {
@@ -86,5 +82,56 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
             ..Frame::default()
         }
     };
-    marked.iter().enumerate().map(judge).collect()
+    let mut frames = Vec::with_capacity(marked.len());
+    for (own, around) in steps(marked.len()) {
+        let around = Stretch::of(&marked[around]);
+        frames.extend(own.map(|index| judge(index, &around)));
+    }
+    frames
+}
+
+fn duration(frame: &MarkedFrame) -> u64 {
+    frame.end.saturating_sub(frame.start)
+}
+
+/// Some consecutive frames of a loop.
+struct Stretch {
+    /// The shortest first.
+    durations: Vec<u64>,
+    usual: f64,
+    /// The share of the time that lies inside frames.
+    covered: f64,
+}
+
+impl Stretch {
+    fn of(frames: &[&MarkedFrame]) -> Self {
+        let mut durations = Vec::from_iter(frames.iter().map(|it| duration(it)));
+        durations.sort_unstable();
+        let usual = pace(&durations).max(1) as f64;
+        let between = (frames.windows(2)).map(|it| it[1].start.saturating_sub(it[0].end));
+        Self {
+            durations,
+            usual,
+            covered: median(between).map_or(0.0, |between| usual / (usual + between as f64)),
+        }
+    }
+
+    /// The longest frame that is not janky.
+    ///
+    /// Frames that include the wait for their turn all last about one budget, half of them a little
+    /// more. Such a frame is late when it is nearer to the next turn than to its own. As the pace
+    /// drops through `slow`, ever more of the others are late too, the longest first.
+    fn limit(&self, budget: u64, slow: Range<f64>) -> u64 {
+        let budget_ns = budget.max(1) as f64;
+        let load = self.usual / budget_ns;
+        let includes_wait = ramp(self.covered, 0.92, 0.96) * ramp(load, 0.85, 0.97);
+        let smooth = (1.0 - ramp(load, slow.start, slow.end)) * self.durations.len() as f64;
+        let longest_smooth = match smooth.round() as usize {
+            0 => 0.0,
+            count if count == self.durations.len() => f64::MAX,
+            count => self.durations[count - 1] as f64,
+        };
+        let slack = longest_smooth.clamp(slow.start * budget_ns, 1.5 * budget_ns) - budget_ns;
+        budget.saturating_add((includes_wait * slack) as u64)
+    }
 }

@@ -1,6 +1,6 @@
 //! Frames of which only the present times are known.
 
-use crate::cadence::cadences;
+use crate::cadence::{UNNOTICED, budgets};
 use crate::capture::{Gap, Layer};
 use crate::ids::Pid;
 use crate::time::Time;
@@ -29,6 +29,8 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
             cadence
         };
         let budget = forced.unwrap_or(kept);
+        let limit = budget + period.min(budget) / 2;
+        let limit = forced.map_or(limit.max(UNNOTICED), |_| limit);
         let is_exempt = end - start >= IDLE;
         Frame {
             pid: Pid(layer.pid).known(),
@@ -37,10 +39,10 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
             budget,
             target: forced.map(Target::Stated).or(display),
             is_pause: is_exempt,
-            is_janky: !is_exempt && end - start > budget + period.min(budget) / 2,
+            is_janky: !is_exempt && end - start > limit,
             is_exempt,
             ..Frame::default()
         }
     };
-    spans.iter().zip(cadences(&intervals)).map(judge).collect()
+    spans.iter().zip(budgets(&intervals)).map(judge).collect()
 }

@@ -1,6 +1,7 @@
 //! One test binary, so that it links once.
 
 mod joined;
+mod pace;
 mod real_dumps;
 mod rules;
 mod saved_dumps;

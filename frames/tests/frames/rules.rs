@@ -1,8 +1,6 @@
-//! Each rule, on both sides of its threshold.
+//! Each of Android's rules, on both sides of its threshold.
 
-use frameperf_frames::{
-    Capture, Cause, Frame, FrameStats, Histogram, Layer, MarkedFrame, Rules, Timeline,
-};
+use frameperf_frames::{Capture, Cause, Frame, FrameStats, Histogram, Rules, Timeline};
 
 use crate::{MS, judge};
 
@@ -133,71 +131,3 @@ fn buckets_are_androids() {
     );
 }
 
-/// The janky frames of a 120 Hz panel, given runs of (frames, refreshes between them).
-fn janky_presents(runs: &[(usize, u64)]) -> Vec<u32> {
-    let mut layer = Layer {
-        refresh_period: 8_333_333,
-        presents: vec![START],
-        ..Layer::default()
-    };
-    for refreshes in runs.iter().flat_map(|&(frames, it)| vec![it; frames]) {
-        layer
-            .presents
-            .push(layer.presents.last().unwrap() + refreshes * layer.refresh_period);
-    }
-    let frames = judge(&Capture {
-        layers: vec![layer],
-        ..Capture::default()
-    })
-    .frames;
-    frames
-        .iter()
-        .filter(|it| it.is_janky)
-        .map(|it| it.number)
-        .collect()
-}
-
-#[test]
-fn a_game_is_judged_by_its_own_cadence() {
-    assert_eq!(janky_presents(&[(100, 4)]), []);
-    assert_eq!(janky_presents(&[(50, 4), (1, 5), (50, 4)]), [51]);
-    assert_eq!(
-        janky_presents(&[(50, 2), (1, 60), (9, 2), (1, 61), (9, 2)]),
-        [51]
-    );
-    assert_eq!(
-        janky_presents(&[(50, 2), (50, 4), (50, 1), (1, 2), (9, 1)]),
-        [151]
-    );
-    assert_eq!(janky_presents(&[(50, 2), (23, 4), (50, 2)]).len(), 23);
-    assert_eq!(janky_presents(&[(50, 2), (24, 4), (50, 2)]), []);
-}
-
-#[test]
-fn marked_frames_meet_their_budget_or_their_cadence() {
-    let is_janky = |budget, usual, last| {
-        let frame = |index: u64| {
-            let start = START + index * INTERVAL;
-            MarkedFrame {
-                start,
-                end: start + if index == 9 { last } else { usual },
-                budget,
-                ..MarkedFrame::default()
-            }
-        };
-        judge(&Capture {
-            marked_frames: (0..10).map(frame).collect(),
-            ..Capture::default()
-        })
-        .frames[9]
-            .is_janky
-    };
-    for (budget, usual, limit) in [
-        (8 * MS, MS, 8 * MS),
-        (0, MS, INTERVAL),
-        (0, INTERVAL, 15 * MS),
-    ] {
-        assert!(!is_janky(budget, usual, limit));
-        assert!(is_janky(budget, usual, limit + 1));
-    }
-}
