@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::ids::{Pid, Tid};
 use crate::time::Time;
+use crate::units::MS;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
@@ -67,7 +68,8 @@ pub struct Frame {
     /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
     pub is_exempt: bool,
     pub is_unfinished: bool,
-    /// Half a second or more between two presents: a freeze, or an idle screen.
+    /// Half a second or more between two presents: a freeze, or an idle screen. It is janky, unless
+    /// the recording shows that the app was idle.
     pub is_pause: bool,
     /// Samples were lost during it, so it must not be compared with other frames.
     pub is_damaged: bool,
@@ -90,6 +92,9 @@ pub enum Target {
 }
 
 impl Frame {
+    /// The shortest pause.
+    pub const PAUSE: u64 = 500 * MS;
+
     /// The frame time, as Android's histogram counts it.
     pub fn duration(&self) -> u64 {
         (self.end - self.start).saturating_sub(self.forgiven)

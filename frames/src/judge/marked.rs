@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::cadence::{UNNOTICED, budgets, pace, ramp, steps};
-use crate::capture::MarkedFrame;
+use crate::capture::{Boundary, MarkedFrame};
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::time::Time;
@@ -60,7 +60,9 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
         let budget = stated.or(inferred).unwrap_or(SIXTY_HZ);
         let limit = match stated {
             Some(_) => around.limit(budget, SLOW_FOR_STATED),
-            None => around.limit(budget, SLOW_FOR_INFERRED).max(UNNOTICED),
+            None => around
+                .limit(budget, SLOW_FOR_INFERRED)
+                .clamp(UNNOTICED, Frame::PAUSE - 1),
         };
         let is_janky = duration(it) > limit && !it.is_shutdown;
         let (start, end) = (Time(it.start), Time(it.end.max(it.start)));
@@ -73,6 +75,7 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
             is_janky,
             is_exempt: it.is_unfinished && !is_janky,
             is_unfinished: it.is_unfinished,
+            is_pause: is_janky && it.boundary() == Boundary::Present && end - start >= Frame::PAUSE,
             work: vec![Work {
                 thread: Who::Tid(Tid(it.tid)),
                 phase: "frame",

@@ -148,13 +148,6 @@ impl Timeline {
             self.frames.extend(presents::judge(layer, forced));
             self.gaps += layer.gaps.len();
         }
-        let pauses = self.frames.iter().filter(|it| it.is_exempt).count();
-        if pauses > 0 {
-            let idle = presents::IDLE / MS;
-            self.warnings.push(format!(
-                "{pauses} pauses of {idle} ms or more count as an idle screen, not as jank"
-            ));
-        }
     }
 
     fn add_rows(&mut self, capture: &Capture, forced: Option<u64>) {

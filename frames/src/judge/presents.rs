@@ -5,10 +5,6 @@ use crate::capture::{Gap, Layer};
 use crate::ids::Pid;
 use crate::time::Time;
 use crate::timeline::{Frame, Target};
-use crate::units::MS;
-
-/// Present times cannot tell a stall from a screen with nothing new. From here on it is a pause.
-pub const IDLE: u64 = 500 * MS;
 
 pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
     let is_seen = |&(start, end): &(u64, u64)| {
@@ -17,10 +13,10 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
     let pairs = layer.presents.windows(2).map(|it| (it[0], it[1]));
     let spans: Vec<(u64, u64)> = pairs.filter(is_seen).collect();
     let intervals: Vec<u64> = spans.iter().map(|(start, end)| end - start).collect();
-    let period = layer.refresh_period.clamp(1, IDLE);
+    let period = layer.refresh_period.clamp(1, Frame::PAUSE);
     let display = (layer.refresh_period != 0).then_some(Target::Display(period));
     let judge = |(&(start, end), cadence): (&(u64, u64), u64)| {
-        let cadence = cadence.min(IDLE);
+        let cadence = cadence.min(Frame::PAUSE);
         // The period is that at the time of the dump: a panel may have run at another rate before.
         let whole = (cadence + period / 2) / period * period;
         let kept = if whole.abs_diff(cadence) <= period / 8 {
@@ -30,17 +26,15 @@ pub fn judge(layer: &Layer, forced: Option<u64>) -> Vec<Frame> {
         };
         let budget = forced.unwrap_or(kept);
         let limit = budget + period.min(budget) / 2;
-        let limit = forced.map_or(limit.max(UNNOTICED), |_| limit);
-        let is_exempt = end - start >= IDLE;
+        let limit = forced.map_or(limit.clamp(UNNOTICED, Frame::PAUSE - 1), |_| limit);
         Frame {
             pid: Pid(layer.pid).known(),
             start: Time(start),
             end: Time(end),
             budget,
             target: forced.map(Target::Stated).or(display),
-            is_pause: is_exempt,
-            is_janky: !is_exempt && end - start > limit,
-            is_exempt,
+            is_pause: end - start > limit && end - start >= Frame::PAUSE,
+            is_janky: end - start > limit,
             ..Frame::default()
         }
     };

@@ -143,3 +143,13 @@ fn an_uncapped_game_is_janky_only_below_sixty_frames_a_second() {
     assert_eq!(janky(&back_to_back(0, &intervals)), [1701]);
     assert_eq!(janky(&back_to_back(10 * MS, &intervals)), [701, 1701]);
 }
+
+#[test]
+fn a_pause_between_presents_is_a_janky_frame() {
+    let timeline = presented(&[(50, 2), (1, 59), (9, 2), (1, 61), (9, 2)]);
+    assert_eq!(janky(&timeline), [51, 61]);
+    let pauses = timeline.frames.iter().filter(|it| it.is_pause);
+    assert!(pauses.map(|it| it.number).eq([61]));
+    assert_eq!(timeline.statistics().percentiles[&99], 500);
+    assert_eq!(janky(&presented(&[(50, 120)])).len(), 50);
+}

@@ -16,7 +16,8 @@ const LOSSES: [&str; 2] = ["the trace lost ", "the data ends in mid-line"];
 pub fn from_dumps(dumps: Vec<Capture>, rules: &Rules) -> Profile {
     let mut capture = Capture::default();
     dumps.into_iter().for_each(|dump| capture.merge(dump));
-    let timeline = of_one_app(&capture, rules);
+    let mut timeline = of_one_app(&capture, rules);
+    timeline.warnings.extend(doubt_about_pauses(&timeline));
     let is_loss = |warning: &String| LOSSES.iter().any(|start| warning.starts_with(start));
     let mut profile = Profile {
         threads: threads(&capture, &timeline),
@@ -32,6 +33,18 @@ pub fn from_dumps(dumps: Vec<Capture>, rules: &Rules) -> Profile {
     }
     traced_schedule::complete(&mut profile, &[Time::ALL]);
     profile
+}
+
+fn doubt_about_pauses(timeline: &Timeline) -> Option<String> {
+    let pauses = match timeline.frames.iter().filter(|it| it.is_pause).count() {
+        0 => return None,
+        1 => "1 pause of half a second or more counts".to_owned(),
+        count => format!("{count} pauses of half a second or more count"),
+    };
+    Some(format!(
+        "{pauses} as janky, since present times cannot tell a freeze from an idle screen; leave \
+         idle time out with --time"
+    ))
 }
 
 fn of_one_app(capture: &Capture, rules: &Rules) -> Timeline {

@@ -9,7 +9,7 @@ use frameperf_profile::{Owners, Profile};
 use crate::clock::Clock;
 use crate::error::Error;
 use crate::runs::{self, Input, Run};
-use crate::{frames, merge, seams, traced_schedule};
+use crate::{frames, idle, merge, seams, traced_schedule};
 
 /// A recording that was read, but whose frames are not yet judged.
 pub struct Part {
@@ -82,5 +82,6 @@ pub fn join(mut parts: Vec<Part>, dumps: &[PathBuf], rules: &Rules) -> Result<Pr
     }
     traced_schedule::complete(&mut profile, &runs);
     seams::forget_threads(&mut profile.schedule, &runs);
+    idle::exempt_idle_pauses(&mut profile);
     Ok(profile)
 }

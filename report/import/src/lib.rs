@@ -11,6 +11,7 @@ mod error;
 mod events;
 mod frames;
 mod grower;
+mod idle;
 mod images;
 mod interner;
 mod java;

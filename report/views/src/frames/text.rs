@@ -100,6 +100,7 @@ fn write_timeline(out: &mut dyn TextOut, timeline: &Timeline, worst: &[&Frame]) 
     for frame in worst {
         let causes = frame.causes.iter().map(Cause::name);
         let causes: Vec<_> = causes
+            .chain(frame.is_pause.then_some("pause"))
             .chain(frame.is_unfinished.then_some("unfinished"))
             .collect();
         let (time, budget) = (milliseconds(frame.duration()), milliseconds(frame.budget));
