@@ -30,7 +30,7 @@ pub use error::Error;
 pub use history::History;
 pub use ids::{Pid, Tid};
 pub use layers::layers_of;
-pub use statistics::{Histogram, PERCENTILES, Statistics};
+pub use statistics::{Histogram, PERCENTILES, Rate, Statistics};
 pub use time::Time;
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Target, Timeline, Who, Work};
 pub use totals::{Total, section_stem};

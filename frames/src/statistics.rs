@@ -1,9 +1,9 @@
-//! Totals, in the terms of Android's own summaries.
+//! Totals, in the terms of Android's own summaries, and exactly where single frames are known.
 
 use std::collections::BTreeMap;
 
 use crate::timeline::{Cause, Frame, Source, Timeline};
-use crate::units::MS;
+use crate::units::{MS, SECOND};
 
 /// The percentiles that Android prints.
 pub const PERCENTILES: [u32; 4] = [50, 90, 95, 99];
@@ -16,8 +16,11 @@ pub struct Statistics {
     pub janky: u64,
     pub janky_legacy: Option<u64>,
     pub exempt: u64,
-    /// Milliseconds by percentile.
+    /// Android's buckets by percentile, in milliseconds.
     pub percentiles: BTreeMap<u32, u32>,
+    /// Frame times by percentile, in nanoseconds. Empty for a device's own counts.
+    pub exact_percentiles: BTreeMap<u32, u64>,
+    pub rate: Option<Rate>,
     pub histogram: Histogram,
     pub gpu_histogram: Histogram,
     /// The causes that the source can tell, with the frames that had each.
@@ -33,6 +36,30 @@ impl Statistics {
 
     pub fn percent(&self, frames: u64) -> f64 {
         100.0 * frames as f64 / self.total.max(1) as f64
+    }
+}
+
+/// How fast frames followed each other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    /// The sum of the frames' intervals, in nanoseconds.
+    pub time: u64,
+    pub average_fps: f64,
+    /// The 1% low: the average over the hundredth of the frames with the longest intervals.
+    pub low_fps: f64,
+}
+
+impl Rate {
+    fn of(mut intervals: Vec<u64>) -> Option<Self> {
+        intervals.sort_unstable();
+        let sum = |times: &[u64]| times.iter().copied().fold(0, u64::saturating_add);
+        let fps = |times: &[u64]| times.len() as f64 * SECOND as f64 / sum(times) as f64;
+        let time = sum(&intervals);
+        (time > 0).then(|| Self {
+            time,
+            average_fps: fps(&intervals),
+            low_fps: fps(&intervals[intervals.len() * 99 / 100..]),
+        })
     }
 }
 
@@ -75,15 +102,23 @@ impl Histogram {
 
 impl Timeline {
     pub fn statistics(&self) -> Statistics {
-        let count = |test: &dyn Fn(&Frame) -> bool| {
-            self.frames.iter().filter(|frame| test(frame)).count() as u64
-        };
+        self.statistics_of(|_| true)
+    }
+
+    /// Of the frames that `counts` keeps.
+    pub fn statistics_of(&self, counts: impl Fn(&Frame) -> bool) -> Statistics {
+        let frames = Vec::from_iter(self.frames.iter().filter(|it| counts(it)));
+        let count =
+            |test: &dyn Fn(&Frame) -> bool| frames.iter().filter(|it| test(it)).count() as u64;
+        // Android times its exempt frames. An idle pause or an unfinished frame has no frame time.
+        let is_timed = |it: &&&Frame| !it.is_exempt || self.source == Source::Framestats;
+        let timed = || frames.iter().filter(is_timed);
+        let mut durations = Vec::from_iter(timed().map(|it| it.duration()));
+        durations.sort_unstable();
         let mut histogram = Histogram::default();
-        // Android times its exempt frames. A pause or an unfinished frame has no frame time.
-        let is_timed = |it: &&Frame| !it.is_exempt || self.source == Source::Framestats;
-        for frame in self.frames.iter().filter(is_timed) {
-            histogram.add(Histogram::bucket(frame.duration()), 1);
-        }
+        (durations.iter()).for_each(|&it| histogram.add(Histogram::bucket(it), 1));
+        let exact = |at: u32| Some((at, *durations.get(durations.len() * at as usize / 100)?));
+        let intervals = timed().map(|it| it.interval.unwrap_or(it.end - it.start));
         let known: &[Cause] = match self.source {
             Source::Framestats => &Cause::ALL,
             Source::Atrace => &[
@@ -96,15 +131,17 @@ impl Timeline {
         let with = |&cause: &Cause| (cause, count(&|it| it.causes.contains(cause)));
         let has_legacy = self.frames.iter().any(|it| it.is_janky_legacy.is_some());
         Statistics {
-            total: self.frames.len() as u64,
+            total: frames.len() as u64,
             janky: count(&|it| it.is_janky),
             janky_legacy: has_legacy.then(|| count(&|it| it.is_janky_legacy == Some(true))),
             exempt: count(&|it| it.is_exempt),
             percentiles: histogram.percentiles(),
+            exact_percentiles: PERCENTILES.into_iter().filter_map(exact).collect(),
+            rate: Rate::of(intervals.collect()),
             histogram,
             gpu_histogram: Histogram::default(),
             causes: known.iter().map(with).collect(),
-            budget: median(self.frames.iter().map(|it| it.budget)).unwrap_or(0),
+            budget: median(frames.iter().map(|it| it.budget)).unwrap_or(0),
         }
     }
 }

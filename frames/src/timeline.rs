@@ -61,6 +61,9 @@ pub struct Frame {
     pub pid: Option<Pid>,
     pub start: Time,
     pub end: Time,
+    /// The time until the next frame starts, or an estimate of it where the app then stopped drawing
+    /// or frames went unseen. `None` for a frame that lasts until the next.
+    pub interval: Option<u64>,
     pub budget: u64,
     /// `None` where nothing but the frames' own pace says how long one should take.
     pub target: Option<Target>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::cadence::{UNNOTICED, budgets, pace, ramp, steps};
-use crate::capture::{Boundary, MarkedFrame};
+use crate::capture::{Boundary, Gap, MarkedFrame};
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::time::Time;
@@ -17,12 +17,14 @@ const SLOW_FOR_STATED: Range<f64> = 1.1..1.3;
 /// An uncapped game's pace follows the scene, and promises less.
 const SLOW_FOR_INFERRED: Range<f64> = 1.25..1.5;
 
-pub fn judge(marked: &[&MarkedFrame], forced: Option<u64>) -> Vec<Frame> {
+pub fn judge(marked: &[&MarkedFrame], gaps: &[Gap], forced: Option<u64>) -> Vec<Frame> {
     let mut loops: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();
     for &frame in marked {
         loops.entry(frame.game_loop()).or_default().push(frame);
     }
-    let frames = loops.into_values().flat_map(|it| judge_loop(it, forced));
+    let frames = loops
+        .into_values()
+        .flat_map(|it| judge_loop(it, gaps, forced));
     frames.collect()
 }
 
@@ -49,7 +51,7 @@ pub fn of_main_presenters(mut presents: Vec<&MarkedFrame>) -> (Vec<&MarkedFrame>
     (presents, processes.len() - chosen.len())
 }
 
-fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> {
+fn judge_loop(mut marked: Vec<&MarkedFrame>, gaps: &[Gap], forced: Option<u64>) -> Vec<Frame> {
     marked.sort_by_key(|it| it.start);
     let intervals = Vec::from_iter(marked.windows(2).map(|it| it[1].start - it[0].start));
     let budgets = budgets(&intervals);
@@ -66,10 +68,14 @@ fn judge_loop(mut marked: Vec<&MarkedFrame>, forced: Option<u64>) -> Vec<Frame> 
         };
         let is_janky = duration(it) > limit && !it.is_shutdown;
         let (start, end) = (Time(it.start), Time(it.end.max(it.start)));
+        let gap = gaps.get(gaps.partition_point(|gap| gap.end <= it.start));
+        let is_seen = |&interval: &u64| gap.is_none_or(|gap| it.start + interval <= gap.start);
+        let interval = intervals.get(index).copied().filter(is_seen);
         Frame {
             pid: Pid(it.pid).known(),
             start,
             end,
+            interval: interval.or(inferred.map(|pace| pace.max(end - start))),
             budget,
             target: stated.map(Target::Stated),
             is_janky,

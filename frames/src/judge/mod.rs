@@ -16,7 +16,7 @@ use crate::cadence::refresh_period;
 use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, SchedEvent, Slice};
 use crate::ids::{Pid, Tid};
 use crate::time::Time;
-use crate::timeline::{Rules, Section, Source, Timeline};
+use crate::timeline::{Frame, Rules, Section, Source, Timeline};
 use crate::units::{MS, SIXTY_HZ};
 
 impl Timeline {
@@ -94,6 +94,9 @@ impl Timeline {
             timeline.add_trace(capture, forced);
         }
         joined::add_other_sources(&mut timeline, capture, forced);
+        if matches!(timeline.source, Source::Framestats | Source::Atrace) {
+            time_views(&mut timeline.frames);
+        }
         timeline
     }
 
@@ -135,7 +138,7 @@ impl Timeline {
         forced: Option<u64>,
     ) {
         self.source = source;
-        self.frames = marked::judge(frames, forced);
+        self.frames = marked::judge(frames, &capture.gaps, forced);
         // Otherwise these losses are those of the framestats.
         if capture.rows.is_empty() {
             (self.gaps, self.lost_frames) = (capture.gaps.len(), capture.lost_frames);
@@ -187,6 +190,22 @@ impl Timeline {
             self.warnings.push("the frames do not show the display's rate; 60 Hz is assumed, and --fps sets another".into());
             SIXTY_HZ
         })
+    }
+}
+
+/// Gives the frames of Android's views their intervals. Views draw only when they change, so a rest
+/// between two frames says nothing of the frame rate.
+fn time_views(frames: &mut [Frame]) {
+    const REST: u64 = 100 * MS;
+    let mut starts = Vec::from_iter(frames.iter().map(|it| it.start));
+    starts.sort_unstable();
+    for frame in frames {
+        // Several windows may draw for one vsync.
+        let next = starts.get(starts.partition_point(|&it| it <= frame.start));
+        frame.interval = Some(match next {
+            Some(&next) if next - frame.end < REST => next - frame.start,
+            _ => frame.duration().max(frame.budget),
+        });
     }
 }
 

@@ -1,6 +1,6 @@
 //! Games' frames, judged by a stated budget or by their own pace.
 
-use frameperf_frames::{Capture, Layer, MarkedFrame, Timeline};
+use frameperf_frames::{Capture, FrameStats, Gap, Layer, MarkedFrame, Timeline};
 
 use crate::{MS, judge};
 
@@ -152,4 +152,51 @@ fn a_pause_between_presents_is_a_janky_frame() {
     assert!(pauses.map(|it| it.number).eq([61]));
     assert_eq!(timeline.statistics().percentiles[&99], 500);
     assert_eq!(janky(&presented(&[(50, 120)])).len(), 50);
+}
+
+/// The average and the 1% low, to a tenth.
+fn rates(timeline: &Timeline) -> [f64; 2] {
+    let rate = timeline.statistics().rate.unwrap();
+    [rate.average_fps, rate.low_fps].map(|it| (it * 10.0).round() / 10.0)
+}
+
+#[test]
+fn percentiles_are_of_frame_times_and_rates_of_their_intervals() {
+    let slow = [(8, 31 * MS), (1, 52 * MS), (1, 100 * MS)];
+    let intervals = [runs(&slow), runs(&[(190, 20 * MS)])].concat();
+    let timeline = marked(0, &intervals, |it| it - 16_500_000);
+    let exact = timeline.statistics().exact_percentiles.into_values();
+    assert!(exact.eq([3_500_000, 3_500_000, 14_500_000, 35_500_000]));
+    // 200 frames in 4.2 s, and the slowest two in 152 ms.
+    assert_eq!(rates(&timeline), [47.6, 13.2]);
+    assert_eq!(rates(&presented(&[(99, 2), (1, 42)])), [50.0, 2.9]);
+}
+
+#[test]
+fn rests_and_unseen_frames_do_not_lower_the_rate() {
+    let starts = || (0..50).chain(300..350).map(|it| START + it * 10 * MS);
+    let row = |start| FrameStats {
+        interval: 10 * MS,
+        intended_vsync: start,
+        completed: start + 3 * MS,
+        ..FrameStats::default()
+    };
+    let views = Capture {
+        rows: starts().map(row).collect(),
+        ..Capture::default()
+    };
+    assert_eq!(rates(&judge(&views)), [100.0, 100.0]);
+    let frame = |start| MarkedFrame {
+        start,
+        end: start + 3 * MS,
+        ..MarkedFrame::default()
+    };
+    let mut game = Capture {
+        marked_frames: starts().map(frame).collect(),
+        ..Capture::default()
+    };
+    assert_eq!(rates(&judge(&game)), [28.6, 0.4]);
+    let (start, end) = (START + 500 * MS, START + 3000 * MS);
+    game.gaps.push(Gap { start, end });
+    assert_eq!(rates(&judge(&game)), [100.0, 100.0]);
 }

@@ -159,6 +159,17 @@ fn write_statistics(out: &mut dyn TextOut, statistics: &Statistics) -> Result<()
     for (percent, time) in &statistics.percentiles {
         writeln!(out, "{percent}th percentile: {time}ms")?;
     }
+    // On lines of their own, and without the words by which scripts find Android's.
+    let exact = statistics.exact_percentiles.iter();
+    let exact = exact.map(|(percent, &time)| format!("p{percent} {:.2}ms", milliseconds(time)));
+    let exact = Vec::from_iter(exact);
+    if !exact.is_empty() {
+        writeln!(out, "Exact frame times: {}", exact.join(", "))?;
+    }
+    if let Some(rate) = statistics.rate {
+        let (average, low) = (rate.average_fps, rate.low_fps);
+        writeln!(out, "Frame rate: {average:.1} fps, 1% low {low:.1} fps")?;
+    }
     for (cause, frames) in &statistics.causes {
         writeln!(out, "Number {}: {frames}", cause.name())?;
     }

@@ -17,6 +17,9 @@ pub struct Counts {
     exempt: u64,
     budget_ms: Option<f64>,
     percentiles_ms: BTreeMap<u32, u32>,
+    exact_percentiles_ms: BTreeMap<u32, f64>,
+    average_fps: Option<f64>,
+    one_percent_low_fps: Option<f64>,
     histogram: BTreeMap<u32, u64>,
     gpu_histogram: BTreeMap<u32, u64>,
     causes: BTreeMap<&'static str, u64>,
@@ -32,6 +35,11 @@ impl Counts {
             exempt: statistics.exempt,
             budget_ms: (statistics.budget != 0).then(|| milliseconds(statistics.budget)),
             percentiles_ms: statistics.percentiles.clone(),
+            exact_percentiles_ms: (statistics.exact_percentiles.iter())
+                .map(|(&percent, &time)| (percent, milliseconds(time)))
+                .collect(),
+            average_fps: statistics.rate.map(|it| it.average_fps),
+            one_percent_low_fps: statistics.rate.map(|it| it.low_fps),
             histogram: statistics.histogram.0.clone(),
             gpu_histogram: statistics.gpu_histogram.0.clone(),
             causes: statistics
