@@ -18,7 +18,7 @@ pub fn section_stem(name: &str) -> &str {
     if has_id { stem } else { name }
 }
 
-/// The sections of one name, or the calls of one function. Times are nanoseconds.
+/// The sections whose names differ by an id at most, or the calls of one function. Times are nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Total<'a> {
     pub name: &'a str,
@@ -67,12 +67,15 @@ impl Capture {
         let mut totals: BTreeMap<&str, Total> = BTreeMap::new();
         let mut counted_until: BTreeMap<_, u64> = BTreeMap::new();
         for slice in slices {
-            let total = totals.entry(&slice.name).or_default();
-            let until = counted_until.entry((slice.pid, slice.tid, &slice.name));
+            let stem = section_stem(&slice.name);
+            let total = totals.entry(stem).or_default();
+            let until = counted_until.entry((slice.pid, slice.tid, stem));
             let until = until.or_default();
             let new_time = slice.end.saturating_sub(slice.start.max(*until));
             *until = slice.end.max(*until);
-            total.name = &slice.name;
+            // A number that never changes is part of the name.
+            let is_same = total.calls == 0 || total.name == slice.name;
+            total.name = if is_same { &slice.name } else { stem };
             total.calls += 1;
             total.unfinished += u64::from(slice.closed() != Closed::ByEnd);
             total.time = total.time.saturating_add(new_time);

@@ -22,6 +22,7 @@ use crate::{messages, output, progress};
 Examples:
   frameperf frames
   frameperf frames --fps 90 --worst 3
+  frameperf frames --exclude-section loading
   frameperf frames --json -o frames.json
   frameperf frames --fail-above longest=50ms --fail-above janky=2%
   adb shell dumpsys gfxinfo com.example.game framestats | frameperf frames -"
@@ -71,12 +72,7 @@ impl Args {
         let (capture, timeline) = (&profile.capture, &profile.timeline);
         let (packages, has_counts) = (capture.histories(), input::has_counts(capture));
         profile.warnings.iter().for_each(messages::warning);
-        if selected.selection().is_a_stretch() {
-            messages::note(
-                "the counts and the tables are of the whole dump; the selection applies to \
-                 --fail-above",
-            );
-        }
+        explain_scope(&selected);
         if timeline.frames.is_empty() {
             messages::note(match (has_counts, timeline.left_out) {
                 (false, _) => {
@@ -91,8 +87,7 @@ impl Args {
         }
         let packages = if has_counts { &packages[..] } else { &[] };
         self.print(&Overview::of_dumps(
-            capture,
-            timeline,
+            &selected,
             packages,
             &rules,
             self.limits(),
@@ -129,12 +124,7 @@ impl Args {
 
     pub(super) fn show(&self, selected: &Selected) -> Result<()> {
         messages::print_quality(selected);
-        if selected.selection().is_a_stretch() {
-            messages::note(
-                "the counts and the tables of frames and sections are of the whole recording; the \
-                 selection applies to causes, culprits and verdicts",
-            );
-        }
+        explain_scope(selected);
         let findings = progress::during(progress::ANALYSING, || selected.findings());
         if !findings.has_states && !findings.late_frames.is_empty() {
             messages::note(NO_STATES_HINT);
@@ -174,6 +164,23 @@ impl Args {
             true => write_json(out, overview),
             false => write_text(out, overview),
         })
+    }
+}
+
+/// Says what a selection does not reach.
+fn explain_scope(selected: &Selected) {
+    let (profile, selection) = (selected.profile, selected.selection());
+    if !selection.has_scope() {
+        return;
+    }
+    let frames = &profile.timeline.frames;
+    if frames.is_empty() && input::has_counts(&profile.capture) {
+        messages::warning("the device's own counts have no times, so no selection applies to them");
+    } else if !frames.is_empty() && !frames.iter().any(|it| selected.counts(it)) {
+        messages::warning("no whole frame is selected; widen the selection");
+    }
+    if !profile.timeline.sections.is_empty() || !profile.capture.timed_functions.is_empty() {
+        messages::note("the table of sections and timed functions is of the whole run");
     }
 }
 

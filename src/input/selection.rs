@@ -18,8 +18,8 @@ pub struct FrameArgs {
     /// Judge frames against this rate, not the display's or the app's own
     #[arg(long, value_name = "RATE", value_parser = parse_fps)]
     fps: Option<f64>,
-    /// Count only this thread for frames: a name or a tid, with @LAG if it runs that many frames
-    /// ahead (may be repeated)
+    /// Count only these threads for frames: a tid or a name, which may hold * and ?, with @LAG if
+    /// they run that many frames ahead (may be repeated)
     #[arg(long, value_name = "THREAD[@LAG]")]
     frame_thread: Vec<ThreadChoice>,
 }
@@ -76,7 +76,8 @@ pub struct SelectionArgs {
     /// Keep the work of the janky frames, the smooth ones, or frame N
     #[arg(long, value_name = "janky|smooth|N")]
     frames: Option<FrameChoice>,
-    /// Keep what threads did inside sections with exactly this name (may be repeated)
+    /// Keep what threads did inside sections of this name, with or without a trailing id, and
+    /// count only the frames that overlap them (may be repeated)
     #[arg(long, value_name = "NAME")]
     section: Vec<String>,
     /// Keep processes whose name contains a match (may be repeated)
@@ -85,6 +86,10 @@ pub struct SelectionArgs {
     /// Keep threads whose name contains a match (may be repeated)
     #[arg(long, value_name = "REGEX")]
     include_thread_name: Vec<NamePattern>,
+    /// Drop the time of sections of this name for all threads, and the frames that overlap them,
+    /// such as a loading screen's (may be repeated)
+    #[arg(long, value_name = "NAME")]
+    exclude_section: Vec<String>,
     /// Drop these processes
     #[arg(long, value_name = "PID,...", value_delimiter = ',')]
     exclude_pid: Vec<Pid>,
@@ -114,6 +119,7 @@ impl SelectionArgs {
             time: self.time,
             frames: self.frames,
             sections: self.section.clone(),
+            excluded_sections: self.exclude_section.clone(),
             frame_threads: frames.frame_thread.clone(),
             weighing,
         }

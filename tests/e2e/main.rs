@@ -20,6 +20,7 @@ mod exports;
 mod farm;
 mod flight;
 mod frame_limits;
+mod frame_scope;
 mod frames;
 mod fuzzing;
 mod golden;

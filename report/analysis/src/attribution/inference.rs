@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::windows::{Track, Window, within};
 use crate::error::Error;
+use crate::select::NamePattern;
 use crate::statistics::Tally;
 use crate::statistics::{Sides, allowance, bar};
 
@@ -32,16 +33,17 @@ pub struct FrameThread {
     pub is_lag_chosen: bool,
 }
 
-/// The user's word on a frame thread: `THREAD` or `THREAD@LAG`, by name or tid.
+/// The user's word on a frame thread: `THREAD` or `THREAD@LAG`, by tid or by a name with wildcards.
 #[derive(Debug, Clone)]
 pub struct ThreadChoice {
     name: String,
+    pattern: NamePattern,
     lag: Option<f64>,
 }
 
 impl ThreadChoice {
     pub(crate) fn matches(&self, thread: &Thread) -> bool {
-        self.name == thread.name || self.name.parse() == Ok(thread.tid)
+        self.pattern.is_in(&thread.name) || self.name.parse() == Ok(thread.tid)
     }
 }
 
@@ -64,6 +66,7 @@ impl FromStr for ThreadChoice {
         }
         Ok(Self {
             name: name.to_owned(),
+            pattern: NamePattern::of_wildcards(name)?,
             lag,
         })
     }

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use frameperf_profile::{Profile, Sample, Time};
 
 use super::criteria::allows;
-use super::frames::Sections;
+use super::sections::Sections;
 use super::selection::Selection;
 use crate::error::Error;
 
@@ -16,6 +16,9 @@ pub(crate) struct Bounds {
     time: Range<Time>,
     origin: Time,
     sections: Option<Sections>,
+    excluded: Option<Sections>,
+    /// What the excluded sections leave of `time`.
+    kept: Vec<Range<Time>>,
 }
 
 impl Bounds {
@@ -28,12 +31,17 @@ impl Bounds {
             return Err(Error::NoTimes);
         }
         let at = |elapsed| origin + elapsed;
+        let time = (selection.time).map_or(Time::ALL, |it| at(it.start)..at(it.end));
+        let excluded = Sections::named(profile, &selection.excluded_sections)?;
+        let outside = excluded.as_ref().map_or(vec![Time::ALL], Sections::outside);
         Ok(Self {
             threads: profile.threads.map(|thread| selection.keeps_thread(thread)),
             cpus: selection.cpus.clone(),
-            time: (selection.time).map_or(Time::ALL, |it| at(it.start)..at(it.end)),
+            kept: cut(&outside, time.clone()).collect(),
+            time,
             origin,
             sections: Sections::named(profile, &selection.sections)?,
+            excluded,
         })
     }
 
@@ -41,9 +49,26 @@ impl Bounds {
         self.time.clone()
     }
 
+    pub fn kept_times(&self) -> &[Range<Time>] {
+        &self.kept
+    }
+
     pub fn hold_frame(&self, frame: Range<Time>) -> bool {
         // The first frame begins a little before its first sample, from which `--time` counts.
-        self.time.start <= frame.start.max(self.origin).min(frame.end) && frame.end <= self.time.end
+        self.time.start <= frame.start.max(self.origin).min(frame.end)
+            && frame.end <= self.time.end
+            && self.sections_hold(frame)
+    }
+
+    /// Whether a span overlaps a chosen section of any thread, and no excluded one.
+    pub fn sections_hold(&self, span: Range<Time>) -> bool {
+        (self.sections.as_ref()).is_none_or(|it| overlaps(&it.of_any_thread, span.clone()))
+            && !self.exclude(span)
+    }
+
+    #[inline]
+    fn exclude(&self, span: Range<Time>) -> bool {
+        (self.excluded.as_ref()).is_some_and(|it| overlaps(&it.of_any_thread, span))
     }
 
     #[inline]
@@ -55,14 +80,15 @@ impl Bounds {
 
     #[inline]
     pub fn hold_at_any_time(&self, profile: &Profile, sample: Sample) -> bool {
-        let is_in = |spans: &[Range<Time>]| cut(spans, instant(sample.time)).next().is_some();
-        self.hold_place_of(sample) && self.sections_of(profile, sample).is_none_or(is_in)
+        let is_in = |spans: &[Range<Time>]| overlaps(spans, instant(sample.time));
+        self.hold_place_of(sample)
+            && self.sections_of(profile, sample).is_none_or(is_in)
+            && !self.exclude(instant(sample.time))
     }
 
     /// What is kept of a wait that begins with this sample, in order.
     pub fn parts(&self, profile: &Profile, sample: Sample, wait: Range<Time>) -> Vec<Range<Time>> {
-        let time = std::slice::from_ref(&self.time);
-        let in_time = cut(time, wait).filter(|_| self.hold_place_of(sample));
+        let in_time = cut(&self.kept, wait).filter(|_| self.hold_place_of(sample));
         match self.sections_of(profile, sample) {
             Some(sections) => in_time.flat_map(|part| cut(sections, part)).collect(),
             None => in_time.collect(),
@@ -82,6 +108,10 @@ impl Bounds {
                 .of(profile.threads[sample.thread].tid),
         )
     }
+}
+
+fn overlaps(windows: &[Range<Time>], range: Range<Time>) -> bool {
+    cut(windows, range).next().is_some()
 }
 
 fn instant(time: Time) -> Range<Time> {

@@ -1,11 +1,9 @@
-//! Selecting by frame and by section.
+//! Selecting by frame.
 
-use std::ops::Range;
 use std::str::FromStr;
 
 use frameperf_frames::Frame;
-use frameperf_profile::{Profile, Tid, Time};
-use rustc_hash::FxHashMap;
+use frameperf_profile::Profile;
 
 use crate::attribution::ThreadChoice;
 use crate::error::Error;
@@ -72,51 +70,7 @@ pub(super) fn check_threads(profile: &Profile, choices: &[ThreadChoice]) -> Resu
     }
 }
 
-/// When each thread was inside any of the chosen sections.
-pub(super) struct Sections(FxHashMap<Tid, Vec<Range<Time>>>);
-
-impl Sections {
-    /// `None` if no name is given.
-    pub fn named(profile: &Profile, names: &[String]) -> Result<Option<Self>, Error> {
-        if names.is_empty() {
-            return Ok(None);
-        }
-        let all = &profile.timeline.sections;
-        if all.is_empty() {
-            return Err(Error::NoSections);
-        }
-        if let Some(name) = names
-            .iter()
-            .find(|&name| !all.iter().any(|it| *it.name == **name))
-        {
-            return Err(Error::UnknownSection {
-                name: name.clone(),
-                known: listed(all.iter().map(|it| &*it.name)),
-            });
-        }
-        let mut chosen: Vec<_> = all
-            .iter()
-            .filter(|it| names.iter().any(|name| **name == *it.name))
-            .collect();
-        chosen.sort_by_key(|section| section.start);
-        let mut spans: FxHashMap<Tid, Vec<Range<Time>>> = FxHashMap::default();
-        for section in chosen {
-            let spans = spans.entry(section.tid).or_default();
-            match spans.last_mut() {
-                Some(last) if section.start <= last.end => last.end = last.end.max(section.end),
-                _ => spans.push(section.start..section.end),
-            }
-        }
-        Ok(Some(Self(spans)))
-    }
-
-    /// In order and apart.
-    pub fn of(&self, tid: Tid) -> &[Range<Time>] {
-        self.0.get(&tid).map_or(&[], Vec::as_slice)
-    }
-}
-
-fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let names: std::collections::BTreeSet<&str> = names.collect();
     let shown: Vec<&str> = names.iter().copied().take(MOST_NAMES_LISTED).collect();
     match names.len() - shown.len() {

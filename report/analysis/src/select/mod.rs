@@ -4,6 +4,7 @@ mod bounds;
 mod criteria;
 mod frames;
 mod scope;
+mod sections;
 mod selected;
 mod selection;
 mod weighing;

@@ -4,6 +4,7 @@ use frameperf_profile::{Event, Function, Pid, Profile, Table, Thread, Tid};
 
 use super::criteria::{Filter, NamePattern, TimeRange, allows};
 use super::frames::FrameChoice;
+use super::sections;
 use super::weighing::Weighing;
 use crate::attribution::ThreadChoice;
 use crate::error::Error;
@@ -26,8 +27,10 @@ pub struct Selection {
     pub events: Vec<String>,
     pub time: Option<TimeRange>,
     pub frames: Option<FrameChoice>,
-    /// Whole names of sections, each of which holds samples of its own thread only.
+    /// Names of sections, each of which holds samples of its own thread only.
     pub sections: Vec<String>,
+    /// Names of sections whose time is left out for all threads.
+    pub excluded_sections: Vec<String>,
     /// The threads that count for frames, in place of those named by their source or inferred.
     pub frame_threads: Vec<ThreadChoice>,
     pub weighing: Weighing,
@@ -37,6 +40,16 @@ impl Selection {
     /// Whether it chooses frames, sections or a range of time.
     pub fn is_a_stretch(&self) -> bool {
         self.frames.is_some() || self.time.is_some() || !self.sections.is_empty()
+    }
+
+    /// Whether it leaves some frames out of the counts.
+    pub fn has_scope(&self) -> bool {
+        self.time.is_some() || !self.sections.is_empty() || !self.excluded_sections.is_empty()
+    }
+
+    /// Whether `--section` names the sections of this name.
+    pub fn names_section(&self, section: &str) -> bool {
+        (self.sections.iter()).any(|name| sections::is_called(section, name))
     }
 
     pub fn keeps_thread(&self, thread: &Thread) -> bool {

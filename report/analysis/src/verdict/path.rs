@@ -120,7 +120,7 @@ pub fn of_sections(selected: &Selected) -> (Vec<Piece>, bool) {
             let before = &frames[..frames.partition_point(|it| it.start <= section.start)];
             before.last().is_some_and(|it| section.start < it.end)
         };
-        if !selection.sections.iter().any(|it| **it == *section.name)
+        if !selection.names_section(&section.name)
             || kept.get(&section.tid) == Some(&false)
             || !frames.as_ref().is_none_or(is_in)
         {

@@ -36,27 +36,24 @@ impl Judged<'_> {
 pub struct Stretches<'s, 'a> {
     selected: &'s Selected<'a>,
     roster: &'s Roster<'a>,
-    /// The time that `--time` selects.
-    time: Range<Time>,
-    /// The parts of that time that `--frames` selects, in order and without overlap.
+    /// The kept times that `--frames` selects, in order and without overlap.
     windows: Vec<Range<Time>>,
 }
 
 impl<'s, 'a> Stretches<'s, 'a> {
     pub fn of(selected: &'s Selected<'a>, roster: &'s Roster<'a>) -> Self {
-        let time = selected.time_limits();
+        let times = selected.kept_times();
         let windows = match selected.chosen_frames() {
             Some(choice) => {
                 let frames = selected.profile.timeline.frames.iter();
                 let chosen = frames.filter(|frame| choice.keeps(frame));
-                merged(chosen.map(|it| it.start.max(time.start)..it.end.min(time.end)))
+                merged(chosen.flat_map(|it| cut(times, it.start..it.end)))
             }
-            None => vec![time.clone()],
+            None => times.to_vec(),
         };
         Self {
             selected,
             roster,
-            time,
             windows,
         }
     }
@@ -84,7 +81,7 @@ impl<'s, 'a> Stretches<'s, 'a> {
         };
         (profile.timeline.frames.iter())
             .filter(|frame| choice.is_none_or(|choice| choice.keeps(frame)))
-            .filter(|frame| touches(std::slice::from_ref(&self.time), frame.start..frame.end))
+            .filter(|frame| touches(self.selected.kept_times(), frame.start..frame.end))
             .filter(|frame| pids.contains(&self.roster.get(self.roster.of_frame(frame)).pid))
             .map(judge)
             .collect()
@@ -92,9 +89,9 @@ impl<'s, 'a> Stretches<'s, 'a> {
 
     /// The sections, uncut and in order of their starts.
     pub fn sections(&self) -> Vec<(Id<Thread>, &'a Section)> {
-        let names = &self.selected.selection().sections;
+        let selection = self.selected.selection();
         (self.selected.profile.timeline.sections.iter())
-            .filter(|it| names.is_empty() || names.iter().any(|name| **name == *it.name))
+            .filter(|it| selection.sections.is_empty() || selection.names_section(&it.name))
             .filter(|it| touches(&self.windows, it.start..it.end))
             .map(|it| (self.roster.of_task(it.pid, it.tid), it))
             .filter(|&(thread, _)| self.keeps(thread))

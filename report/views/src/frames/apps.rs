@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use frameperf_frames::{Capture, Rules, Source, Timeline};
+use frameperf_analysis::Selected;
+use frameperf_frames::{Rules, Source, Timeline};
 
 pub struct App {
     /// Empty for rows that came without a heading.
@@ -11,9 +12,10 @@ pub struct App {
 }
 
 impl App {
-    /// The app with the most janky frames first. Empty unless framestats gave `whole` its frames.
-    pub fn all(capture: &Capture, whole: &Timeline, rules: &Rules) -> Vec<App> {
-        if whole.source != Source::Framestats {
+    /// The app with the most janky frames first. Empty unless framestats gave the frames.
+    pub fn all(scope: &Selected, rules: &Rules) -> Vec<App> {
+        let capture = &scope.profile.capture;
+        if scope.profile.timeline.source != Source::Framestats {
             return Vec::new();
         }
         let drawing = capture.apps().into_iter().filter(|app| !app.1.is_empty());
@@ -22,7 +24,9 @@ impl App {
             timeline: Timeline::new(&capture.of_app(package), rules),
         };
         let mut apps: Vec<App> = drawing.map(app).collect();
-        apps.sort_by_cached_key(|app| Reverse(app.timeline.statistics().janky));
+        apps.sort_by_cached_key(|app| {
+            Reverse(app.timeline.statistics_of(|it| scope.counts(it)).janky)
+        });
         apps
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use frameperf_analysis::{LateFrame, Selected};
-use frameperf_frames::{Capture, Frame, History, Rules, Timeline};
+use frameperf_frames::{Frame, History, Rules, Statistics, Timeline};
 
 use super::apps::App;
 use super::sections::Sections;
@@ -16,7 +16,8 @@ pub struct Limits {
 }
 
 pub struct Overview<'a> {
-    whole: &'a Timeline,
+    /// Says which frames count.
+    scope: &'a Selected<'a>,
     /// The apps that have framestats in the dumps.
     pub(super) apps: Vec<App>,
     pub(super) packages: &'a [History],
@@ -29,7 +30,7 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     pub fn of_recording(selected: &'a Selected<'a>, limits: Limits) -> Self {
         Self {
-            whole: &selected.profile.timeline,
+            scope: selected,
             apps: Vec::new(),
             packages: &[],
             sections: Sections::of(&selected.profile.capture, limits.sections),
@@ -40,17 +41,16 @@ impl<'a> Overview<'a> {
 
     /// `packages` are the device's own counts.
     pub fn of_dumps(
-        capture: &'a Capture,
-        timeline: &'a Timeline,
+        scope: &'a Selected<'a>,
         packages: &'a [History],
         rules: &Rules,
         limits: Limits,
     ) -> Self {
         Self {
-            whole: timeline,
-            apps: App::all(capture, timeline, rules),
+            scope,
+            apps: App::all(scope, rules),
             packages,
-            sections: Sections::of(capture, limits.sections),
+            sections: Sections::of(&scope.profile.capture, limits.sections),
             selected: None,
             limits,
         }
@@ -61,8 +61,7 @@ impl<'a> Overview<'a> {
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        self.whole
-            .warnings
+        (self.scope.profile.timeline.warnings)
             .iter()
             .cloned()
             .chain(self.overhead_warning())
@@ -71,11 +70,21 @@ impl<'a> Overview<'a> {
 
     /// Of several apps, that of the first.
     pub(super) fn timeline(&self) -> &Timeline {
-        self.apps.first().map_or(self.whole, |app| &app.timeline)
+        self.apps
+            .first()
+            .map_or(&self.scope.profile.timeline, |app| &app.timeline)
+    }
+
+    pub(super) fn counted<'t>(&self, timeline: &'t Timeline) -> impl Iterator<Item = &'t Frame> {
+        timeline.frames.iter().filter(|it| self.scope.counts(it))
+    }
+
+    pub(super) fn statistics(&self, timeline: &Timeline) -> Statistics {
+        timeline.statistics_of(|it| self.scope.counts(it))
     }
 
     pub(super) fn worst<'t>(&self, timeline: &'t Timeline) -> Vec<&'t Frame> {
-        let mut worst: Vec<&Frame> = timeline.frames.iter().filter(|it| it.is_janky).collect();
+        let mut worst: Vec<&Frame> = self.counted(timeline).filter(|it| it.is_janky).collect();
         worst.sort_by_key(|it| Reverse(it.duration()));
         worst.truncate(self.limits.worst_frames);
         worst

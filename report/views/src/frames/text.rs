@@ -2,7 +2,7 @@
 
 use std::io::Result;
 
-use frameperf_frames::{Cause, Frame, History, Statistics, Timeline};
+use frameperf_frames::{Cause, History, Statistics, Timeline};
 
 use super::explanation;
 use super::overview::Overview;
@@ -28,11 +28,7 @@ fn write_frames(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
         if overview.apps.len() > 1 {
             write_apps(out, overview)?;
         } else {
-            write_timeline(
-                out,
-                overview.timeline(),
-                &overview.worst(overview.timeline()),
-            )?;
+            write_timeline(out, overview, overview.timeline())?;
         }
         if let Some(selected) = overview.selected {
             explanation::write_details(out, overview, selected)?;
@@ -70,13 +66,13 @@ fn write_apps(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
             "" => writeln!(out, "Package: (not named in the dump)")?,
             package => writeln!(out, "Package: {}", package.escape_debug())?,
         }
-        write_timeline(out, &app.timeline, &overview.worst(&app.timeline))?;
+        write_timeline(out, overview, &app.timeline)?;
     }
     Ok(())
 }
 
-fn write_timeline(out: &mut dyn TextOut, timeline: &Timeline, worst: &[&Frame]) -> Result<()> {
-    let statistics = timeline.statistics();
+fn write_timeline(out: &mut dyn TextOut, overview: &Overview, timeline: &Timeline) -> Result<()> {
+    let (statistics, worst) = (overview.statistics(timeline), overview.worst(timeline));
     writeln!(out, "Source: {}", timeline.source.name())?;
     if statistics.budget != 0 {
         writeln!(
@@ -87,6 +83,10 @@ fn write_timeline(out: &mut dyn TextOut, timeline: &Timeline, worst: &[&Frame]) 
     }
     write_statistics(out, &statistics)?;
     writeln!(out, "Exempt frames: {}", statistics.exempt)?;
+    match timeline.frames.len() as u64 - statistics.total {
+        0 => {}
+        others => writeln!(out, "Frames not selected: {others}")?,
+    }
     writeln!(out, "Gaps in the data: {}", timeline.gaps)?;
     writeln!(out, "Frames known lost: {}", timeline.lost_frames)?;
     if timeline.left_out > 0 {

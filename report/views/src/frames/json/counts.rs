@@ -6,6 +6,7 @@ use frameperf_frames::{Cause, Frame, History, Statistics, Timeline, Total};
 use frameperf_symbols::printable;
 use serde::Serialize;
 
+use crate::frames::overview::Overview;
 use crate::units::milliseconds;
 
 #[derive(Serialize)]
@@ -80,14 +81,14 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn of(timeline: &Timeline, worst: &[&Frame]) -> Self {
+    pub fn of(overview: &Overview, timeline: &Timeline) -> Self {
         Self {
             source: timeline.source.name(),
             gaps: timeline.gaps,
             lost_frames: timeline.lost_frames,
             left_out: timeline.left_out,
-            worst_frames: worst.iter().copied().map(one_frame).collect(),
-            frames: timeline.frames.iter().map(one_frame).collect(),
+            worst_frames: (overview.worst(timeline).into_iter().map(one_frame)).collect(),
+            frames: overview.counted(timeline).map(one_frame).collect(),
         }
     }
 }

@@ -43,15 +43,11 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     let describe = |app: Option<_>| one_app(overview, app);
     let mut first = describe(overview.apps.first());
     let mut runs = None;
-    // Without frames, a count of 0 would pass for a smooth run.
-    if overview.timeline().frames.is_empty() {
-        match overview.packages.first() {
-            Some(history) => {
-                (first.package, runs) = (Some(&*history.package), Some(history.runs));
-                first.counts = Counts::of(&history.statistics);
-            }
-            None => (first.counts.janky, first.counts.janky_percent) = (None, None),
-        }
+    if let Some(history) = overview.packages.first()
+        && overview.timeline().frames.is_empty()
+    {
+        (first.package, runs) = (Some(&*history.package), Some(history.runs));
+        first.counts = Counts::of(&history.statistics);
     }
     let apps = overview.apps.iter().filter(|_| overview.apps.len() > 1);
     let root = Root {
@@ -69,9 +65,15 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
 
 fn one_app<'a>(overview: &Overview, app: Option<&'a App>) -> OneApp<'a> {
     let timeline = app.map_or(overview.timeline(), |it| &it.timeline);
+    let statistics = overview.statistics(timeline);
+    let mut counts = Counts::of(&statistics);
+    // Without frames, a count of 0 would pass for a smooth run.
+    if statistics.total == 0 {
+        (counts.janky, counts.janky_percent) = (None, None);
+    }
     OneApp {
         package: app.map(|it| &*it.package).filter(|it| !it.is_empty()),
-        counts: Counts::of(&timeline.statistics()),
-        frames: Frames::of(timeline, &overview.worst(timeline)),
+        counts,
+        frames: Frames::of(overview, timeline),
     }
 }
