@@ -23,17 +23,10 @@ pub(super) struct FrameTimes {
     pub missing: MissingFrames,
 }
 
-/// The one place that says which frames count.
-fn is_selected(selected: &Selected, frame: &Frame) -> bool {
-    let time = selected.time_limits();
-    // A frame without samples still has its time, and a freeze is often such a frame.
-    let is_unsampled =
-        !selected.has_sampled(frame) && time.start <= frame.start && frame.end <= time.end;
-    is_chosen(selected, frame) && (selected.covers(frame) || is_unsampled)
-}
-
+/// Whether a frame is selected, but for `--time`.
 fn is_chosen(selected: &Selected, frame: &Frame) -> bool {
     (selected.chosen_frames()).is_none_or(|choice| choice.keeps(frame))
+        && selected.bounds().sections_hold(frame.start..frame.end)
 }
 
 impl FrameTimes {
@@ -48,7 +41,7 @@ impl FrameTimes {
         };
         for frame in timeline.frames.iter().filter(|it| is_chosen(selected, it)) {
             let in_time = (frame.end.min(time.end) - frame.start.max(time.start)) as f64 / MS;
-            let is_selected = is_selected(selected, frame);
+            let is_selected = selected.counts(frame);
             let is_across_edge = frame.start < time.start || time.end < frame.end;
             // An unfinished frame is exempt only if it was on time or the program was shutting down.
             if !(is_selected || is_across_edge) || frame.is_exempt && frame.is_unfinished {
