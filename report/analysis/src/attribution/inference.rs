@@ -10,11 +10,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use frameperf_profile::{Function, Id, Profile, Thread};
+use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
 use super::windows::{Track, Window, within};
 use crate::error::Error;
-use crate::select::NamePattern;
 use crate::statistics::Tally;
 use crate::statistics::{Sides, allowance, bar};
 
@@ -37,13 +37,13 @@ pub struct FrameThread {
 #[derive(Debug, Clone)]
 pub struct ThreadChoice {
     name: String,
-    pattern: NamePattern,
+    pattern: Regex,
     lag: Option<f64>,
 }
 
 impl ThreadChoice {
     pub(crate) fn matches(&self, thread: &Thread) -> bool {
-        self.pattern.is_in(&thread.name) || self.name.parse() == Ok(thread.tid)
+        self.pattern.is_match(&thread.name) || self.name.parse() == Ok(thread.tid)
     }
 }
 
@@ -64,9 +64,12 @@ impl FromStr for ThreadChoice {
         if name.is_empty() || lag.is_some_and(|lag| !(0.0..=LONGEST_GIVEN_LAG).contains(&lag)) {
             return Err(Error::FrameThread(text.to_owned()));
         }
+        let escaped = regex_lite::escape(name);
+        let pattern = escaped.replace(r"\*", ".*").replace(r"\?", ".");
         Ok(Self {
             name: name.to_owned(),
-            pattern: NamePattern::of_wildcards(name)?,
+            pattern: Regex::new(&format!("^{pattern}$"))
+                .map_err(|_| Error::FrameThread(text.to_owned()))?,
             lag,
         })
     }

@@ -38,14 +38,7 @@ impl<T> Default for Filter<T> {
 pub struct NamePattern(Regex);
 
 impl NamePattern {
-    /// For whole names, with `*` for any characters and `?` for one.
-    pub(crate) fn of_wildcards(text: &str) -> Result<Self, Error> {
-        let escaped = regex_lite::escape(text);
-        let pattern = escaped.replace(r"\*", ".*").replace(r"\?", ".");
-        format!("^{pattern}$").parse()
-    }
-
-    pub(crate) fn is_in(&self, name: &str) -> bool {
+    pub(super) fn is_in(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
 }
