@@ -478,7 +478,6 @@ fn dumps_are_sides_too() {
     }
 }
 
-/// Whether a pause or a slower pace counts as jank decides between 3 and 4, and neither is a pass.
 #[test]
 fn freezes_and_slowdowns_between_presents_pass_no_limit_that_they_break() {
     let lab = Lab::for_reading();
@@ -491,15 +490,62 @@ fn freezes_and_slowdowns_between_presents_pass_no_limit_that_they_break() {
     let freezes = with_every(600, 16, 60, 608);
     let slowdown = [[16; 200], [48; 200], [16; 200]].concat();
     let collapse = [[16; 200], [208; 200], [208; 200]].concat();
-    for (lengths, limit) in [
-        (&freezes, "janky=1pt"),
-        (&freezes, "longest=50ms"),
-        (&freezes, "p99=10ms"),
-        (&slowdown, "janky=2pt"),
-        (&collapse, "janky=2pt"),
+    for (lengths, limit, expected) in [
+        // Ten janky frames of one run may be chance.
+        (&freezes, "janky=1pt", 4),
+        (&freezes, "longest=50ms", 3),
+        (&freezes, "p99=10ms", 3),
+        (&slowdown, "janky=2pt", 3),
+        (&slowdown, "p90=10ms", 3),
+        (&collapse, "janky=2pt", 3),
     ] {
-        assert!([3, 4].contains(&status(lengths, limit)), "{limit}");
+        assert_eq!(status(lengths, limit), expected, "{limit}");
         assert_eq!(status(&[16; 600], limit), 0, "{limit}");
     }
-    assert_eq!(status(&slowdown, "p90=10ms"), 3);
+}
+
+#[test]
+fn a_long_frame_across_the_edge_of_the_time_is_a_doubt_if_it_is_new() {
+    let lab = Lab::for_reading();
+    for (name, second, rare) in [("smooth", 1, 16), ("long", 9, 400), ("too", 19, 390)] {
+        let dump = latency(second, &with_every(100, 16, 60, rare));
+        fs::write(lab.path(name), dump).unwrap();
+    }
+    let limit = "--time ,1.2 --fail-above longest=50ms";
+    assert_outcome(&lab, &format!("smooth long {limit}"), "doubtful");
+    assert_outcome(&lab, &format!("too long {limit}"), "passed");
+}
+
+#[test]
+fn a_loading_screen_is_one_section_and_can_be_left_out_of_every_table() {
+    let lab = Lab::for_reading();
+    for (name, ms) in [("old", 20), ("new", 90)] {
+        let loading = trace(5000, &[ms; 10]);
+        let numbered = (loading.split_inclusive("update").zip(0..))
+            .map(|(part, id)| part.replace("update", &format!("load {id}")));
+        let play = trace(5001, &[6; 60]);
+        fs::write(lab.path(name), String::from_iter(numbered) + &play).unwrap();
+    }
+    for selection in ["", "--section load"] {
+        let found = diff(&lab, &format!("old new {selection}"));
+        assert_eq!(row(&found, "sections", "load")["time"]["change"], 700.0);
+    }
+    let (all, rest) = ("old new", "old new --exclude-section load");
+    let [whole, found] = [all, rest].map(|it| diff(&lab, it));
+    assert!(
+        rows(&found, "sections")
+            .map(|it| &it["name"])
+            .eq(["update"])
+    );
+    let mut states = rows(&found, "thread_states");
+    let running = states.find(|it| it["state"] == "running").unwrap();
+    assert_eq!(running["time"]["after"], 360.0);
+    let [whole, kept] = [&whole, &found].map(|it| it["after"]["seconds"].as_f64().unwrap());
+    assert!((whole - kept - 0.9).abs() < 1e-5, "{whole} {kept}");
+    assert_outcome(&lab, &format!("{all} --fail-above longest=20ms"), "failed");
+    assert_outcome(&lab, &format!("{rest} --fail-above longest=20ms"), "passed");
+
+    let mut by_id = lab.frameperf("diff old new --fail-above");
+    let said = by_id.arg("section:load 3=5ms").output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&said).contains("limit section:load,"));
 }

@@ -8,15 +8,12 @@ use super::reading::RUN_TO_RUN;
 use super::sum::MS;
 use crate::select::Selected;
 
-/// From this many milliseconds on, a time between two presents is a freeze or an idle screen.
-const PAUSE: f64 = 500.0;
-
 /// Times are milliseconds.
 pub(super) struct FrameTimes {
     pub frames: Vec<FrameTime>,
-    /// The longest selected part of a frame that is not among `frames`.
+    /// The longest selected part of a frame that crosses the edge of `--time`.
     pub longest_left_out: f64,
-    /// The selected pauses between presents, whether or not they count as frames.
+    /// The selected pauses between presents, but for those in which the app was seen to be idle.
     pauses: Vec<f64>,
     /// How many frames the device counted, if its dumps hold fewer.
     overrun: Option<u64>,
@@ -24,7 +21,7 @@ pub(super) struct FrameTimes {
 }
 
 /// Whether a frame is selected, but for `--time`.
-fn is_chosen(selected: &Selected, frame: &Frame) -> bool {
+pub(super) fn is_chosen(selected: &Selected, frame: &Frame) -> bool {
     (selected.chosen_frames()).is_none_or(|choice| choice.keeps(frame))
         && selected.bounds().sections_hold(frame.start..frame.end)
 }
@@ -39,19 +36,17 @@ impl FrameTimes {
             overrun: overrun(selected),
             missing: MissingFrames::within(selected.profile, &time),
         };
-        for frame in timeline.frames.iter().filter(|it| is_chosen(selected, it)) {
-            let in_time = (frame.end.min(time.end) - frame.start.max(time.start)) as f64 / MS;
-            let is_selected = selected.counts(frame);
-            let is_across_edge = frame.start < time.start || time.end < frame.end;
-            // An unfinished frame is exempt only if it was on time or the program was shutting down.
-            if !(is_selected || is_across_edge) || frame.is_exempt && frame.is_unfinished {
-                continue;
+        // Android's statistics time the frames that they exempt, and others' are no frames at all.
+        let is_timed = |it: &Frame| {
+            !it.is_exempt || timeline.source == Source::Framestats && !it.is_unfinished
+        };
+        let frames = timeline.frames.iter();
+        for frame in frames.filter(|it| is_timed(it) && is_chosen(selected, it)) {
+            let in_time = frame.end.min(time.end) - frame.start.max(time.start);
+            if frame.is_pause && in_time >= Frame::PAUSE {
+                times.pauses.push(in_time as f64 / MS);
             }
-            if timeline.source == Source::Presents && in_time >= PAUSE {
-                times.pauses.push(in_time);
-            }
-            // As in Android's statistics, an exempt pause is no frame.
-            if is_selected && (!frame.is_exempt || timeline.source == Source::Framestats) {
+            if selected.counts(frame) {
                 times.frames.push(FrameTime {
                     ms: frame.duration() as f64 / MS,
                     budget_ms: frame.budget as f64 / MS,
@@ -59,7 +54,7 @@ impl FrameTimes {
                     is_unfinished: frame.is_unfinished,
                 });
             } else {
-                times.longest_left_out = times.longest_left_out.max(in_time);
+                times.longest_left_out = times.longest_left_out.max(in_time as f64 / MS);
             }
         }
         times
@@ -97,7 +92,7 @@ impl FrameTimes {
         };
         Some(format!(
             "{pauses}, which present times cannot tell from an idle screen; leave idle time out \
-             with --time"
+             with --time or --exclude-section"
         ))
     }
 }

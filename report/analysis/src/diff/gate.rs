@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use frameperf_frames::section_stem;
+
 use self::Verdict::{Doubtful, Failed, Passed};
 use super::change::{Change, Found};
 use super::comparison::Diff;
@@ -38,8 +40,8 @@ impl Subject {
                 "--fps sets one budget for all",
             ),
             _ => (
-                "a pause, or a frame that was not seen whole,",
-                "record again",
+                "a frame that was not seen whole",
+                "record again, or widen --time",
             ),
         }
     }
@@ -221,11 +223,20 @@ impl Gate {
             }
             Subject::Section(name) => (diff.gated_sections.iter().find(|it| it.name == *name))
                 .map(|it| plain(format!("section {name}"), it.time))
-                .ok_or_else(|| format!("no section named '{name}' was compared")),
+                .ok_or_else(|| no_section(name)),
             Subject::Frames(figure) => (diff.frames.iter().find(|it| it.0 == *figure))
                 .map(|it| plain(format!("frames' {}", figure.name()), it.1))
                 .ok_or_else(no_frames),
         }
+    }
+}
+
+fn no_section(name: &str) -> String {
+    match section_stem(name) {
+        stem if stem == name => format!("no section named '{name}' was compared"),
+        stem => format!(
+            "sections that differ only by an id are one; limit section:{stem}, and pick '{name}' with --section"
+        ),
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use frameperf_frames::Frame;
 
 use super::frame_figures::FrameFigure;
-use super::frame_times::{FrameTimes, why_no_frames};
+use super::frame_times::{FrameTimes, is_chosen, why_no_frames};
 use super::gate::{Outcome, Verdict};
 use super::sum::MS;
 use crate::select::Selected;
@@ -121,7 +121,7 @@ fn late_outside_recording(selected: &Selected) -> f64 {
     let is_outside = |frame: &&Frame| {
         (frame.end <= recorded.start || recorded.end <= frame.start)
             && wanted.contains(&frame.start)
-            && (selected.chosen_frames()).is_none_or(|choice| choice.keeps(frame))
+            && is_chosen(selected, frame)
     };
     let frames = selected.profile.timeline.frames.iter();
     let late = frames.filter(|it| it.is_janky).filter(is_outside);

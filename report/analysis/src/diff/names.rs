@@ -83,15 +83,6 @@ pub fn thread(name: &str) -> String {
     family
 }
 
-/// Android ends some names with the frame's id: `Choreographer#doFrame 81234`.
-pub fn section(name: &str) -> &str {
-    const NUMBERED: [&str; 2] = ["Choreographer#doFrame", "DrawFrames"];
-    match name.rsplit_once(' ') {
-        Some((rest, id)) if NUMBERED.contains(&rest) && is_number(id) => rest,
-        _ => name,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,7 +119,5 @@ mod tests {
         assert_eq!(library("libstd-0123456789abcdef.so"), "libstd.so");
         assert_eq!(library("a.socket (deleted)"), "a.socket");
         assert_eq!(thread("binder:4711_2"), "binder:#_#");
-        assert_eq!(section("DrawFrames 81234"), "DrawFrames");
-        assert_eq!(section("level 2"), "level 2");
     }
 }

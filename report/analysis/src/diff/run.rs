@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use frameperf_frames::Section;
+use frameperf_frames::{Section, section_stem};
 pub(super) use frameperf_profile::Numbering;
 use frameperf_profile::{Event, Origin, Profile, Sample, Tid, Time};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use super::refusal::Refusal;
 use super::sum::Sum;
 use super::timed::Timed;
 use crate::quality::Quality;
-use crate::select::Selected;
+use crate::select::{Selected, cut};
 
 /// How many frames count as the first ones.
 pub(super) const FIRST_FRAMES: usize = 30;
@@ -217,10 +217,13 @@ fn median(mut values: Vec<u64>) -> u64 {
 }
 
 fn seconds(selected: &Selected) -> f64 {
-    let span = selected.time_span();
-    let inside = |it: &Range<Time>| it.end.min(span.end) - it.start.max(span.start);
-    let paused: u64 = selected.profile.pauses.iter().map(inside).sum();
-    (span.end - span.start).saturating_sub(paused) as f64 / 1e9
+    let recorded = |kept: Range<Time>| {
+        let inside = |it: &Range<Time>| it.end.min(kept.end) - it.start.max(kept.start);
+        let paused: u64 = selected.profile.pauses.iter().map(inside).sum();
+        (kept.end - kept.start).saturating_sub(paused)
+    };
+    let kept = cut(selected.kept_times(), selected.time_span());
+    kept.map(recorded).sum::<u64>() as f64 / 1e9
 }
 
 fn set_duration(cmdline: &str) -> Option<String> {
@@ -271,7 +274,7 @@ fn tally(selected: &Selected, kept: &KeptFrames) -> (Vec<Place>, Vec<Cell>) {
             (Some(first), _) if time >= first => Stage::FirstFrames,
             _ => Stage::NoFrameYet,
         };
-        let section = section.map(|it| names::section(&it.name));
+        let section = section.map(|it| section_stem(&it.name));
         let place = places.insert_full((sample.thread, section, stage)).0 as u32;
         let mut sum = Sum::of(sample.weight as f64);
         if profile.thinning.weight_at(sample.time) > 1 {

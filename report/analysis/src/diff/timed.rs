@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_frames::Source;
+use frameperf_frames::{Source, section_stem};
 use frameperf_profile::{Pid, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -69,7 +69,7 @@ impl Timed {
     }
 
     pub fn unseen_calls(&self, section: &str) -> Correction {
-        match self.sections.get(names::section(section)) {
+        match self.sections.get(section_stem(section)) {
             Some(calls) if calls.count >= RECURRING_CALLS && !calls.is_counted => {
                 self.unseen_markers
             }
@@ -83,12 +83,13 @@ struct Windows<'a> {
     /// The last name of each thread, by tid.
     threads: FxHashMap<Tid, &'a str>,
     time: Range<Time>,
+    kept: &'a [Range<Time>],
     frames: Option<Vec<Range<Time>>>,
     sections: Option<FxHashMap<Tid, Vec<Range<Time>>>>,
 }
 
 impl<'a> Windows<'a> {
-    fn of(selected: &Selected<'a>) -> Self {
+    fn of(selected: &'a Selected) -> Self {
         let (profile, selection) = (selected.profile, selected.selection());
         let threads = || profile.threads.iter().map(|(_, thread)| thread);
         // The scheduler's records also name the rest of the system's threads.
@@ -110,7 +111,7 @@ impl<'a> Windows<'a> {
         let sections = (!selection.sections.is_empty()).then(|| {
             let mut spans: FxHashMap<Tid, Vec<_>> = FxHashMap::default();
             for it in &profile.timeline.sections {
-                if selection.sections.iter().any(|name| **name == *it.name) {
+                if selection.names_section(&it.name) {
                     extend(spans.entry(it.tid).or_default(), it.start..it.end);
                 }
             }
@@ -119,6 +120,7 @@ impl<'a> Windows<'a> {
         Self {
             threads: threads.map(|it| (it.tid, it.name.as_str())).collect(),
             time: selection.time.map_or(Time::ALL, |_| selected.time_span()),
+            kept: selected.kept_times(),
             frames,
             sections,
         }
@@ -131,6 +133,7 @@ impl<'a> Windows<'a> {
             span.start.max(self.time.start)..span.end.min(self.time.end),
             sections,
         );
+        let inside = inside.flat_map(|span| clip(span, Some(self.kept)));
         let inside = inside.flat_map(|span| clip(span, self.frames.as_deref()));
         inside.map(|it| (it.end - it.start) as f64).sum::<f64>() / MS
     }
@@ -155,7 +158,7 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
     let mut all: BTreeMap<&str, Calls> = BTreeMap::new();
     let mut counted_until: FxHashMap<(Tid, &str), Time> = FxHashMap::default();
     for section in &profile.timeline.sections {
-        let name = names::section(&section.name);
+        let name = section_stem(&section.name);
         let is_selected = windows.within(section.tid, section.start..section.end) > 0.0;
         if !is_selected || !(keeps_all || windows.threads.contains_key(&section.tid)) {
             continue;
@@ -169,7 +172,8 @@ fn sections(selected: &Selected, windows: &Windows) -> BTreeMap<String, Calls> {
         *until = section.end.max(*until);
     }
     // Of a timed function only the whole run's total is known.
-    let is_whole = keeps_all && !selected.selection().is_a_stretch();
+    let selection = selected.selection();
+    let is_whole = keeps_all && selection.frames.is_none() && !selection.has_scope();
     if is_whole && !profile.capture.timed_functions.is_empty() {
         for total in profile
             .capture

@@ -158,14 +158,14 @@ impl<'a> Comparable<'a> {
         let read = |figure: FrameFigure, run: &Timed| {
             let mut reading = figure.read(&run.times.frames);
             if figure == FrameFigure::Longest {
-                // Pauses that both builds have are part of the scenario.
+                // A long frame across the edge that both builds have is part of the scenario.
                 let known = reading.value.max(left_out_before * RUN_TO_RUN);
                 if run.times.longest_unseen() > known {
                     reading.slack[1] =
                         run.times.longest_unseen() - reading.value.max(left_out_before);
                 }
             } else if figure == FrameFigure::Janky {
-                // So is a slower pace, such as a menu's, that both builds have.
+                // So is a slower pace, such as a menu's.
                 reading.slack[1] = (excused(run) - excused_before).max(0.0);
             }
             reading

@@ -1,7 +1,6 @@
 //! Each kind of gate passes, is in doubt and fails.
 
 use frameperf_fixture::Fixture;
-use frameperf_frames::Source;
 
 use super::{PERIOD, compare, frames_of, program, run_of, section, series, spend, verdict};
 use crate::diff::Verdict::{Doubtful, Failed, Passed};
@@ -204,29 +203,6 @@ fn an_unfinished_frame_fails_or_is_in_doubt_if_it_is_the_longest() {
 }
 
 #[test]
-fn a_new_pause_may_be_a_freeze() {
-    let pausing = |ms| {
-        let mut fixture = hitching(1, ms);
-        fixture.profile.timeline.frames[599].is_exempt = true;
-        fixture
-    };
-    assert_eq!(
-        verdict(
-            &compare(&hitching(0, 0.0), &pausing(2914.0)),
-            "longest=100ms"
-        ),
-        Doubtful
-    );
-    assert_eq!(
-        verdict(
-            &compare(&pausing(2700.0), &pausing(2914.0)),
-            "longest=100ms"
-        ),
-        Passed
-    );
-}
-
-#[test]
 fn a_longer_budget_may_hide_jank() {
     let mut after = frames_of([12.0; 600]);
     after
@@ -256,23 +232,22 @@ fn so_may_one_that_held_for_a_third_of_the_run_unless_the_old_build_had_it_too()
 }
 
 #[test]
-fn a_pause_between_presents_passes_no_gate_whether_it_is_exempt_or_janky() {
-    let presents = |pauses, is_exempt| {
+fn a_pause_between_presents_passes_no_gate_unless_the_app_was_idle() {
+    let presents = |pauses, is_idle| {
         let mut fixture = hitching(pauses, 600.0);
-        fixture.profile.timeline.source = Source::Presents;
         for frame in &mut fixture.profile.timeline.frames {
-            frame.is_exempt = frame.is_janky && is_exempt;
-            frame.is_janky &= !is_exempt;
+            frame.is_pause = frame.is_janky;
+            frame.is_exempt = frame.is_pause && is_idle;
+            frame.is_janky &= !is_idle;
         }
         fixture
     };
-    for is_exempt in [false, true] {
-        let [none, one] = [0, 1].map(|pauses| presents(pauses, is_exempt));
-        for gate in ["5%", "janky=1pt", "p99=10ms", "longest=900ms"] {
-            assert_eq!(verdict(&compare(&none, &one), gate), Doubtful, "{gate}");
-            assert_eq!(verdict(&compare(&one, &one), gate), Doubtful, "{gate}");
-            assert_eq!(verdict(&compare(&one, &none), gate), Passed, "{gate}");
-        }
+    let [none, one, idle] = [presents(0, false), presents(1, false), presents(1, true)];
+    for gate in ["5%", "janky=1pt", "p99=10ms", "longest=900ms"] {
+        assert_eq!(verdict(&compare(&none, &one), gate), Doubtful, "{gate}");
+        assert_eq!(verdict(&compare(&one, &one), gate), Doubtful, "{gate}");
+        assert_eq!(verdict(&compare(&one, &none), gate), Passed, "{gate}");
+        assert_eq!(verdict(&compare(&none, &idle), gate), Passed, "{gate}");
     }
     let frozen = compare(&presents(0, false), &presents(10, false));
     assert_eq!(verdict(&frozen, "longest=50ms"), Failed);
