@@ -18,7 +18,10 @@ pub const ROUND: Duration = Duration::from_millis(4);
 const LONG_WAIT_NS: u64 = 4_000_000;
 /// A thread in a younger wait is chosen if it was blocked for this long since it was last chosen.
 const SHORT_WAITS_NS: u64 = 2_000_000;
+/// A thread that blocked so often in one round is in a burst of waits, as of I/O to a fast disk.
+const BURST: u32 = 6;
 const MOST_SHORT_IN_A_ROUND: usize = 2;
+pub const TRIES_IN_A_BURST: u64 = 3;
 /// Bounds the cost: 6,000 snapshots a second, and a reserve for many threads that block at once.
 const NS_FOR_A_SNAPSHOT: u64 = 1_000_000_000 / 6000;
 const MOST_SAVED: u64 = 512;
@@ -31,6 +34,8 @@ const IS_PREEMPTED: u64 = 1 << (32 + 14);
 pub struct Thread {
     pub pid: u32,
     pub tid: u32,
+    /// Its waits are so brief that a reader needs several tries to meet one.
+    pub is_in_burst: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +46,8 @@ struct Track {
     is_candidate: bool,
     /// The length of its waits that ended since it was last chosen.
     unseen: u64,
+    /// How often it blocked in this round.
+    waits: u32,
 }
 
 #[derive(Default)]
@@ -68,6 +75,7 @@ impl BlockedThreads {
         let thread = Thread {
             pid: pid as u32,
             tid: tid as u32,
+            is_in_burst: false,
         };
         self.changes.push((time_of(record), thread, is_blocked));
     }
@@ -81,7 +89,10 @@ impl BlockedThreads {
         self.last_round = now;
         self.follow_changes();
         let age = |track: &Track| now.saturating_sub(track.switched_at);
-        let candidates = self.tracks.iter_mut().filter(|it| it.1.is_candidate);
+        let candidates = self
+            .tracks
+            .iter_mut()
+            .filter(|it| it.1.is_candidate || it.1.waits >= BURST);
         let (mut long, mut short): (Vec<_>, Vec<_>) =
             candidates.partition(|(_, track)| age(track) >= LONG_WAIT_NS);
         long.sort_unstable_by_key(|(_, track)| track.switched_at);
@@ -96,16 +107,26 @@ impl BlockedThreads {
         let mut chosen = Vec::new();
         for (&tid, track) in long.into_iter().chain(short).take(allowed as usize) {
             (track.is_candidate, track.unseen) = (false, 0);
-            self.spent_until += NS_FOR_A_SNAPSHOT;
+            self.spent_until += NS_FOR_A_SNAPSHOT
+                * if track.waits >= BURST {
+                    TRIES_IN_A_BURST
+                } else {
+                    1
+                };
             let pid = track.pid;
-            chosen.push(Thread { pid, tid });
+            chosen.push(Thread {
+                pid,
+                tid,
+                is_in_burst: track.waits >= BURST,
+            });
         }
         chosen
     }
 
     fn follow_changes(&mut self) {
+        self.tracks.values_mut().for_each(|it| it.waits = 0);
         self.changes.sort_by_key(|it| it.0);
-        for (time, Thread { pid, tid }, is_blocked) in self.changes.drain(..) {
+        for (time, Thread { pid, tid, .. }, is_blocked) in self.changes.drain(..) {
             let Some(is_blocked) = is_blocked else {
                 self.tracks.remove(&tid);
                 continue;
@@ -117,6 +138,7 @@ impl BlockedThreads {
             if track.is_candidate {
                 track.unseen += time - track.switched_at;
             }
+            track.waits += u32::from(is_blocked);
             (track.pid, track.switched_at, track.is_candidate) = (pid, time, is_blocked);
         }
     }

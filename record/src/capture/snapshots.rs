@@ -8,16 +8,19 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::blocked::Thread;
+use super::blocked::{TRIES_IN_A_BURST, Thread};
 use crate::kernel::procfs::{self, Place};
 use crate::kernel::sys;
 
 /// Older requests are of waits that have probably ended.
 const MOST_ROUNDS_WAITING: usize = 4;
 const MOST_ANSWERS_WAITING: usize = 512;
+/// Lets a thread in a burst of waits, whose CPU the reader may have taken, get to its next.
+const PAUSE: Duration = Duration::from_micros(10);
 
 pub struct Snapshot {
     pub pid: u32,
@@ -47,7 +50,7 @@ pub fn start(stack_size: usize) -> io::Result<(SyncSender<Vec<Thread>>, Receiver
             scratch: vec![0; stack_size],
             refused: FxHashSet::default(),
         };
-        let mut found = requests.iter().flatten().filter_map(|it| reader.answer(it));
+        let mut found = requests.iter().flatten().flat_map(|it| reader.answers(it));
         found.try_for_each(|it| answer.send(it))
     })?;
     Ok((request, answers))
@@ -59,27 +62,40 @@ struct Reader {
 }
 
 impl Reader {
-    fn answer(&mut self, thread: Thread) -> Option<Answer> {
+    fn answers(&mut self, thread: Thread) -> Vec<Answer> {
         if self.refused.contains(&thread.pid) {
-            return None;
+            return Vec::new();
         }
-        match self.take(thread) {
-            Ok(snapshot) => snapshot.map(Answer::Taken),
+        match self.take_all(thread) {
+            Ok(snapshots) => snapshots.into_iter().map(Answer::Taken).collect(),
             // An exiting thread's files belong to root, and then vanish.
             Err(error) if is_refusal(&error) && procfs::has_memory(thread.pid, thread.tid) => {
                 self.refused.insert(thread.pid);
-                Some(Answer::Refused(thread.pid, error))
+                vec![Answer::Refused(thread.pid, error)]
             }
-            Err(_) => None,
+            Err(_) => Vec::new(),
         }
     }
 
-    /// `None` if the thread is not blocked.
-    fn take(&mut self, Thread { pid, tid }: Thread) -> io::Result<Option<Snapshot>> {
+    fn take_all(&mut self, thread: Thread) -> io::Result<Vec<Snapshot>> {
         // Opened first, since the shorter the rest takes, the shorter a wait it fits into.
-        let file = File::open(format!("/proc/{pid}/task/{tid}/syscall"))?;
+        let file = File::open(format!("/proc/{}/task/{}/syscall", thread.pid, thread.tid))?;
+        let mut snapshots = Vec::from_iter(self.take(thread, &file)?);
+        for _ in (1..TRIES_IN_A_BURST).filter(|_| thread.is_in_burst) {
+            std::thread::sleep(PAUSE);
+            snapshots.extend(self.take(thread, &file)?);
+        }
+        Ok(snapshots)
+    }
+
+    /// `None` if the thread is not blocked.
+    fn take(
+        &mut self,
+        Thread { pid, tid, .. }: Thread,
+        file: &File,
+    ) -> io::Result<Option<Snapshot>> {
         let start = sys::monotonic_time();
-        let Some(place) = procfs::blocked_at(&file)? else {
+        let Some(place) = procfs::blocked_at(file)? else {
             return Ok(None);
         };
         // By the thread's own id, since the main thread may have ended.
