@@ -336,8 +336,9 @@ impl<'a> Images<'a> {
         if image.layout == Layout::Dex {
             return self.dex_symbol(image, address);
         }
-        let linked = address.wrapping_add(image.shift());
-        let local = self.placed(image)?.symbol(linked);
+        // The search for the binary also finds its shift, so it comes first.
+        let binary = self.placed(image)?;
+        let local = binary.symbol(address.wrapping_add(image.shift()));
         local.or_else(|| self.downloaded_symbol(image, address))
     }
 
