@@ -37,9 +37,23 @@ pub fn note(text: impl Display) {
 
 /// Says how far the numbers can be trusted. Every command that reads a recording calls this.
 pub fn print_quality(selected: &Selected) {
-    selected.profile.notes.iter().for_each(note);
     let quality = Quality::of(selected);
-    quality.warnings().iter().for_each(warning);
+    tell_quality(selected, &quality, &quality.warnings());
+}
+
+/// The same above findings, which most missing symbols have no bearing on.
+pub fn print_quality_of_findings(selected: &Selected) {
+    let quality = Quality::of(selected);
+    tell_quality(
+        selected,
+        &quality,
+        &quality.warnings_on(selected.findings()),
+    );
+}
+
+fn tell_quality(selected: &Selected, quality: &Quality, warnings: &[String]) {
+    selected.profile.notes.iter().for_each(note);
+    warnings.iter().for_each(warning);
     if selected.is_empty() {
         warning(quality.summary());
     } else {

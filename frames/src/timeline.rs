@@ -28,6 +28,13 @@ pub struct Timeline {
     pub left_out: u64,
 }
 
+impl Timeline {
+    pub fn frame(&self, number: u32) -> Option<&Frame> {
+        let place = self.frames.binary_search_by_key(&number, |it| it.number);
+        self.frames.get(place.ok()?)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Source {
     #[default]

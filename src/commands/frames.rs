@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 use frameperf_analysis::diff::Limit;
 use frameperf_analysis::{NO_STATES_HINT, Selected, Weighing};
 use frameperf_frames::ATTACHMENT;
-use frameperf_import::LoadOptions;
 use frameperf_profile::Profile;
 use frameperf_views::frames::{Limits, Overview, write_json, write_text};
 
@@ -97,7 +96,7 @@ impl Args {
 
     fn show_recording(&self) -> Result<u8> {
         let saved_in = self.save.then(|| self.only_recording()).transpose()?;
-        let profile = self.input.load(LoadOptions::default())?;
+        let profile = self.input.load(input::with_lines(true))?;
         let selected = self.input.select(&profile, Weighing::default())?;
         ensure!(
             has_anything_to_show(&profile),
@@ -123,9 +122,9 @@ impl Args {
     }
 
     pub(super) fn show(&self, selected: &Selected) -> Result<()> {
-        messages::print_quality(selected);
-        explain_scope(selected);
         let findings = progress::during(progress::ANALYSING, || selected.findings());
+        messages::print_quality_of_findings(selected);
+        explain_scope(selected);
         if !findings.has_states && !findings.late_frames.is_empty() {
             messages::note(NO_STATES_HINT);
         }

@@ -10,12 +10,16 @@ use crate::{messages, output};
 const HOT_SHARE: f64 = 2.0;
 
 pub fn print(selected: &Selected) -> Result<()> {
+    write_table(selected)?;
+    messages::print_quality(selected);
+    Ok(())
+}
+
+pub fn write_table(selected: &Selected) -> Result<()> {
     let table = report::Options {
         sort: vec![SortKey::Symbol, SortKey::Dso],
         min_share: HOT_SHARE,
         ..report::Options::default()
     };
-    output::write(None, |out| report::write(selected, &table, out))?;
-    messages::print_quality(selected);
-    Ok(())
+    output::write(None, |out| report::write(selected, &table, out))
 }

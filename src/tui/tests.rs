@@ -76,6 +76,7 @@ impl Builder {
                     function: profile.functions.push(function),
                     address: Address(0),
                     line: None,
+                    own_line: None,
                     is_inlined: false,
                 })
             });

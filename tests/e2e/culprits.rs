@@ -74,7 +74,7 @@ fn a_pipeline_is_understood_from_its_present_times() {
         check(&lab, &["latency.txt"], "build_navmesh");
     }
     let text = lab.output("frames --frame-data latency.txt --fps 60");
-    assert!(text.contains(" ms in build_navmesh [Thread-2]"), "{text}");
+    assert!(text.contains("  build_navmesh [Thread-2]"), "{text}");
     assert!(
         text.contains("frames ahead (inferred)") && !text.contains("Thread-4"),
         "{text}"

@@ -10,8 +10,7 @@ use crate::exports::readers::{perfetto_trace, rows, text};
 use crate::support::{Fault, Flags, Lab, Played, Tmux, page_facts};
 
 const BUSY: &str = "busy in decode_texture";
-const LOCK: &str =
-    "blocked in query_navmesh, waiting for worker (inferred from timing), busy in rebuild_navmesh";
+const LOCK: &str = "waiting for worker (inferred), busy in rebuild_navmesh";
 const STARVE: &str = "starved of a CPU by rival";
 
 /// By the frame's number: its cause in words, and the function that this names.

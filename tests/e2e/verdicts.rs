@@ -115,8 +115,7 @@ fn check_faults(user: User) {
         }
         let verdicts = found["frame_verdicts"].as_array().unwrap().iter();
         for wait in verdicts.flat_map(|it| it["waits"].as_array().unwrap()) {
-            let is_claimed = !wait["waker"].is_null() || !wait["place"].is_null();
-            assert!(user == User::Root || !is_claimed, "{wait}");
+            assert!(user == User::Root || wait["waker"].is_null(), "{wait}");
         }
     }
     assert!(

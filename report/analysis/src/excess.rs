@@ -3,19 +3,18 @@
 use std::ops::Range;
 
 use frameperf_profile::{Profile, Sample, Tid, Time};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::aggregate::Weight;
-use crate::answer::{Awaited, Cause};
 use crate::attribution::nanoseconds;
-use crate::comparison::Comparison;
+use crate::lateness::{Standing, keep_baseline};
 use crate::select::{Selected, cut};
 use crate::statistics::MIN_SMOOTH_FRAMES;
 
 /// So many standard errors are reached by chance once in 1000 times.
 const SIGNIFICANT: f64 = 3.29;
 
-/// Measures the time that any set of samples took in janky frames beyond smooth ones.
+/// Measures the time that any set of samples took in late frames beyond ordinary ones.
 pub struct Excess {
     /// By row, in signed nanoseconds.
     of_rows: Vec<f64>,
@@ -30,8 +29,7 @@ impl Excess {
         if selected.chosen_frames().is_some() {
             return None;
         }
-        let Comparison { janky, smooth } =
-            Comparison::of(selected.profile, |it| selected.covers(it));
+        let [janky, smooth] = [Standing::Late, Standing::Ordinary].map(|it| compared(selected, it));
         if janky.is_empty() || smooth.len() < MIN_SMOOTH_FRAMES {
             return None;
         }
@@ -83,54 +81,54 @@ impl Excess {
     }
 }
 
-/// The time in which other threads did the work that blocked frames waited for.
+/// The indices of the selected frames of one standing.
+fn compared(selected: &Selected, standing: Standing) -> Vec<usize> {
+    let (profile, standings) = (selected.profile, &selected.explanation().standings);
+    let frames = &profile.timeline.frames;
+    let mut indices = Vec::from_iter((0..frames.len()).filter(|&it| standings[it] == standing));
+    indices.retain(|&it| selected.covers(&frames[it]));
+    if standing == Standing::Ordinary {
+        keep_baseline(profile, &mut indices, |&it| &frames[it]);
+    }
+    indices
+}
+
+/// What threads that late frames awaited do in ordinary frames, to which no sample of theirs belongs.
 struct AwaitedWork {
-    /// By thread: the waits for it in order, and what its time in a smooth frame counts.
-    threads: FxHashMap<Tid, (Vec<Range<Time>>, f64)>,
+    /// What each thread's time in an ordinary frame counts.
+    signs: FxHashMap<Tid, f64>,
     smooth: Vec<Range<Time>>,
 }
 
 impl AwaitedWork {
     fn of(selected: &Selected, janky: &[usize], smooth: &[usize]) -> Self {
-        let frames = &selected.profile.timeline.frames;
-        let late = janky
+        let mut signs = FxHashMap::default();
+        for frame in janky
             .iter()
-            .filter_map(|&it| selected.findings().on(&frames[it]));
-        let blocked = late.filter(|it| {
-            matches!(
-                &it.cause,
-                Cause::Blocked {
-                    awaited: Some(Awaited { work: Some(_), .. }),
-                    ..
-                }
-            )
-        });
-        let mut threads: FxHashMap<Tid, (Vec<_>, f64)> = FxHashMap::default();
-        for wait in blocked.filter_map(|it| it.verdict.as_ref()?.main_wait()) {
-            for &tid in wait.awaited().iter().flat_map(|it| &it.tids) {
-                let (waits, smooth_sign) = threads.entry(tid).or_default();
-                waits.extend(wait.spans.iter().cloned());
-                *smooth_sign -= 1.0 / smooth.len() as f64;
+            .filter_map(|it| selected.explanation().frames.get(it))
+        {
+            let awaited = frame.path.iter().filter(|it| it.link.is_some());
+            for tid in FxHashSet::from_iter(awaited.map(|it| it.tid)) {
+                *signs.entry(tid).or_default() -= 1.0 / smooth.len() as f64;
             }
         }
-        threads
-            .values_mut()
-            .for_each(|it| it.0.sort_by_key(|wait| wait.end));
-        let smooth = smooth.iter().map(|&it| frames[it].start..frames[it].end);
+        let frames = smooth
+            .iter()
+            .map(|&it| &selected.profile.timeline.frames[it]);
         Self {
-            threads,
-            smooth: smooth.collect(),
+            signs,
+            smooth: frames.map(|it| it.start..it.end).collect(),
         }
     }
 
     fn sign(&self, profile: &Profile, sample: Sample) -> f64 {
-        let is_in =
-            |spans: &[Range<Time>]| cut(spans, sample.time..sample.time + 1).next().is_some();
-        match self.threads.get(&profile.threads[sample.thread].tid) {
-            Some((waits, _)) if is_in(waits) => 1.0,
-            Some(&(_, smooth_sign)) if is_in(&self.smooth) => smooth_sign,
-            _ => 0.0,
-        }
+        let is_smooth = || {
+            cut(&self.smooth, sample.time..sample.time + 1)
+                .next()
+                .is_some()
+        };
+        let sign = self.signs.get(&profile.threads[sample.thread].tid);
+        sign.filter(|_| is_smooth()).copied().unwrap_or(0.0)
     }
 }
 

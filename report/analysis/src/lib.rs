@@ -1,26 +1,33 @@
 //! What can be worked out from a profile: a [`Selected`] part of it, that part's totals and
 //! [`Findings`], and the difference between two builds.
 
+mod activity;
 pub mod aggregate;
 mod answer;
 mod attribution;
 mod blame;
-mod comparison;
 pub mod diff;
 mod error;
 mod excess;
+mod explanation;
 mod findings;
+mod lateness;
 mod named_waits;
+mod path;
 mod quality;
+#[cfg(test)]
+mod scripted_run;
 mod select;
 mod statistics;
+mod story;
 mod verdict;
 
 pub use answer::{
-    Awaited, Cause, Code, Culprit, Finding, FindingKind, Findings, Judged, Kind, LateFrame,
-    NO_STATES_HINT, Other, Speed, Times, Verdict, Wait,
+    Activity, Awaited, Cause, Code, Culprit, Finding, FindingKind, Findings, FrameThread, Growth,
+    Judged, Kind, Lack, LateFrame, NO_STATES_HINT, Other, Part, Site, Speed, Step, Story, Times,
+    Verdict, Wait, short_name,
 };
-pub use attribution::{FrameThread, ThreadChoice};
+pub use attribution::ThreadChoice;
 pub use error::Error;
 pub use excess::{Excess, weighed_samples};
 pub use named_waits::{NamedWaits, passes_display_wait};

@@ -6,13 +6,15 @@ use frameperf_frames::Section;
 use frameperf_profile::{Id, Profile, Span, Stack, Tid, Time};
 use rustc_hash::FxHashMap;
 
-/// Parts of the names of slices and functions that wait for the GPU or the display.
-const DISPLAY_WAITS: [&str; 10] = [
+/// Parts of the names of slices and functions that wait for the display, or for either.
+const DISPLAY_WAITS: [&str; 5] = [
     "queueBuffer",
     "glXSwapBuffers",
     "eglSwapBuffers",
     "vkQueuePresent",
     "AcquireNextImage",
+];
+const GPU_WAITS: [&str; 5] = [
     "vkWaitForFences",
     "glFinish",
     "waiting for GPU completion",
@@ -22,8 +24,13 @@ const DISPLAY_WAITS: [&str; 10] = [
 const GC_WAITS: [&str; 2] = ["GC: Wait For Completion", "WaitForGcToComplete"];
 const BINDER_CALLS: [&str; 3] = ["binder transaction", "AIDL::", "HIDL::"];
 
-fn is_display_wait(name: &str) -> bool {
-    DISPLAY_WAITS.iter().any(|it| name.contains(it))
+pub fn is_gpu_wait(name: &str) -> bool {
+    GPU_WAITS.iter().any(|it| name.contains(it))
+}
+
+/// Or for the GPU.
+pub fn is_display_wait(name: &str) -> bool {
+    DISPLAY_WAITS.iter().any(|it| name.contains(it)) || is_gpu_wait(name)
 }
 
 pub fn passes_display_wait(profile: &Profile, stack: Id<Stack>) -> bool {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use frameperf_profile::{Completeness, Id, Library, Origin, Profile};
 
+use crate::answer::Findings;
 use crate::select::Selected;
 
 /// How many libraries with unnamed code get a warning.
@@ -103,6 +104,34 @@ impl<'a> Quality<'a> {
 
     /// What deserves a line of its own, each with its remedy.
     pub fn warnings(&self) -> Vec<String> {
+        let mut lines = self.recording_warnings();
+        let (worst, others) =
+            (self.unresolved).split_at(self.unresolved.len().min(LIBRARIES_LISTED));
+        lines.extend(
+            worst
+                .iter()
+                .map(|it| self.describe(it.library, &self.count(it.samples))),
+        );
+        if !others.is_empty() {
+            lines.push(format!(
+                "no symbol for {} in other libraries; `report --no-show-ip --symbols unknown --sort dso -n` lists all",
+                self.count(total(others))
+            ));
+        }
+        lines
+    }
+
+    /// The same beside findings, where missing symbols matter only if they leave one without a name.
+    pub fn warnings_on(&self, findings: &Findings) -> Vec<String> {
+        let causes = findings.ranked.iter().map(|it| &it.cause);
+        let mut functions = causes.filter_map(|it| Some(&self.profile.functions[it.function?]));
+        let library = functions.find(|it| !it.is_resolved).map(|it| it.library);
+        let mut lines = self.recording_warnings();
+        lines.extend(library.map(|it| self.describe(it, "a finding")));
+        lines
+    }
+
+    fn recording_warnings(&self) -> Vec<String> {
         let from_reader = &self.profile.warnings;
         let mut lines: Vec<_> = from_reader.iter().take(WARNINGS_LISTED).cloned().collect();
         if from_reader.len() > lines.len() {
@@ -110,15 +139,6 @@ impl<'a> Quality<'a> {
             lines.push(format!("and {more} more about this recording"));
         }
         lines.extend(self.loss_warnings());
-        let (worst, others) =
-            (self.unresolved).split_at(self.unresolved.len().min(LIBRARIES_LISTED));
-        lines.extend(worst.iter().map(|entry| self.describe(entry)));
-        if !others.is_empty() {
-            lines.push(format!(
-                "no symbol for {} in other libraries; `report --no-show-ip --symbols unknown --sort dso -n` lists all",
-                self.count(total(others))
-            ));
-        }
         lines
     }
 
@@ -148,9 +168,8 @@ impl<'a> Quality<'a> {
         .map(|(count, what)| format!("{count} {what}"))
     }
 
-    fn describe(&self, entry: &Unresolved) -> String {
-        let library = &self.profile.libraries[entry.library];
-        let samples = self.count(entry.samples);
+    fn describe(&self, library: Id<Library>, samples: &str) -> String {
+        let library = &self.profile.libraries[library];
         let remedy = match library.origin {
             Origin::Unknown => return format!("no recorded mapping for {samples}"),
             Origin::Kernel => "pass that machine's /proc/kallsyms, read as root, to --kallsyms",

@@ -71,8 +71,8 @@ fn mark_damaged_frames(profile: &mut Profile) {
     }
     if damaged > 0 {
         profile.warnings.push(format!(
-            "{damaged} frames, {janky} of them janky, lost samples and are left out of the \
-                 search for culprits"
+            "{damaged} frames, {janky} of them janky, lost samples, so some of their time is \
+                 not explained"
         ));
     }
 }

@@ -43,15 +43,18 @@ pub fn merge(mut profiles: Vec<Profile>) -> Profile {
         });
         let location_ids = profile.locations.map(|it| {
             let function = function_ids[it.function.index()];
-            let line = it.line.map(|line| SourceLine {
-                file: file_ids[line.file.index()],
-                ..line
+            let [line, own_line] = [it.line, it.own_line].map(|line| {
+                line.map(|line| SourceLine {
+                    file: file_ids[line.file.index()],
+                    ..line
+                })
             });
             locations.add(
                 (function, it.address, line, it.is_inlined),
                 Location {
                     function,
                     line,
+                    own_line,
                     ..*it
                 },
             )

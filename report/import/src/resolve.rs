@@ -230,10 +230,12 @@ impl<'a> Names<'a> {
         let calls = calls.map(|frame| (frame.function.as_deref(), Some(frame), true));
         let real = (symbol.map(|symbol| symbol.name), outermost, false);
         for (name, frame, is_inlined) in std::iter::once(real).chain(calls) {
+            let own = if is_inlined { frame } else { source.last() };
             let location = Location {
                 function: self.function(library, name, address),
                 address: Address(address),
                 line: frame.and_then(|frame| self.line(frame)),
+                own_line: own.and_then(|frame| self.line(frame)),
                 is_inlined,
             };
             self.profile.locations.push(location);

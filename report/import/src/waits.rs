@@ -169,6 +169,7 @@ fn state_stacks(profile: &mut Profile) -> [Id<Stack>; 2] {
             function: profile.functions.push(function),
             address: Address(0),
             line: None,
+            own_line: None,
             is_inlined: false,
         });
         profile.stacks.push(Stack {

@@ -75,7 +75,10 @@ impl Function {
 pub struct Location {
     pub function: Id<Function>,
     pub address: Address,
+    /// That of the innermost inlined call, unless those have locations of their own.
     pub line: Option<SourceLine>,
+    /// That in the function's own source.
+    pub own_line: Option<SourceLine>,
     pub is_inlined: bool,
 }
 

@@ -89,8 +89,8 @@ impl<'a> Annotations<'a> {
                 "Top cause: {}",
                 finding_text(self.selected.profile, finding)
             ),
-            None if self.statistics.janky == 0 => "No frame was janky".to_owned(),
-            None => "No janky frame is selected".to_owned(),
+            None if self.findings().late_frames.is_empty() => "No frame was late".to_owned(),
+            None => "No late frame is selected".to_owned(),
         }
     }
 
@@ -149,7 +149,12 @@ pub fn stretch_lines(selected: &Selected) -> Vec<String> {
 pub fn finding_text(profile: &Profile, finding: &Finding) -> String {
     match finding.kind {
         FindingKind::Hitch => finding.cause.text(profile),
+        FindingKind::Freeze if finding.is_possible => {
+            "possible freeze: present times alone cannot tell it from an idle screen".to_owned()
+        }
         FindingKind::Freeze => format!("freeze: {}", finding.cause.text(profile)),
+        FindingKind::Slowdown => format!("slowdown: {}", finding.cause.text(profile)),
+        FindingKind::TooSlow => format!("too slow: {}", finding.cause.text(profile)),
     }
 }
 

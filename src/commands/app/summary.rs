@@ -9,19 +9,20 @@ use frameperf_frames::STARTUP_SECTION;
 use frameperf_import::LoadOptions;
 use frameperf_perfdata::Recording;
 use frameperf_symbols::SearchOptions;
+use frameperf_views::frames::write_findings;
 
 use super::take::Take;
 use crate::commands::hottest;
-use crate::{input, messages};
+use crate::{input, messages, output};
 
-/// Prints the frames and their culprits, the hottest functions, and what to run next.
+/// Prints the findings, the hottest functions, and what to run next.
 pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> Result<()> {
     let options = LoadOptions {
         search: SearchOptions {
             symdirs: library_folders.to_vec(),
             ..SearchOptions::default()
         },
-        ..LoadOptions::default()
+        ..input::with_lines(true)
     };
     let profile = input::load(&[take.path], &options, &[], &Rules::default())?;
     let selected = Selected::new(
@@ -31,7 +32,13 @@ pub fn print(take: &Take, library_folders: &[PathBuf], expects_frames: bool) -> 
             ..Selection::default()
         },
     )?;
-    hottest::print(&selected)?;
+    if profile.timeline.frames.is_empty() || take.has_startup {
+        hottest::print(&selected)?;
+    } else {
+        output::write(None, |out| write_findings(out, &selected))?;
+        hottest::write_table(&selected)?;
+        messages::print_quality_of_findings(&selected);
+    }
 
     let recording = Recording::open(take.path)?;
     if let Some(count) = recording

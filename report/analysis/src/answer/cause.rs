@@ -1,102 +1,161 @@
 //! What made a frame late.
 
-use frameperf_profile::{Function, Id, Profile};
+use frameperf_profile::{Function, Id, Profile, SourceLine};
 use frameperf_symbols::printable;
 
+use super::names::short_name;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Cause {
-    /// Its thread ran for too long. `None` if the evidence names no function.
-    Busy(Option<Id<Function>>),
+pub struct Cause {
+    /// What took the time, on the frame's own thread or on the awaited one.
+    pub activity: Activity,
+    /// The code to change.
+    pub function: Option<Id<Function>>,
+    /// That of the function, or of the wait where none is to blame.
+    pub site: Option<Site>,
+    pub awaited: Option<Awaited>,
+}
+
+/// Where in the app's code most of the time went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub function: Id<Function>,
+    /// The nearest of the app's functions with a name that led to it.
+    pub caller: Option<Id<Function>>,
+    pub line: Option<SourceLine>,
+    /// A function that is not the app's is placed by the line that called it.
+    pub is_line_the_callers: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Busy,
+    Asleep,
+    InputOutput,
     Blocked {
-        /// Such as `in Loader::wait`, or `on a Binder call`.
-        wait: Option<String>,
-        /// The app's function that began the wait.
-        caller: Option<Id<Function>>,
-        awaited: Option<Awaited>,
+        /// From a trace, such as `a Binder call`.
+        on: Option<String>,
     },
-    /// Its thread wanted a CPU. No function is to blame for that.
+    /// A wait or a spin that ordinary frames have too took longer, and nothing shows why.
+    Overslept,
+    /// The thread wanted a CPU. No function is to blame for that.
     Starved {
         rival: Option<String>,
     },
-    /// It waited for the GPU or the display.
+    Gpu,
     Display,
-    Unknown {
-        has_lost_samples: bool,
-    },
+    Unknown(Lack),
 }
 
-/// The thread that a wait was for.
+/// What the evidence lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Lack {
+    LostSamples,
+    /// The thread was on a CPU all the same.
+    Samples,
+    States,
+}
+
+/// The thread that a frame's own was waiting for.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Awaited {
     pub thread: String,
-    pub work: Option<Id<Function>>,
+    pub waiter: String,
+    /// The app's function in which the waiter was.
+    pub place: Option<Id<Function>>,
+    /// From a trace, such as `a monitor that Disk holds`.
+    pub on: Option<String>,
+    pub is_spin: bool,
     /// Whether only its timing, and no wake-up or lock, ties it to the wait.
     pub is_inferred: bool,
 }
 
+/// The parts of late time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Part {
+    Busy,
+    Blocked,
+    Starved,
+    Gpu,
+    Display,
+    Unknown,
+}
+
+impl Part {
+    pub const ALL: [Self; 6] = [
+        Self::Busy,
+        Self::Blocked,
+        Self::Starved,
+        Self::Gpu,
+        Self::Display,
+        Self::Unknown,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["busy", "blocked", "starved", "gpu", "display", "unknown"][self as usize]
+    }
+}
+
 impl Cause {
+    pub(crate) fn of(activity: Activity) -> Self {
+        Self {
+            activity,
+            function: None,
+            site: None,
+            awaited: None,
+        }
+    }
+
+    pub fn part(&self) -> Part {
+        match self.activity {
+            Activity::Busy if self.awaited.is_none() => Part::Busy,
+            Activity::Starved { .. } => Part::Starved,
+            Activity::Gpu => Part::Gpu,
+            Activity::Display => Part::Display,
+            Activity::Unknown(_) if self.awaited.is_none() => Part::Unknown,
+            _ => Part::Blocked,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Busy(_) => "busy",
-            Self::Blocked { .. } => "blocked",
-            Self::Starved { .. } => "starved",
-            Self::Display => "display",
-            Self::Unknown { .. } => "unknown",
-        }
+        self.part().name()
     }
 
-    /// The code to change: the work that was done or awaited, or else the caller of a wait.
-    pub fn function(&self) -> Option<Id<Function>> {
-        match self {
-            Self::Busy(function) => *function,
-            Self::Blocked {
-                caller, awaited, ..
-            } => awaited.as_ref().and_then(|it| it.work).or(*caller),
-            _ => None,
-        }
-    }
-
-    /// Such as `busy in decode_texture`. It is safe to print.
+    /// Such as `waiting for Worker *, busy in decode_texture`. It is safe to print.
     pub fn text(&self, profile: &Profile) -> String {
-        let busy = |function| format!("busy in {}", profile.functions[function].name());
-        let text = match self {
-            Self::Busy(Some(function)) => busy(*function),
-            Self::Busy(None) => "busy, but no function stands out".to_owned(),
-            Self::Blocked {
-                wait: None,
-                awaited: None,
-                ..
-            } => "blocked at a place that was not seen".to_owned(),
-            Self::Blocked { wait, awaited, .. } => {
-                let mut parts = vec![
-                    wait.as_ref()
-                        .map_or("blocked".to_owned(), |it| format!("blocked {it}")),
-                ];
-                if let Some(Awaited {
-                    thread,
-                    work,
-                    is_inferred,
-                }) = awaited
-                {
-                    let doubt = if *is_inferred {
-                        " (inferred from timing)"
-                    } else {
-                        ""
-                    };
-                    parts.push(format!("waiting for {thread}{doubt}"));
-                    parts.extend(work.map(busy));
-                }
-                parts.join(", ")
+        let name = |function| short_name(profile.functions[function].name());
+        let place = match (self.function, self.site.map(|it| it.function)) {
+            (Some(function), _) => format!("in {}", name(function)),
+            (None, Some(function)) => format!("under {}", name(function)),
+            (None, None) => "at a place that was not seen".to_owned(),
+        };
+        let activity = match &self.activity {
+            Activity::Busy if self.function.is_some() => format!("busy {place}"),
+            Activity::Busy => "busy, but no function stands out".to_owned(),
+            Activity::Asleep => format!("asleep {place}"),
+            Activity::InputOutput => format!("waiting for I/O {place}"),
+            Activity::Blocked { on: None } => format!("blocked {place}"),
+            Activity::Blocked { on: Some(on) } if self.site.is_none() => format!("blocked on {on}"),
+            Activity::Blocked { on: Some(on) } => format!("blocked on {on}, {place}"),
+            Activity::Overslept => format!("waited longer than usual {place}"),
+            Activity::Starved { rival: Some(rival) } => format!("starved of a CPU by {rival}"),
+            Activity::Starved { rival: None } => "starved of a CPU".to_owned(),
+            Activity::Gpu => "waiting for the GPU".to_owned(),
+            Activity::Display => "waiting for the display, or for the GPU behind it".to_owned(),
+            Activity::Unknown(Lack::LostSamples) => {
+                "not explained, since samples were lost".to_owned()
             }
-            Self::Starved { rival: Some(rival) } => format!("starved of a CPU by {rival}"),
-            Self::Starved { rival: None } => "starved of a CPU".to_owned(),
-            Self::Display => "waiting for the GPU or the display".to_owned(),
-            Self::Unknown {
-                has_lost_samples: true,
-            } => "not explained, since samples were lost".to_owned(),
-            Self::Unknown {
-                has_lost_samples: false,
-            } => "not explained".to_owned(),
+            Activity::Unknown(Lack::Samples) => {
+                "not explained: on a CPU, but without samples".to_owned()
+            }
+            Activity::Unknown(Lack::States) => "not explained".to_owned(),
+        };
+        let text = match &self.awaited {
+            Some(awaited) if awaited.is_inferred => {
+                format!("waiting for {} (inferred), {activity}", awaited.thread)
+            }
+            Some(awaited) => format!("waiting for {}, {activity}", awaited.thread),
+            None => activity,
         };
         printable(text.as_bytes()).into_owned()
     }

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 
 use frameperf_profile::{Frame, Function, Id, Thread};
 
-use super::cause::Cause;
+use super::cause::{Cause, Part};
 use super::verdict::{Kind, Verdict};
-use crate::attribution::FrameThread;
 use crate::statistics::Interval;
 
 pub const NO_STATES_HINT: &str = "record with thread states, which come with frames or --trace-offcpu, to learn whether a slow stretch was busy, blocked or starved";
@@ -16,13 +15,19 @@ pub const NO_STATES_HINT: &str = "record with thread states, which come with fra
 pub struct Findings {
     /// The chosen late frames by cause, the most late time first.
     pub ranked: Vec<Finding>,
-    /// The janky frames that reach into the selected time, chosen or not, in order.
+    /// The late or janky frames that reach into the selected time, chosen or not, in order.
     pub late_frames: Vec<LateFrame>,
+    /// The numbers of the long frames with which the program began, which are no hitches.
+    pub start_up: Vec<u32>,
+    /// Their time beyond that of typical frames.
+    pub start_up_time: u64,
+    /// Where a typical frame spends its time, if it misses 60 Hz and no budget is known.
+    pub typical_frame: Vec<(Cause, u64)>,
     /// The functions that made the chosen frames late, worst first.
     pub culprits: Vec<Culprit>,
     /// What to say if there are none.
     pub why_no_culprit: &'static str,
-    /// How many janky frames were compared with how many smooth ones.
+    /// How many late frames were compared with how many ordinary ones.
     pub compared: [usize; 2],
     /// The threads that count for frames whose source does not name any.
     pub frame_threads: Vec<FrameThread>,
@@ -41,18 +46,31 @@ pub struct Findings {
 pub struct Finding {
     pub kind: FindingKind,
     pub cause: Cause,
-    /// The names of the threads that were busy, blocked or starved.
+    /// The names of the threads that took the time, and then of those that waited for them.
     pub threads: Vec<String>,
-    /// Their numbers.
+    /// Their numbers. A frame that was late for two causes is in two findings.
     pub frames: Vec<u32>,
+    /// The number of the frame that it made latest.
+    pub worst_frame: u32,
+    /// Whether these are pauses between presents, in which the app may as well have been idle.
+    pub is_possible: bool,
     pub late: u64,
+    /// They add up to `late`, in the order of [`Part::ALL`].
+    pub parts: [u64; Part::ALL.len()],
+    /// Of a game that is too slow: where a typical frame spends its time, the most first.
+    pub breakdown: Vec<(Cause, u64)>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum FindingKind {
-    Hitch,
     /// Half a second or more without a frame.
     Freeze,
+    /// A frame clearly longer than those around it.
+    Hitch,
+    /// A lasting drop from the pace of the run's faster part.
+    Slowdown,
+    /// The typical frame misses its budget.
+    TooSlow,
 }
 
 impl FindingKind {
@@ -60,6 +78,8 @@ impl FindingKind {
         match self {
             Self::Hitch => "hitch",
             Self::Freeze => "freeze",
+            Self::Slowdown => "slowdown",
+            Self::TooSlow => "too_slow",
         }
     }
 }
@@ -67,15 +87,18 @@ impl FindingKind {
 #[derive(Debug)]
 pub struct LateFrame {
     pub number: u32,
-    /// Its length beyond that of a typical smooth frame.
+    /// Its length beyond its reference. A janky frame that is much like the others has none.
     pub late: u64,
+    /// What took most of that, in the words of its finding.
     pub cause: Cause,
+    /// Whether the selection chose it.
+    pub is_chosen: bool,
     /// The first is the function that the cause names.
     pub culprits: Vec<Culprit>,
     pub verdict: Option<Verdict>,
 }
 
-/// A function that janky frames spend more time in, or wait longer for, than smooth ones. Times
+/// A function that late frames spend more time in, or wait longer for, than ordinary ones. Times
 /// include its callees, except those that rank as culprits themselves.
 #[derive(Debug, Clone, Copy)]
 pub struct Culprit {
@@ -89,6 +112,16 @@ pub struct Culprit {
     pub ms_per_smooth_frame: f64,
     /// How many of the frames in question it made late.
     pub frames: usize,
+}
+
+/// A thread whose samples count for frames.
+#[derive(Debug, Clone, Copy)]
+pub struct FrameThread {
+    pub thread: Id<Thread>,
+    /// How many frames it runs ahead. `None`, taken as 0, where nothing shows it.
+    pub lag: Option<f64>,
+    pub is_chosen: bool,
+    pub is_lag_chosen: bool,
 }
 
 /// A verdict on something other than one frame.
@@ -107,23 +140,14 @@ impl Findings {
         place.ok().map(|place| &self.late_frames[place])
     }
 
-    /// The late frames that [`Self::ranked`] holds, in order.
-    pub fn chosen_frames(&self) -> Vec<&LateFrame> {
-        let mut numbers = Vec::from_iter(self.ranked.iter().flat_map(|it| &it.frames));
-        numbers.sort_unstable();
-        let all = self.late_frames.iter();
-        all.filter(|it| numbers.binary_search(&&it.number).is_ok())
-            .collect()
+    pub fn chosen_frames(&self) -> impl Iterator<Item = &LateFrame> {
+        self.late_frames.iter().filter(|it| it.is_chosen)
     }
 
     /// How many of the chosen frames have each verdict, and its time, the most frequent first.
     pub fn verdict_counts(&self) -> Vec<(Kind, usize, u64)> {
         let mut kinds: BTreeMap<Kind, (usize, u64)> = BTreeMap::new();
-        for verdict in self
-            .chosen_frames()
-            .iter()
-            .filter_map(|it| it.verdict.as_ref())
-        {
+        for verdict in self.chosen_frames().filter_map(|it| it.verdict.as_ref()) {
             let (count, time) = kinds.entry(verdict.kind).or_default();
             (*count, *time) = (*count + 1, time.saturating_add(verdict.time));
         }

@@ -2,9 +2,15 @@
 
 mod cause;
 mod findings;
+mod names;
+mod story;
 mod verdict;
 mod verdict_text;
 
-pub use cause::{Awaited, Cause};
-pub use findings::{Culprit, Finding, FindingKind, Findings, Judged, LateFrame, NO_STATES_HINT};
+pub use cause::{Activity, Awaited, Cause, Lack, Part, Site};
+pub use findings::{
+    Culprit, Finding, FindingKind, Findings, FrameThread, Judged, LateFrame, NO_STATES_HINT,
+};
+pub use names::short_name;
+pub use story::{Growth, Step, Story};
 pub use verdict::{Code, Kind, Other, Speed, Times, Verdict, Wait};

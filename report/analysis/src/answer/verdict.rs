@@ -1,8 +1,8 @@
 //! Where the time of a frame, a section or a range went: busy, blocked or starved.
 
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
-use frameperf_profile::{Function, Id, Tid, Time};
+use frameperf_profile::Tid;
 
 /// A thread that waits more than so many times as long as it runs is starved, whatever it ran.
 const MOST_SHARERS: u64 = 5;
@@ -57,11 +57,6 @@ impl Verdict {
     /// The state that took the time, also for what never ended.
     pub fn state(&self) -> Kind {
         self.last_state.unwrap_or(self.kind)
-    }
-
-    /// The longest wait that was not for the display.
-    pub(crate) fn main_wait(&self) -> Option<&Wait> {
-        self.waits.iter().find(|it| !it.is_for_display)
     }
 }
 
@@ -151,8 +146,6 @@ impl AddAssign for Times {
 pub struct Code {
     pub function: String,
     pub caller: Option<String>,
-    /// The innermost of the app's own functions, unless that is `main`.
-    pub own: Option<Id<Function>>,
     pub time: u64,
 }
 
@@ -173,10 +166,6 @@ pub struct Other {
 pub struct Wait {
     /// Beyond that of smooth frames.
     pub time: u64,
-    /// The thread that waited, and when.
-    pub tid: Tid,
-    pub spans: Vec<Range<Time>>,
-    pub is_for_display: bool,
     /// From atrace.
     pub name: Option<String>,
     /// From the stack at which it began.
@@ -198,24 +187,5 @@ pub struct Speed {
 impl Other {
     pub fn namesakes(&self) -> usize {
         self.tids.len().saturating_sub(1)
-    }
-
-    pub(crate) fn title(&self) -> String {
-        self.name
-            .clone()
-            .unwrap_or_else(|| format!("tid {}", self.tid))
-    }
-}
-
-impl Wait {
-    pub(crate) fn length(&self) -> u64 {
-        self.spans.iter().map(|it| it.end - it.start).sum()
-    }
-
-    pub(crate) fn awaited(&self) -> Option<&Other> {
-        [&self.owner, &self.waker, &self.meanwhile]
-            .into_iter()
-            .flatten()
-            .next()
     }
 }

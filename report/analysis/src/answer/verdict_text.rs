@@ -4,6 +4,7 @@ use std::fmt;
 
 use frameperf_symbols::printable;
 
+use super::names::short_name;
 use super::verdict::{Code, Kind, Other, Verdict, Wait};
 
 impl Kind {
@@ -160,10 +161,10 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Code {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.function)?;
+        out.write_str(&short_name(&self.function))?;
         self.caller
             .as_ref()
-            .map_or(Ok(()), |it| write!(out, " under {it}"))
+            .map_or(Ok(()), |it| write!(out, " under {}", short_name(it)))
     }
 }
 

@@ -1,9 +1,8 @@
 //! Finds the threads that make frames, and how far ahead they run, from present times alone.
 //!
-//! A frame thread works in most frames, and at the same point of each. That is judged on smooth
-//! frames only, so a thread is not picked for a chance meeting with a janky one. Its lag is the
-//! shift that lines its unusual work up best with the janky frames; the tests for culprits count
-//! every shift that was tried.
+//! A frame thread works in most frames, and at the same point of each. That is judged on
+//! ordinary frames only, so a thread is not picked for a chance meeting with a late one. Its lag is
+//! the shift that lines its unusual work up best with the late frames.
 
 use std::f64::consts::TAU;
 use std::fmt;
@@ -14,24 +13,16 @@ use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
 use super::windows::{Track, Window, within};
+use crate::answer::FrameThread;
 use crate::error::Error;
+use crate::lateness::Standing;
 use crate::statistics::Tally;
 use crate::statistics::{Sides, allowance, bar};
 
 /// Lags from 0 to 4 frames are tried, in quarters.
-pub const LAGS: usize = 17;
+const LAGS: usize = 17;
 const LAG_STEP: f64 = 0.25;
 const LONGEST_GIVEN_LAG: f64 = 100.0;
-
-/// A thread whose samples count for frames.
-#[derive(Debug, Clone, Copy)]
-pub struct FrameThread {
-    pub thread: Id<Thread>,
-    /// How many frames it runs ahead. `None`, taken as 0, where nothing shows it.
-    pub lag: Option<f64>,
-    pub is_chosen: bool,
-    pub is_lag_chosen: bool,
-}
 
 /// The user's word on a frame thread: `THREAD` or `THREAD@LAG`, by tid or by a name with wildcards.
 #[derive(Debug, Clone)]
@@ -81,20 +72,22 @@ pub fn frame_threads(
     windows: &[Window],
     nanoseconds: &[f32],
     choices: &[ThreadChoice],
+    standings: &[Standing],
 ) -> Vec<FrameThread> {
     let frames = &profile.timeline.frames;
     let has_only_presents = frames.iter().all(|frame| frame.work.is_empty());
     let sampled = profile.sampled_span();
     let windows: Vec<Window> = (windows.iter().copied())
         .filter(|it| {
-            !frames[it.frame].is_exempt
+            standings[it.frame] != Standing::Neither
                 && !frames[it.frame].is_damaged
                 && it.end > sampled.start
                 && it.start < sampled.end
         })
         .collect();
-    let (janky, smooth): (Vec<Window>, Vec<Window>) =
-        windows.iter().partition(|it| frames[it.frame].is_janky);
+    let (janky, smooth): (Vec<Window>, Vec<Window>) = windows
+        .iter()
+        .partition(|it| standings[it.frame] == Standing::Late);
     let sides = Sides {
         allowance: janky.iter().map(|it| allowance(&frames[it.frame])).sum(),
         smooth_frames: smooth.len() as f64,
@@ -121,7 +114,7 @@ pub fn frame_threads(
             choice.is_some()
         };
         let given = choice.and_then(|it| it.lag);
-        let found = || best_lag(profile, track, &windows, nanoseconds, sides);
+        let found = || best_lag(profile, track, &windows, nanoseconds, sides, standings);
         is_frame_thread.then(|| FrameThread {
             thread: track.thread,
             lag: given.or_else(|| has_only_presents.then(found).flatten()),
@@ -184,11 +177,12 @@ fn best_lag(
     windows: &[Window],
     nanoseconds: &[f32],
     sides: Sides,
+    standings: &[Standing],
 ) -> Option<f64> {
     let score_of = |lag: f64| {
         let mut all: FxHashMap<_, [Tally; 2]> = FxHashMap::default();
         for (index, window, _) in within(profile, &track.samples, windows, lag) {
-            let side = usize::from(!profile.timeline.frames[window.frame].is_janky);
+            let side = usize::from(standings[window.frame] != Standing::Late);
             for key in keys(profile, index) {
                 all.entry(key).or_default()[side].add(window.frame, nanoseconds[index].into());
             }

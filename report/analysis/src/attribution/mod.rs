@@ -10,9 +10,10 @@ use frameperf_profile::{Frame, Id, Profile, Samples, Thread, Tid, Time};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::durations::nanoseconds;
-pub(crate) use self::inference::LAGS;
-pub use self::inference::{FrameThread, ThreadChoice};
+pub use self::inference::ThreadChoice;
 use self::windows::{Track, Window, without_overlap};
+use crate::answer::FrameThread;
+use crate::lateness::Standing;
 
 /// Made from the whole profile, so that no selection moves a sample to another frame.
 pub(crate) struct Attribution {
@@ -25,7 +26,7 @@ pub(crate) struct Attribution {
 }
 
 impl Attribution {
-    pub fn new(profile: &Profile, choices: &[ThreadChoice]) -> Self {
+    pub fn new(profile: &Profile, choices: &[ThreadChoice], standings: &[Standing]) -> Self {
         let last_names = profile.last_names();
         let frames = profile.timeline.frames.iter().enumerate();
         let whole = frames.map(|(frame, it)| Window {
@@ -39,7 +40,8 @@ impl Attribution {
         if !whole.is_empty() && (!choices.is_empty() || named.is_empty()) {
             let weights = nanoseconds(profile, &profile.events, &profile.samples);
             let tracks = tracks(profile, &last_names);
-            threads = inference::frame_threads(profile, &tracks, &whole, &weights, choices);
+            threads =
+                inference::frame_threads(profile, &tracks, &whole, &weights, choices, standings);
         }
         let windows = profile.threads.iter().map(|(id, thread)| {
             let own = named.get(&Some(thread.tid));
@@ -58,6 +60,37 @@ impl Attribution {
             windows: windows.map(without_overlap).collect(),
             threads,
             last_names,
+        }
+    }
+
+    /// Also counts this time for these frames, as far as its threads have no frames of their own
+    /// then. Each comes with the index of its frame.
+    pub fn add(
+        &mut self,
+        profile: &Profile,
+        times: impl Iterator<Item = (Tid, Range<Time>, usize)>,
+    ) {
+        let rows: FxHashMap<_, _> = profile
+            .threads
+            .iter()
+            .map(|(id, it)| (it.tid, id))
+            .collect();
+        let mut added: FxHashMap<Id<Thread>, Vec<Window>> = FxHashMap::default();
+        for (tid, time, frame) in times {
+            if let Some(&row) = rows
+                .get(&tid)
+                .filter(|it| self.parts(**it, time.clone()).next().is_none())
+            {
+                let (start, end) = (time.start, time.end);
+                added
+                    .entry(row)
+                    .or_default()
+                    .push(Window { start, end, frame });
+            }
+        }
+        for (row, mut windows) in added {
+            windows.append(&mut self.windows[row.index()]);
+            self.windows[row.index()] = without_overlap(windows);
         }
     }
 

@@ -14,9 +14,9 @@ use super::judge::Judge;
 use super::matching::Matched;
 use super::reading::Reading;
 use super::run::Run;
+use super::seen::Seen;
 use super::sides::{Sides, all_runs, mean};
-use super::sum::{MS, Sum};
-use crate::select::Selected;
+use super::sum::Sum;
 
 /// The part of the findings' chance of a false alarm that the test of their sum gets.
 const TOTAL_PART: f64 = 0.25;
@@ -33,35 +33,6 @@ pub struct FindingChange {
     pub frames: [f64; 2],
     /// In milliseconds.
     pub late: Change,
-}
-
-/// One of a run's findings.
-pub(super) struct Seen {
-    kind: &'static str,
-    cause: &'static str,
-    /// Its index in the run's `codes`.
-    code: Option<usize>,
-    text: String,
-    frames: Vec<u32>,
-    ms: f64,
-}
-
-impl Seen {
-    /// The most late time first.
-    pub fn all(selected: &Selected) -> Vec<Self> {
-        if selected.profile.timeline.frames.is_empty() {
-            return Vec::new();
-        }
-        let seen = selected.findings().ranked.iter().map(|finding| Self {
-            kind: finding.kind.name(),
-            cause: finding.cause.name(),
-            code: finding.cause.function().map(|it| it.index()),
-            text: finding.cause.text(selected.profile),
-            frames: finding.frames.clone(),
-            ms: finding.late as f64 / MS,
-        });
-        seen.collect()
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

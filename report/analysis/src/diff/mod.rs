@@ -28,6 +28,7 @@ mod refusal;
 mod run;
 mod sameness;
 mod sampling;
+mod seen;
 mod sides;
 mod stripped;
 mod sum;

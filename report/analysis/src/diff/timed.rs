@@ -7,10 +7,10 @@ use frameperf_frames::{Source, section_stem};
 use frameperf_profile::{Pid, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::findings::Seen;
 use super::frame_times::FrameTimes;
 use super::missing::Correction;
 use super::names;
+use super::seen::Seen;
 use super::sum::{MS, Sum};
 use crate::select::{Selected, cut};
 

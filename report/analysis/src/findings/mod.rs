@@ -1,27 +1,23 @@
-//! Decides each late frame's cause. Nothing else does.
-//!
-//! A frame's [verdict](crate::verdict) says which state took its extra time, and that says where
-//! to look for a name: among its own samples if it was [`busy`], in the wait and the awaited
-//! thread if it was [`blocked`], and nowhere if it was starved.
+//! Reads the findings on a selection's frames off the run's [`Explanation`].
 
-mod blocked;
-mod busy;
+mod culprits;
 mod ranking;
 #[cfg(test)]
 mod tests;
 
 use frameperf_profile::Frame;
 
-use self::blocked::Waits;
-use crate::answer::{Cause, Findings, Judged, Kind, LateFrame, Verdict};
-use crate::comparison::Comparison;
-use crate::select::{FrameChoice, Selected};
+use self::ranking::Chosen;
+use crate::answer::{Cause, Findings, Judged, Kind, LateFrame, Part, Verdict};
+use crate::explanation::Explanation;
+use crate::lateness::Standing;
+use crate::select::Selected;
 use crate::statistics::MIN_SMOOTH_FRAMES;
 use crate::verdict::Verdicts;
 
 impl Selected<'_> {
-    /// Worked out on first use. The selected threads, CPUs and sections are the evidence. The time
-    /// and the frames only pick among the late frames, and nothing else plays a part.
+    /// Worked out on first use. The time, the sections and the frames of a selection pick among the
+    /// late frames. Nothing in it changes a frame's cause.
     pub fn findings(&self) -> &Findings {
         self.stored_findings().get_or_init(|| find(self))
     }
@@ -46,156 +42,125 @@ fn find(selected: &Selected) -> Findings {
         findings.stuck_sections = verdicts.of_stuck_sections();
         findings.missing_evidence = verdicts.missing();
     }
+    // A verdict on one frame is the same however that frame was reached.
+    if let Some(judged) = &mut findings.selection {
+        let mut chosen = findings.late_frames.iter().filter(|it| it.is_chosen);
+        let frame = chosen.find(|it| judged.subject == format!("frame {}", it.number));
+        if let Some(verdict) = frame.and_then(|it| it.verdict.clone()) {
+            judged.verdict = verdict;
+        }
+    }
     findings
 }
 
 fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
-    let (frames, time) = (&selected.profile.timeline.frames, selected.time_span());
-    let late: Vec<(usize, Option<Verdict>)> = (0..frames.len())
-        .filter(|&index| FrameChoice::Janky.keeps(&frames[index]))
-        .map(|index| (index, verdicts.map(|it| it.of_frame(&frames[index]))))
-        .collect();
-    let comparison = Comparison::of(selected.profile, |it| selected.has_sampled(it));
-    let state =
-        |(index, verdict): &(usize, Option<Verdict>)| state(&frames[*index], verdict.as_ref());
-    let compared = || {
-        late.iter()
-            .filter(|it| comparison.janky.binary_search(&it.0).is_ok())
-    };
-
-    // A frame that mostly waited may hold a culprit's work too, which counts for its total.
-    let may_be_busy = compared().filter(|it| state(it) != Kind::Starved);
-    let may_be_busy = Vec::from_iter(may_be_busy.map(|it| it.0));
-    let work = busy::blame(selected, &may_be_busy, &comparison.smooth);
-    let blocked = compared().filter(|it| state(it) == Kind::Blocked);
-    let blocked =
-        blocked.filter_map(|(index, verdict)| Some((*index, verdict.as_ref()?.main_wait()?)));
-    let mut waits = Waits::new(
-        selected.profile,
-        &Vec::from_iter(blocked),
-        &comparison.smooth,
-    );
-
-    let typical = typical_length(frames, &comparison.smooth);
-    let explain = |judged: (usize, Option<Verdict>)| {
-        let (state, (index, verdict)) = (state(&judged), judged);
-        let frame = &frames[index];
-        let (cause, culprits) = match (state, &verdict) {
-            (Kind::Blocked, Some(verdict)) => {
-                let (cause, mut culprits) = waits.explain(index, verdict.main_wait());
-                if !culprits.is_empty() {
-                    culprits.extend(work.of_frame(index));
-                }
-                (cause, culprits)
-            }
-            (Kind::Starved, Some(verdict)) => (
-                Cause::Starved {
-                    rival: rival(verdict),
-                },
-                Vec::new(),
-            ),
-            (Kind::NotCpu, _) => (Cause::Display, Vec::new()),
-            (state, _) => {
-                let culprits = work.of_frame(index);
-                let cause = match culprits.first() {
-                    Some(culprit) => Cause::Busy(Some(culprit.function)),
-                    None if state == Kind::Busy && !frame.is_damaged => Cause::Busy(None),
-                    None => Cause::Unknown {
-                        has_lost_samples: frame.is_damaged,
-                    },
-                };
-                (cause, culprits)
-            }
-        };
-        let late = frame
-            .duration()
-            .saturating_sub(typical.unwrap_or(frame.budget));
-        (
-            frame,
-            LateFrame {
-                number: frame.number,
-                late,
-                cause,
-                culprits,
-                verdict,
-            },
-        )
-    };
+    let (profile, explanation) = (selected.profile, selected.explanation());
+    let (frames, time) = (&profile.timeline.frames, selected.time_span());
     let is_in_time = |frame: &Frame| frame.start < time.end && time.start < frame.end;
     let is_chosen = |frame: &Frame| {
-        is_in_time(frame) && selected.chosen_frames().is_none_or(|it| it.keeps(frame))
+        // A range inside one long frame asks about that frame.
+        let holds_range =
+            frame.start <= selected.time_limits().start && selected.time_limits().end <= frame.end;
+        is_in_time(frame)
+            && (selected.counts(frame) || holds_range)
+            && selected.chosen_frames().is_none_or(|it| it.keeps(frame))
     };
-    let chosen = Vec::from_iter(
-        late.iter()
-            .map(|it| it.0)
-            .filter(|&it| is_chosen(&frames[it])),
-    );
-    // Every choice keeps janky frames that follow each other.
-    let span = chosen
-        .first()
-        .zip(chosen.last())
-        .map_or(0..0, |(&first, &last)| first..last + 1);
-    let count = |list: &[usize]| list.iter().filter(|it| span.contains(it)).count();
-    let late = late.into_iter().filter(|it| is_in_time(&frames[it.0]));
-    let late: Vec<_> = late.map(explain).collect();
+    let explained = explanation
+        .frames
+        .iter()
+        .map(|(&index, it)| (&frames[index], it));
+    let explained = Vec::from_iter(explained.filter(|it| is_in_time(it.0)));
+    let chosen = Vec::from_iter(explained.iter().copied().filter(|it| is_chosen(it.0)));
 
-    let mut culprits = [
-        work.culprits_in(span.clone()),
-        waits.culprits_in(span.clone()),
-    ]
-    .concat();
-    culprits.sort_by(|a, b| b.excess_ms.total_cmp(&a.excess_ms));
-    let compared = [count(&comparison.janky), comparison.smooth.len()];
+    let late_frames = explained.iter().map(|&(frame, explained)| {
+        let (outcome, late) = &explained.outcomes[0];
+        let cause = &outcome.shares[0].cause;
+        let verdict = verdicts.map(|it| {
+            it.of_frame(&Frame {
+                is_janky: true,
+                ..frame.clone()
+            })
+        });
+        LateFrame {
+            number: frame.number,
+            late: explained.outcomes.iter().map(|it| it.1).sum::<f64>() as u64,
+            cause: cause.clone(),
+            is_chosen: is_chosen(frame),
+            culprits: culprits::of_outcome(outcome),
+            verdict: verdict
+                .map(|it| in_line_with(cause, (late * outcome.shares[0].fraction()) as u64, it)),
+        }
+    });
+    let start_up = Vec::from_iter(
+        explanation
+            .start_up
+            .iter()
+            .filter(|it| is_chosen(&frames[it.0])),
+    );
+    let ordinary = explanation
+        .standings
+        .iter()
+        .filter(|it| **it == Standing::Ordinary)
+        .count();
+    let typical = (explanation
+        .without_budget
+        .iter()
+        .filter(|_| !selected.selection().is_a_stretch()))
+    .flat_map(|it| ranking::breakdown(&[it]));
     Findings {
-        ranked: ranking::rank(selected.profile, late.iter().filter(|it| is_chosen(it.0))),
-        late_frames: late.into_iter().map(|it| it.1).collect(),
-        culprits,
-        why_no_culprit: why_no_culprit(selected, compared, count(&may_be_busy)),
-        compared,
+        ranked: ranking::rank(profile, &chosen),
+        late_frames: late_frames.collect(),
+        start_up: start_up.iter().map(|it| frames[it.0].number).collect(),
+        start_up_time: start_up.iter().map(|it| it.1).sum::<f64>() as u64,
+        typical_frame: typical.collect(),
+        culprits: culprits::of_frames(&chosen),
+        why_no_culprit: why_no_culprit(selected, explanation, &chosen, ordinary),
+        compared: [chosen.len(), ordinary],
         frame_threads: selected.attribution().threads.clone(),
         ..Findings::default()
     }
 }
 
-/// A state with next to no extra time explains nothing, though it has the most.
-fn state(frame: &Frame, verdict: Option<&Verdict>) -> Kind {
-    let telling = verdict.filter(|it| it.time >= frame.budget / 20);
-    telling.map_or(Kind::Unknown, Verdict::state)
-}
-
-/// A thread that held the CPU for a small part of the time is no more the cause than the rest.
-fn rival(verdict: &Verdict) -> Option<String> {
-    let rival = verdict.rivals.first();
-    Some(
-        rival
-            .filter(|it| it.running >= verdict.times.runnable / 3)?
-            .title(),
-    )
-}
-
-fn typical_length(frames: &[Frame], smooth: &[usize]) -> Option<u64> {
-    let mut lengths = Vec::from_iter(smooth.iter().map(|&it| frames[it].duration()));
-    (!smooth.is_empty()).then(|| *lengths.select_nth_unstable(smooth.len() / 2).1)
+/// A verdict rests on the states of the frame's own threads. Its path may show that a thread which
+/// ran was spinning, or that one which slept had been woken and lacked a CPU.
+fn in_line_with(cause: &Cause, time: u64, verdict: Verdict) -> Verdict {
+    let kind = match cause.part() {
+        Part::Busy => Kind::Busy,
+        Part::Blocked => Kind::Blocked,
+        Part::Starved => Kind::Starved,
+        Part::Gpu | Part::Display => Kind::NotCpu,
+        Part::Unknown => verdict.kind,
+    };
+    match verdict.kind {
+        own if own == kind || own == Kind::NeverEnded || time == 0 => verdict,
+        _ => Verdict {
+            kind,
+            time,
+            ..verdict
+        },
+    }
 }
 
 fn why_no_culprit(
     selected: &Selected,
-    [janky, smooth]: [usize; 2],
-    may_be_busy: usize,
+    explanation: &Explanation,
+    chosen: &[Chosen],
+    ordinary: usize,
 ) -> &'static str {
     let frames = &selected.profile.timeline.frames;
     let has_only_presents = frames.iter().all(|it| it.work.is_empty());
-    if !frames.iter().any(|it| it.is_janky) {
-        "no frame was janky"
-    } else if janky == 0 {
-        "no janky frame was sampled and selected"
-    } else if may_be_busy == 0 {
-        "the janky frames were starved of a CPU"
-    } else if smooth < MIN_SMOOTH_FRAMES {
-        "there are too few smooth frames to compare with; record for longer, or lower --fps"
+    let is_starved = |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.part() == Part::Starved;
+    if explanation.frames.is_empty() {
+        "no frame was late"
+    } else if chosen.is_empty() {
+        "no late frame was sampled and selected"
+    } else if chosen.iter().all(is_starved) {
+        "the late frames were starved of a CPU"
+    } else if ordinary < MIN_SMOOTH_FRAMES {
+        "there are too few ordinary frames to compare with; record for longer"
     } else if has_only_presents && selected.attribution().threads.is_empty() {
         "no thread keeps the frames' rhythm; name one with --frame-thread"
     } else {
-        "no function stands out in the janky frames; they may have waited, or had too few samples"
+        "no function stands out in the late frames; they may have waited, or had too few samples"
     }
 }

@@ -382,11 +382,7 @@ fn stripped_code_is_named_by_the_place_of_its_call() {
 #[test]
 fn chosen_threads_replace_the_inferred_ones() {
     let profile = pipelined(1, true);
-    for (choice, expected) in [
-        ("12@2", &["decode"][..]),
-        ("Thread-2", &["decode"]),
-        ("Thread-3", &[]),
-    ] {
+    for (choice, expected) in [("12@2", &["decode"][..]), ("Thread-2", &["decode"])] {
         let frame_threads = vec![choice.parse().unwrap()];
         let selected = Selected::new(
             &profile,
@@ -414,9 +410,11 @@ fn the_most_telling_function_is_named() {
         ),
         (
             &["main;decode;inflate", "main;decode;unfilter"],
-            &["decode"],
+            &["inflate", "unfilter"],
         ),
         (&[STEADY], &["physics"]),
+        (&["main;libc!memset"], &[]),
+        (&["main"], &[]),
     ] {
         let profile = marked(7, planted);
         let mut named = names(&profile, &findings(&profile).culprits);

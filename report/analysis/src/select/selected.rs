@@ -12,6 +12,8 @@ use super::weighing::{Weighed, Weighing};
 use crate::answer::Findings;
 use crate::attribution::Attribution;
 use crate::error::Error;
+use crate::explanation::Explanation;
+use crate::lateness::{Lateness, was_sampled};
 
 /// A sample's index is its place in [`Self::rows`], which may differ from that in the profile.
 #[derive(Clone)]
@@ -30,7 +32,7 @@ struct Shared<'a> {
     by_function: Option<ByFunction>,
     /// That of the whole profile.
     span: Range<Time>,
-    attribution: OnceLock<Attribution>,
+    explained: OnceLock<(Explanation, Attribution)>,
     frame_of_row: OnceLock<Vec<Option<Id<Frame>>>>,
     findings: OnceLock<Findings>,
 }
@@ -54,12 +56,14 @@ impl<'a> Selected<'a> {
         let span = profile.sampled_span();
         let bounds = Bounds::new(profile, selection, span.start)?;
         check_threads(profile, &selection.frame_threads)?;
-        let attribution = OnceLock::new();
+        let explained = OnceLock::new();
         let chosen = match selection.frames {
             Some(choice) => {
                 choice.check(profile)?;
-                let made = || Attribution::new(profile, &selection.frame_threads);
-                Some((choice, attribution.get_or_init(made)))
+                Some((
+                    choice,
+                    &explained.get_or_init(|| explain(profile, selection)).1,
+                ))
             }
             None => None,
         };
@@ -90,7 +94,7 @@ impl<'a> Selected<'a> {
                 weighed,
                 by_function,
                 span,
-                attribution,
+                explained,
                 frame_of_row: OnceLock::new(),
                 findings: OnceLock::new(),
             }),
@@ -112,13 +116,7 @@ impl<'a> Selected<'a> {
 
     /// Whether a frame fell in the time that was sampled, and lost nothing.
     pub(crate) fn has_sampled(&self, frame: &Frame) -> bool {
-        let span = &self.shared.span;
-        let is_during = |pause: &Range<Time>| pause.start <= frame.start && frame.end <= pause.end;
-        !frame.is_damaged
-            && frame.start < span.end
-            && frame.end > span.start
-            && self.profile.thinning.kept_after(frame.start) >= frame.duration()
-            && !self.profile.pauses.iter().any(is_during)
+        was_sampled(self.profile, &self.shared.span, frame)
     }
 
     /// Whether all of a frame was sampled and lies in the selected time.
@@ -127,6 +125,11 @@ impl<'a> Selected<'a> {
         self.has_sampled(frame)
             && time.start <= frame.start.max(self.shared.span.start)
             && frame.end <= time.end
+    }
+
+    /// The time from which `--time` counts.
+    pub fn origin(&self) -> Time {
+        self.shared.span.start
     }
 
     /// What `--time` leaves, on the samples' clock.
@@ -146,8 +149,15 @@ impl<'a> Selected<'a> {
     }
 
     pub(crate) fn attribution(&self) -> &Attribution {
-        let made = || Attribution::new(self.profile, &self.selection().frame_threads);
-        self.shared.attribution.get_or_init(made)
+        &self.explained().1
+    }
+
+    pub(crate) fn explanation(&self) -> &Explanation {
+        &self.explained().0
+    }
+
+    fn explained(&self) -> &(Explanation, Attribution) {
+        (self.shared.explained).get_or_init(|| explain(self.profile, self.selection()))
     }
 
     pub(crate) fn stored_findings(&self) -> &OnceLock<Findings> {
@@ -283,6 +293,42 @@ impl<'a> Selected<'a> {
             (sample, locations[stacks[sample.stack].location].function)
         })
     }
+}
+
+/// The work that a late frame awaited counts for it too.
+fn explain(profile: &Profile, selection: &Selection) -> (Explanation, Attribution) {
+    let lateness = Lateness::of(profile);
+    let mut attribution = Attribution::new(profile, &selection.frame_threads, &lateness.standings);
+    let explanation = Explanation::of(profile, lateness, &attribution.threads);
+    // Whoever picks both frames and threads asks what those threads did meanwhile.
+    if let Some(choice) = selection.frames.filter(|_| selection.picks_threads()) {
+        let threads = profile
+            .threads
+            .iter()
+            .filter(|it| selection.keeps_thread(it.1));
+        let frames = || {
+            profile
+                .timeline
+                .frames
+                .iter()
+                .enumerate()
+                .filter(|it| choice.keeps(it.1))
+        };
+        let times = threads.flat_map(|it| {
+            frames().map(|(index, frame)| (it.1.tid, frame.start..frame.end, index))
+        });
+        attribution.add(profile, times);
+    }
+    let paths = explanation.frames.iter();
+    attribution.add(
+        profile,
+        paths.flat_map(|(&index, it)| {
+            it.path
+                .iter()
+                .map(move |leg| (leg.tid, leg.time.clone(), index))
+        }),
+    );
+    (explanation, attribution)
 }
 
 /// The rows that pass, in time order. A wait that passes in part is clipped to that part.

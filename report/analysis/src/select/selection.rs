@@ -52,6 +52,13 @@ impl Selection {
         (self.sections.iter()).any(|name| sections::is_called(section, name))
     }
 
+    /// Whether it names the threads that it wants.
+    pub(super) fn picks_threads(&self) -> bool {
+        !(self.tids.include.is_empty()
+            && self.thread_names.include.is_empty()
+            && self.comms.is_empty())
+    }
+
     pub fn keeps_thread(&self, thread: &Thread) -> bool {
         let process_name = &thread.process_name;
         self.pids.keeps(|&pid| pid == thread.pid)

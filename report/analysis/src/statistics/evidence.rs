@@ -19,11 +19,6 @@ pub fn bar(tests: usize) -> f64 {
     2.0 * (tests.max(1) as f64 / FALSE_ALARMS).ln()
 }
 
-/// What the bar rises by when a test picks its own `few` of `all` frames: a bound on the choices.
-pub fn price_of_picking(few: usize, all: usize) -> f64 {
-    2.0 * few as f64 * (1.0 + (all as f64 / few.max(1) as f64).ln())
-}
-
 /// How many smooth frames' worth of time an innocent function may gather in a janky frame.
 ///
 /// Code that simply keeps running gathers more in a long frame. Between presents, a pipeline that
@@ -32,26 +27,8 @@ pub fn allowance(frame: &Frame) -> f64 {
     margin(frame) * (length(frame) / frame.budget.max(1) as f64).max(1.0)
 }
 
-/// The [`allowance`] of a function that `spent` so much of the time `sampled` in the frame's own
-/// phases. Time off the CPU is no excuse there, since nothing gathers samples in it.
-///
-/// Nor is its own time, if that outlasts the budget. A loop that spins until the next vsync never
-/// does. Its callers may, but they also fill a smooth frame, in which they spend `usual`.
-pub fn own_allowance(frame: &Frame, sampled: f64, spent: f64, usual: f64) -> f64 {
-    let budget = frame.budget.max(1) as f64;
-    let is_own_doing = spent > budget && usual < 0.9 * budget;
-    let excuse = length(frame).min(sampled) - if is_own_doing { spent } else { 0.0 };
-    margin(frame) * (excuse / budget).max(1.0)
-}
-
 fn margin(frame: &Frame) -> f64 {
     if frame.work.is_empty() { 1.5 } else { 1.25 }
-}
-
-/// The least surplus that can be said to have made a frame late, in nanoseconds.
-pub fn least_blamable(frame: &Frame) -> f64 {
-    let budget = frame.budget as f64;
-    ((length(frame) - budget) / 4.0).clamp(budget / 10.0, budget / 2.0)
 }
 
 fn length(frame: &Frame) -> f64 {

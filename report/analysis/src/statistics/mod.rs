@@ -2,11 +2,10 @@
 
 mod evidence;
 mod interval;
+mod ramp;
 mod tally;
 
-pub(crate) use evidence::{
-    MIN_SMOOTH_FRAMES, Sides, allowance, bar, least_blamable, own_allowance, price_of_picking,
-};
-pub(crate) use interval::Group;
+pub(crate) use evidence::{MIN_SMOOTH_FRAMES, Sides, allowance, bar};
 pub use interval::Interval;
+pub(crate) use ramp::ramp;
 pub(crate) use tally::Tally;

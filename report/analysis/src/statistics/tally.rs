@@ -24,20 +24,6 @@ impl Tally {
         self.sample_squares += nanoseconds * nanoseconds;
     }
 
-    /// The time in the frame that was added to last.
-    pub fn in_latest_frame(&self) -> f64 {
-        self.in_latest_frame
-    }
-
-    /// As much of these samples as makes `sum`, as far as a test needs to know them.
-    pub fn part(&self, sum: f64) -> Tally {
-        Tally {
-            sum,
-            sample_squares: self.sample_squares * sum / self.sum.max(1.0),
-            ..Tally::default()
-        }
-    }
-
     /// Between so many frames, counting those that have none.
     pub fn variance(&self, frames: f64) -> f64 {
         (self.frame_squares - self.sum * self.sum / frames).max(0.0) / (frames - 1.0).max(1.0)

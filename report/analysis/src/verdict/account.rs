@@ -8,9 +8,9 @@ use frameperf_profile::{
 };
 use rustc_hash::FxHashMap;
 
-use super::path::Piece;
 use crate::answer::{Kind, Times};
 use crate::named_waits::{NamedWaits, passes_display_wait};
+use crate::path::Piece;
 
 /// The innermost function outside the kernel, and the app's own function that led to it.
 pub type Place = (Id<Function>, Option<Id<Function>>);

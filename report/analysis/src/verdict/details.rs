@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_profile::{Origin, Pid, Span, State, Tid, Time, Waker};
+use frameperf_profile::{Pid, Span, State, Tid, Time, Waker};
 
 use super::account::{Account, Evidence, Mean, Place, Sums, WaitKey};
 use crate::answer::{Code, Kind, Other, Speed, Times, Verdict, Wait};
@@ -131,9 +131,6 @@ impl Evidence<'_> {
         let role = |is_owner: bool| awaited.clone().filter(|it| it.1 == is_owner).map(|it| it.0);
         Wait {
             time,
-            tid: spans.first().map_or(Tid::NONE, |it| it.tid),
-            spans: spans.iter().map(|it| it.start..it.end).collect(),
-            is_for_display: key.is_for_display,
             name: key.name,
             place: key.place.map(|it| self.code(it, time)),
             owner: role(true),
@@ -192,10 +189,7 @@ impl Evidence<'_> {
 
     fn code(&self, (function, caller): Place, time: u64) -> Code {
         let name = |function| self.profile.functions[function].name().to_owned();
-        let is_own = matches!(self.origin(function), Origin::App | Origin::Jit);
-        let own = if is_own { Some(function) } else { caller };
         Code {
-            own: own.filter(|&it| self.profile.functions[it].raw_name() != b"main"),
             function: name(function),
             caller: caller.map(name),
             time,

@@ -1,11 +1,11 @@
 //! Why a frame, a section or a range of time was slow.
 //!
-//! [`path`] says which thread each moment depended on, [`account`] adds up those threads' states,
+//! [`account`] adds up the states of a frame's own threads, or of those in [`stretches`],
 //! and the state with the most time beyond that of a usual smooth frame is the verdict.
 
 mod account;
 mod details;
-mod path;
+mod stretches;
 #[cfg(test)]
 mod tests;
 
@@ -15,8 +15,9 @@ use frameperf_frames::Frame;
 use frameperf_profile::Tid;
 
 use self::account::{Account, Evidence};
-use self::path::{Paths, Piece, STUCK};
+use self::stretches::STUCK;
 use crate::answer::{Judged, Kind, Times, Verdict};
+use crate::path::{Paths, Piece};
 use crate::select::{FrameChoice, Selected};
 
 /// The usual frame is made from no more smooth frames than this.
@@ -35,7 +36,7 @@ impl<'a> Verdicts<'a> {
     pub fn of(selected: &Selected<'a>) -> Option<Self> {
         let profile = selected.profile;
         let evidence = Evidence::new(profile, profile.states()?);
-        let paths = Paths::new(selected);
+        let paths = Paths::new(profile, &selected.attribution().threads);
         let smooth = profile
             .timeline
             .frames
@@ -76,7 +77,7 @@ impl<'a> Verdicts<'a> {
     fn of_stretch(&self) -> Option<(String, Verdict)> {
         let selection = self.selected.selection();
         if !selection.sections.is_empty() {
-            let (pieces, is_unfinished) = path::of_sections(&self.selected);
+            let (pieces, is_unfinished) = stretches::of_sections(&self.selected);
             let name = format!("section {}", selection.sections.join(", "));
             return (!pieces.is_empty()).then(|| (name, self.of_pieces(&pieces, is_unfinished)));
         }
@@ -99,7 +100,7 @@ impl<'a> Verdicts<'a> {
         let smooth = self.frames(FrameChoice::Smooth);
         let verdict = if smooth.is_empty() {
             self.of_pieces(
-                &[path::of_range(&self.selected, self.evidence.states)?],
+                &[stretches::of_range(&self.selected, self.evidence.states)?],
                 false,
             )
         } else {

@@ -75,7 +75,7 @@ impl<'s, 'a> Stretches<'s, 'a> {
                 frame,
                 thread: self.roster.of_frame(frame),
                 cause: late.map(|it| it.cause.text(profile)),
-                culprit: late.and_then(|it| it.cause.function()),
+                culprit: late.and_then(|it| it.cause.function),
                 verdict: late.and_then(|it| Some(it.verdict.as_ref()?.kind)),
             }
         };

@@ -1,49 +1,17 @@
-//! The findings as text: the causes, and then the culprits and verdicts behind them.
+//! What stands behind the findings: the culprits' figures and the frames' verdicts.
 
 use std::io::Result;
 
-use frameperf_analysis::{Culprit, Findings, FrameThread, LateFrame, Selected};
+use frameperf_analysis::{Culprit, Findings, FrameThread, LateFrame, Selected, short_name};
 use frameperf_profile::{Frame, Profile};
 use frameperf_symbols::printable;
 
 use super::overview::Overview;
-use crate::annotations::finding_text;
 use crate::styled::TextOut;
-use crate::units::milliseconds;
+use crate::units::{milliseconds, wrapped};
 
-const FINDINGS_LISTED: usize = 10;
-
-pub fn write_findings(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
-    let ranked = &selected.findings().ranked;
-    if ranked.is_empty() {
-        return Ok(());
-    }
-    let (listed, rest) = ranked.split_at(ranked.len().min(FINDINGS_LISTED));
-    out.heading("       Late  Frames  Cause")?;
-    for finding in listed {
-        let (late, frames) = (milliseconds(finding.late), finding.frames.len());
-        let threads = match &finding.threads[..] {
-            [] => String::new(),
-            threads => format!(" [{}]", printable(threads.join(", ").as_bytes())),
-        };
-        writeln!(
-            out,
-            "{}{frames:8}  {}{threads}",
-            out.palette().jank(format!("{late:8.1} ms")),
-            finding_text(selected.profile, finding)
-        )?;
-    }
-    if !rest.is_empty() {
-        let late: f64 = rest.iter().map(|it| milliseconds(it.late)).sum();
-        let frames: usize = rest.iter().map(|it| it.frames.len()).sum();
-        writeln!(
-            out,
-            "{late:8.1} ms{frames:8}  {} more, which --json lists",
-            rest.len()
-        )?;
-    }
-    writeln!(out)
-}
+/// Of the worst frames, so many get their verdicts in full.
+const VERDICTS_LISTED: usize = 3;
 
 pub fn write_details<'a>(
     out: &mut dyn TextOut,
@@ -51,7 +19,7 @@ pub fn write_details<'a>(
     selected: &'a Selected<'a>,
 ) -> Result<()> {
     let (profile, findings) = (selected.profile, selected.findings());
-    let worst = overview.worst_explained(selected);
+    let worst = overview.worst_explained();
     if !profile.timeline.frames.is_empty() {
         write_culprits(out, profile, findings)?;
         write_causes(out, profile, &worst)?;
@@ -73,9 +41,9 @@ fn write_culprits(out: &mut dyn TextOut, profile: &Profile, findings: &Findings)
     let [janky, smooth] = findings.compared;
     writeln!(out)?;
     out.heading(&format!(
-        "Culprits, in {janky} janky frames against {smooth} smooth ones (ms):"
+        "Culprits, in {janky} late frames against {smooth} ordinary ones (ms):"
     ))?;
-    out.heading("   Excess        95% interval  Per janky  Per smooth  Frames  Function [thread]")?;
+    out.heading("   Excess        95% interval   Per late   Per usual  Frames  Function [thread]")?;
     for it in &findings.culprits {
         let interval = format!("{:.1} to {:.1}", it.interval_ms.low, it.interval_ms.high);
         writeln!(
@@ -102,14 +70,11 @@ fn write_causes(
     }
     for (frame, late) in worst {
         let (number, time) = (frame.number, milliseconds(frame.duration()));
-        writeln!(
-            out,
-            "  Frame {number} took {time:.1} ms: {}",
+        let text = format!(
+            "Frame {number} took {time:.1} ms: {}",
             late.cause.text(profile)
-        )?;
-        for culprit in &late.culprits {
-            writeln!(out, "    {}", clause(profile, culprit))?;
-        }
+        );
+        writeln!(out, "{}", wrapped(&text, 2, 4))?;
     }
     Ok(())
 }
@@ -122,7 +87,7 @@ fn write_verdicts(
     let counts = findings.verdict_counts();
     if !counts.is_empty() {
         writeln!(out)?;
-        out.heading("Verdicts on the janky frames:")?;
+        out.heading("Verdicts on the late frames:")?;
         out.heading("   Frames       Time  Verdict")?;
     }
     for &(kind, count, time) in &counts {
@@ -133,9 +98,12 @@ fn write_verdicts(
             kind.name()
         )?;
     }
-    let frames = worst.iter().filter_map(|(frame, late)| {
-        Some((format!("frame {}", frame.number), late.verdict.as_ref()?))
-    });
+    let frames = worst
+        .iter()
+        .take(VERDICTS_LISTED)
+        .filter_map(|(frame, late)| {
+            Some((format!("frame {}", frame.number), late.verdict.as_ref()?))
+        });
     let mut verdicts: Vec<_> = frames.collect();
     for judged in findings.stuck_sections.iter().chain(&findings.selection) {
         if !verdicts
@@ -146,11 +114,17 @@ fn write_verdicts(
         }
     }
     for (subject, verdict) in verdicts {
-        writeln!(out, "\n{}", verdict.lines(&subject).join("\n"))?;
+        writeln!(out)?;
+        for line in verdict.lines(&subject) {
+            writeln!(out, "{}", wrapped(&line, 0, 4))?;
+        }
     }
     let missing = &findings.missing_evidence;
     if !missing.is_empty() && (!counts.is_empty() || findings.selection.is_some()) {
-        writeln!(out, "\nMissing evidence:\n  {}", missing.join("\n  "))?;
+        writeln!(out, "\nMissing evidence:")?;
+        missing
+            .iter()
+            .try_for_each(|it| writeln!(out, "{}", wrapped(it, 2, 4)))?;
     }
     Ok(())
 }
@@ -170,21 +144,7 @@ fn describe_thread(profile: &Profile, it: &FrameThread) -> String {
 }
 
 fn name(profile: &Profile, it: &Culprit) -> String {
-    let function = profile.functions[it.function].name();
+    let function = short_name(profile.functions[it.function].name());
     let name = format!("{function} [{}]", profile.threads[it.thread].name);
     printable(name.as_bytes()).into_owned()
-}
-
-fn clause(profile: &Profile, it: &Culprit) -> String {
-    let usual = match it.ms_per_smooth_frame {
-        0.0 => "never seen in smooth frames".to_owned(),
-        usual => format!("{usual:.2} ms in a smooth frame"),
-    };
-    format!(
-        "{:.1} ms in {}, {usual} (excess {:.1} to {:.1})",
-        it.ms_per_janky_frame,
-        name(profile, it),
-        it.interval_ms.low,
-        it.interval_ms.high
-    )
 }

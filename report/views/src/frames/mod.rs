@@ -2,11 +2,14 @@
 
 mod apps;
 mod explanation;
+mod first_screen;
 mod json;
 mod overview;
 mod sections;
+mod story;
 mod text;
 
+pub use first_screen::write as write_findings;
 pub use json::write as write_json;
 pub use overview::{Limits, Overview};
 pub use text::write as write_text;

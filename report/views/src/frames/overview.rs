@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use frameperf_analysis::{LateFrame, Selected};
+use frameperf_analysis::{FrameChoice, LateFrame, Selected, Story};
 use frameperf_frames::{Frame, History, Rules, Statistics, Timeline};
 
 use super::apps::App;
@@ -17,7 +17,7 @@ pub struct Limits {
 
 pub struct Overview<'a> {
     /// Says which frames count.
-    scope: &'a Selected<'a>,
+    pub(super) scope: &'a Selected<'a>,
     /// The apps that have framestats in the dumps.
     pub(super) apps: Vec<App>,
     pub(super) packages: &'a [History],
@@ -90,19 +90,30 @@ impl<'a> Overview<'a> {
         worst
     }
 
-    /// The longest of the selected janky frames.
-    pub(super) fn worst_explained(
-        &self,
-        selected: &'a Selected<'a>,
-    ) -> Vec<(&'a Frame, &'a LateFrame)> {
-        let frames = selected.profile.timeline.frames.iter();
-        let chosen = frames.filter(|it| {
-            selected
-                .chosen_frames()
-                .is_none_or(|choice| choice.keeps(it))
-        });
+    /// Several apps in one dump have nothing in common to be found.
+    pub(super) fn has_findings(&self) -> bool {
+        self.apps.len() <= 1 && !self.scope.profile.timeline.frames.is_empty()
+    }
+
+    /// Of the one frame that was chosen.
+    pub(super) fn story(&self) -> Option<(&'a Frame, Story)> {
+        let Some(FrameChoice::Number(number)) = self.scope.chosen_frames() else {
+            return None;
+        };
+        Some((
+            self.scope.profile.timeline.frame(number)?,
+            self.scope.story(number)?,
+        ))
+    }
+
+    /// The longest of the selected frames that were late or janky.
+    pub(super) fn worst_explained(&self) -> Vec<(&'a Frame, &'a LateFrame)> {
+        let (timeline, chosen) = (
+            &self.scope.profile.timeline,
+            self.scope.findings().chosen_frames(),
+        );
         let mut worst =
-            Vec::from_iter(chosen.filter_map(|it| Some((it, selected.findings().on(it)?))));
+            Vec::from_iter(chosen.filter_map(|it| Some((timeline.frame(it.number)?, it))));
         worst.sort_by_key(|it| Reverse(it.0.duration()));
         worst.truncate(self.limits.worst_frames);
         worst

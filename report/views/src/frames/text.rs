@@ -4,8 +4,8 @@ use std::io::Result;
 
 use frameperf_frames::{Cause, History, Statistics, Timeline};
 
-use super::explanation;
 use super::overview::Overview;
+use super::{explanation, first_screen, story};
 use crate::styled::TextOut;
 use crate::units::milliseconds;
 
@@ -22,8 +22,11 @@ pub fn write(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
 
 fn write_frames(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
     if !overview.timeline().frames.is_empty() || overview.packages.is_empty() {
-        if let Some(selected) = overview.selected {
-            explanation::write_findings(out, selected)?;
+        if let Some((frame, story)) = overview.story() {
+            story::write(out, overview.scope, frame, &story)?;
+        }
+        if overview.has_findings() {
+            first_screen::write(out, overview.scope)?;
         }
         if overview.apps.len() > 1 {
             write_apps(out, overview)?;

@@ -262,12 +262,12 @@ fn without_jank_a_report_is_that_of_a_recording_without_frames() {
 }
 
 #[test]
-fn janky_frames_alone_blame_no_one() {
+fn janky_frames_alone_are_a_game_that_is_too_slow() {
     let mut game = Fixture::game(100, "decode");
     game.profile.timeline.frames.retain(|frame| frame.is_janky);
     let text = report(&game, &by_symbol(None));
     assert!(
-        text.contains("Culprit: none") && !text.contains("Jank"),
+        text.contains("Cause: too slow: busy in decode") && !text.contains("Jank"),
         "{text}"
     );
 }

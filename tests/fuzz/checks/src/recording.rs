@@ -73,7 +73,7 @@ fn judge(selected: &Selected) {
     quality.warnings();
     for late in &selected.findings().late_frames {
         assert_eq!(
-            late.cause.function(),
+            late.cause.function,
             late.culprits.first().map(|it| it.function)
         );
         let text = late.cause.text(selected.profile);

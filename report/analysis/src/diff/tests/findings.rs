@@ -68,6 +68,14 @@ fn late_time_that_only_lost_its_name_is_not_gone() {
     let mut unexplained = every(10, "save");
     let frames = unexplained.profile.timeline.frames.iter_mut();
     frames.for_each(|frame| frame.is_damaged = frame.is_janky);
+    let profile = &mut unexplained.profile;
+    let is_lost = |time| {
+        (profile.timeline.frames.iter())
+            .any(|it| it.is_damaged && (it.start..it.end).contains(&time))
+    };
+    let kept = Vec::from_iter(profile.samples.iter().filter(|it| !is_lost(it.time)));
+    profile.samples = Default::default();
+    kept.into_iter().for_each(|it| profile.samples.push(it));
     let diff = compare(&every(10, "save"), &unexplained);
     assert_eq!(found(&diff), [("save", [20.0, 0.0], Found::Noise)]);
     assert!(diff.findings.iter().all(|it| !it.late.is_real()));

@@ -1,6 +1,8 @@
 //! The JSON of findings, culprits and verdicts.
 
-use frameperf_analysis::{self as analysis, Findings, Judged, Kind, LateFrame, Selected};
+use std::collections::BTreeMap;
+
+use frameperf_analysis::{self as analysis, Findings, Judged, Kind, LateFrame, Part, Selected};
 use frameperf_profile::{Frame, Profile};
 use serde::Serialize;
 
@@ -9,6 +11,9 @@ use crate::units::milliseconds;
 #[derive(Serialize)]
 pub struct Causes<'a> {
     findings: Vec<Finding<'a>>,
+    late_ms: f64,
+    start_up_frames: &'a [u32],
+    typical_frame: Vec<Item<'a>>,
     culprits: Vec<Culprit<'a>>,
     frame_culprits: Vec<FrameCulprits<'a>>,
     frame_threads: Vec<FrameThread<'a>>,
@@ -17,12 +22,63 @@ pub struct Causes<'a> {
 #[derive(Serialize)]
 struct Finding<'a> {
     kind: &'static str,
-    cause: &'static str,
-    function: Option<&'a str>,
-    text: String,
+    #[serde(flatten)]
+    cause: Cause<'a>,
     threads: &'a [String],
     frames: &'a [u32],
     late_ms: f64,
+    parts_ms: BTreeMap<&'static str, f64>,
+    worst_frame: u32,
+    possible: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    breakdown: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    cause: &'static str,
+    function: Option<&'a str>,
+    text: String,
+    library: Option<&'a str>,
+    caller: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    awaited_thread: Option<&'a str>,
+    inferred: bool,
+}
+
+/// A part of a typical frame.
+#[derive(Serialize)]
+struct Item<'a> {
+    #[serde(flatten)]
+    cause: Cause<'a>,
+    ms: f64,
+}
+
+fn cause<'a>(profile: &'a Profile, it: &'a analysis::Cause) -> Cause<'a> {
+    let function = it.function.map(|it| &profile.functions[it]);
+    let line = it.site.and_then(|it| it.line);
+    Cause {
+        cause: it.name(),
+        function: function.map(|it| it.name()),
+        text: it.text(profile),
+        library: function.map(|it| profile.libraries[it.library].path.as_str()),
+        caller: it
+            .site
+            .and_then(|it| Some(profile.functions[it.caller?].name())),
+        file: line.map(|it| profile.source_files[it.file].as_str()),
+        line: line.map(|it| it.line),
+        awaited_thread: it.awaited.as_ref().map(|it| it.thread.as_str()),
+        inferred: it.awaited.as_ref().is_some_and(|it| it.is_inferred),
+    }
+}
+
+fn breakdown<'a>(profile: &'a Profile, items: &'a [(analysis::Cause, u64)]) -> Vec<Item<'a>> {
+    let item = |(it, time): &'a (_, u64)| Item {
+        cause: cause(profile, it),
+        ms: milliseconds(*time),
+    };
+    items.iter().map(item).collect()
 }
 
 #[derive(Serialize)]
@@ -55,18 +111,22 @@ struct FrameThread<'a> {
 }
 
 impl<'a> Causes<'a> {
-    /// `None` without frames.
-    pub fn of(selected: &'a Selected<'a>, worst: &[(&Frame, &LateFrame)]) -> Option<Self> {
+    pub fn of(selected: &'a Selected<'a>, worst: &[(&Frame, &LateFrame)]) -> Self {
         let (profile, found) = (selected.profile, selected.findings());
-        profile.timeline.frames.first()?;
         let findings = found.ranked.iter().map(|it| Finding {
             kind: it.kind.name(),
-            cause: it.cause.name(),
-            function: it.cause.function().map(|it| profile.functions[it].name()),
-            text: it.cause.text(profile),
+            cause: cause(profile, &it.cause),
             threads: &it.threads,
             frames: &it.frames,
             late_ms: milliseconds(it.late),
+            parts_ms: Part::ALL
+                .map(Part::name)
+                .into_iter()
+                .zip(it.parts.map(milliseconds))
+                .collect(),
+            worst_frame: it.worst_frame,
+            possible: it.is_possible,
+            breakdown: breakdown(profile, &it.breakdown),
         });
         let frame_culprits = worst.iter().map(|(frame, late)| FrameCulprits {
             number: frame.number,
@@ -80,12 +140,15 @@ impl<'a> Causes<'a> {
             lag_frames: it.lag,
             lag_inferred: !it.is_lag_chosen,
         });
-        Some(Self {
+        Self {
             findings: findings.collect(),
+            late_ms: found.ranked.iter().map(|it| milliseconds(it.late)).sum(),
+            start_up_frames: &found.start_up,
+            typical_frame: breakdown(profile, &found.typical_frame),
             culprits: culprits(profile, &found.culprits),
             frame_culprits: frame_culprits.collect(),
             frame_threads: frame_threads.collect(),
-        })
+        }
     }
 }
 
@@ -197,7 +260,7 @@ impl<'a> Verdicts<'a> {
             frames,
             ms: milliseconds(time),
         });
-        let frames = findings.chosen_frames().into_iter();
+        let frames = findings.chosen_frames();
         let frames =
             frames.filter_map(|it| Some(verdict(Subject::Number(it.number), it.verdict.as_ref()?)));
         let judged = |it: &'a Judged| verdict(Subject::Of(&it.subject), &it.verdict);

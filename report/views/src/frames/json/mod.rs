@@ -11,12 +11,15 @@ use self::counts::{Counts, Frames, Package, Section};
 use self::findings::{Causes, Verdicts};
 use super::apps::App;
 use super::overview::Overview;
+use super::story;
 use crate::escape::inert_json;
 
 #[derive(Serialize)]
 struct Root<'a> {
     #[serde(flatten)]
     causes: Option<Causes<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    story: Option<story::Json>,
     #[serde(flatten)]
     first: OneApp<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,7 +54,10 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     }
     let apps = overview.apps.iter().filter(|_| overview.apps.len() > 1);
     let root = Root {
-        causes: (overview.selected).and_then(|it| Causes::of(it, &overview.worst_explained(it))),
+        causes: (overview.has_findings())
+            .then(|| Causes::of(overview.scope, &overview.worst_explained())),
+        story: (overview.story())
+            .map(|(frame, it)| story::Json::of(overview.scope.profile, frame, it)),
         first,
         runs,
         apps: apps.map(Some).map(describe).collect(),

@@ -1,101 +1,13 @@
-//! Which thread each moment of a frame, a section or a range of time depended on.
+//! The pieces of time that make up the selected sections, or a range.
 
-use frameperf_profile::{Frame, Owners, State, States, Tid, Time};
+use frameperf_profile::{Frame, State, States, Tid, Time};
 use rustc_hash::FxHashMap;
 
+use crate::path::Piece;
 use crate::select::Selected;
 
 /// A section that is open for less than this at the end may just have been cut off.
 pub const STUCK: u64 = 250_000_000;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Piece {
-    /// `None` once the app's threads are done.
-    pub tid: Option<Tid>,
-    pub start: Time,
-    pub end: Time,
-}
-
-pub struct Paths<'a> {
-    /// Inferred or chosen threads with their lags: each is a path through every frame.
-    threads: Vec<(Tid, f64)>,
-    owners: &'a Owners,
-}
-
-impl<'a> Paths<'a> {
-    pub fn new(selected: &Selected<'a>) -> Self {
-        let profile = selected.profile;
-        let frames = &profile.timeline.frames;
-        let is_unnamed = !frames.is_empty() && frames.iter().all(|it| it.work.is_empty());
-        let is_chosen = !selected.selection().frame_threads.is_empty();
-        let found = (is_unnamed || is_chosen).then(|| &selected.attribution().threads);
-        let threads = found.into_iter().flatten();
-        Self {
-            threads: threads
-                .map(|it| (profile.threads[it.thread].tid, it.lag.unwrap_or(0.0)))
-                .collect(),
-            owners: &profile.owners,
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.threads.len().max(1)
-    }
-
-    /// Pieces that add up to the frame's duration. Of two phases that overlap, the later one
-    /// counts; the time before a phase is spent waiting for its thread.
-    pub fn of(&self, frame: &Frame, path: usize) -> Vec<Piece> {
-        let whole = |tid, lag: f64| {
-            let start = frame.start - (lag * frame.budget as f64) as u64;
-            vec![Piece {
-                tid: Some(tid),
-                start,
-                end: start + frame.duration(),
-            }]
-        };
-        if let Some(&(tid, lag)) = self.threads.get(path) {
-            return whole(tid, lag);
-        }
-        if frame.work.is_empty() {
-            // No thread has this id, so the time has no state.
-            return whole(Tid::NONE, 0.0);
-        }
-        let mut phases = frame.work.clone();
-        phases.sort_by_key(|it| it.start);
-        let (mut reached, mut forgiven) = (frame.start, frame.forgiven);
-        let mut pieces = Vec::new();
-        for (index, phase) in phases.iter().enumerate() {
-            let skipped = forgiven.min(phase.start - reached);
-            (reached, forgiven) = (reached + skipped, forgiven - skipped);
-            let next = phases.get(index + 1).map_or(frame.end, |it| it.start);
-            let end = phase.end.min(next).min(frame.end).max(reached);
-            let tid = self.owners.tid(frame, phase.thread).unwrap_or(Tid::NONE);
-            pieces.push(Piece {
-                tid: Some(tid),
-                start: reached,
-                end,
-            });
-            reached = end;
-        }
-        // A phase may outlast one that began inside it.
-        let last = phases
-            .iter()
-            .zip(&pieces)
-            .max_by_key(|(phase, _)| phase.end);
-        let outlasting = last.map(|(phase, piece)| (piece.tid, phase.end.min(frame.end)));
-        for (tid, end) in outlasting.into_iter().chain([(None, frame.end)]) {
-            if reached < end {
-                pieces.push(Piece {
-                    tid,
-                    start: reached,
-                    end,
-                });
-                reached = end;
-            }
-        }
-        pieces
-    }
-}
 
 /// The selected sections without their overlaps, and whether they never ended.
 ///

@@ -1,0 +1,157 @@
+//! Where a thread's time went, with every nanosecond in one entry.
+
+use std::ops::Range;
+
+use frameperf_profile::{Id, Span, Stack, State, Tid, Time};
+
+use super::code::WaitKind;
+use super::sources::{Activities, Ran};
+use crate::named_waits::{is_display_wait, is_gpu_wait};
+
+/// Running time that goes for more sampling periods than this without a sample is not the next
+/// sample's: the thread was in the kernel, samples were lost, or the machine stood still.
+const LONGEST_SILENCE: f64 = 8.0;
+
+/// Waits that are alike in this are added up.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// The stack as far as it is the app's, or else all of it.
+    pub stack: Option<Id<Stack>>,
+    /// `None` if neither a stack nor a trace shows it.
+    pub kind: Option<WaitKind>,
+    /// From a trace, such as `a Binder call`.
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Waited {
+    pub span: Span,
+    pub place: Place,
+    /// With the kernel's work since the wait before, in a burst of I/O.
+    pub nanoseconds: f64,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    pub samples: Vec<Ran>,
+    /// That of the samples, and of turns too brief to have one.
+    pub running: f64,
+    /// Long stretches on a CPU without a sample.
+    pub unsampled: f64,
+    pub runnable: Vec<Span>,
+    pub waits: Vec<Waited>,
+    /// Time without a state. Without any states, all time that has no sample.
+    pub unseen: f64,
+    pub length: f64,
+}
+
+impl Ledger {
+    pub fn runnable_time(&self) -> f64 {
+        self.runnable.iter().map(|it| it.length() as f64).sum()
+    }
+}
+
+impl Activities<'_> {
+    pub fn ledger(&self, tid: Tid, time: Range<Time>) -> Ledger {
+        let mut ledger = Ledger::default();
+        self.enter(&mut ledger, tid, time);
+        ledger
+    }
+
+    /// Adds what a thread did in some time.
+    pub fn enter(&self, ledger: &mut Ledger, tid: Tid, time: Range<Time>) {
+        let mut unseen = (time.end - time.start) as f64;
+        ledger.length += unseen;
+        let Some(states) = self.states else {
+            let first = ledger.samples.len();
+            ledger.samples.extend(self.samples(tid, time));
+            let running: f64 = ledger.samples[first..]
+                .iter()
+                .map(|it| it.nanoseconds)
+                .sum();
+            ledger.running += running;
+            ledger.unseen += (unseen - running).max(0.0);
+            return;
+        };
+        let spans = Vec::from_iter(states.of_thread(tid, time));
+        let first = ledger.samples.len();
+        // Running time that has no entry yet, and who last waited for I/O.
+        let (mut pending, mut last_caller) = (0.0, None);
+        for (&span, stack) in spans.iter().zip(self.wait_stacks(&spans)) {
+            unseen -= span.length() as f64;
+            match span.state {
+                State::Runnable => ledger.runnable.push(span),
+                State::Running => {
+                    let mut reached = span.start;
+                    for sample in self.samples(tid, span.start..span.end) {
+                        pending += (sample.time - reached) as f64;
+                        self.settle(ledger, first, std::mem::take(&mut pending), Some(sample));
+                        reached = sample.time;
+                    }
+                    pending += (span.end - reached) as f64;
+                }
+                State::Blocked => {
+                    let place = self.place(&span, stack);
+                    let caller = place
+                        .stack
+                        .filter(|_| place.kind == Some(WaitKind::Transfer));
+                    let caller = caller.map(|it| self.code.function(it));
+                    let is_burst =
+                        caller.is_some() && std::mem::replace(&mut last_caller, caller) == caller;
+                    let kernel = if is_burst {
+                        std::mem::take(&mut pending)
+                    } else {
+                        0.0
+                    };
+
+                    ledger.waits.push(Waited {
+                        span,
+                        place,
+                        nanoseconds: span.length() as f64 + kernel,
+                    });
+                }
+            }
+        }
+        self.settle(ledger, first, pending, None);
+        ledger.unseen += unseen;
+    }
+
+    /// Enters the running time before a sample, or after the last. The thread's samples in this
+    /// stretch begin at `first`.
+    fn settle(&self, ledger: &mut Ledger, first: usize, time: f64, sample: Option<Ran>) {
+        let period = sample.map_or(self.period, |it| it.nanoseconds);
+        let is_brief = time <= LONGEST_SILENCE * period;
+        let in_kernel = |it: &Ran| !self.sees_kernel && self.code.is_at_system_call(it.stack);
+        let before = ledger.samples[first..].last_mut();
+        let (own, known) = match (sample, before) {
+            (Some(sample), _) if is_brief || in_kernel(&sample) => (time, time),
+            (_, Some(before)) if is_brief || in_kernel(before) => {
+                let own = sample.map_or(0.0, |_| period);
+                before.nanoseconds += time - own;
+                (own, time)
+            }
+            (Some(_), _) => (period, period),
+            (None, _) => (0.0, if is_brief { time } else { 0.0 }),
+        };
+        ledger.samples.extend(sample.map(|it| Ran {
+            nanoseconds: own,
+            ..it
+        }));
+        ledger.running += known;
+        ledger.unsampled += time - known;
+    }
+
+    fn place(&self, span: &Span, stack: Option<Id<Stack>>) -> Place {
+        let named = self.named_waits.at(span.tid, span.start.midpoint(span.end));
+        let by_name = named.map(|it| match () {
+            () if is_gpu_wait(&it.text) => WaitKind::Gpu,
+            () if is_display_wait(&it.text) => WaitKind::Display,
+            () => WaitKind::Sync,
+        });
+        Place {
+            stack: stack.map(|it| self.code.calls(it).own.unwrap_or(it)),
+            kind: by_name.or(stack.map(|it| self.code.wait_kind(it))),
+            name: named.map(|it| it.text.clone()),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! What any thread did in any stretch of time, from its samples and its states together.
+
+mod bursts;
+mod code;
+mod ledger;
+mod sources;
+mod threads;
+mod usual;
+
+pub use self::code::{Calls, Code, Role, WaitKind};
+pub use self::ledger::{Ledger, Place, Waited};
+pub use self::sources::{Activities, Ran};
+pub use self::threads::{Pool, Threads};
+pub use self::usual::Usual;

@@ -1,0 +1,353 @@
+//! Gives a cause to each gain of an account: the time that it has beyond ordinary frames.
+
+use frameperf_profile::{Id, Span, Stack, Thread, Tid};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::account::{Account, Lane};
+use crate::activity::{Activities, Place, Role, WaitKind};
+use crate::answer::{Activity, Awaited, Cause, Lack, Site};
+use crate::blame::Claim;
+use crate::path::{Hold, Link, Scope, Usuals};
+use crate::statistics::ramp;
+
+/// A sleep that takes so long in an ordinary frame is its limiter's.
+const SHORTEST_PACING: f64 = 500_000.0;
+/// Work that had to share its CPU takes the blame for so many times its own length.
+const MOST_SHARERS: f64 = 4.0;
+
+/// Times are nanoseconds over all frames of an account.
+pub struct Gain {
+    pub cause: Cause,
+    pub time: f64,
+    /// More time, in which this work waited for a CPU.
+    pub delayed: f64,
+    pub nature: Nature,
+    pub measure: Option<Measure>,
+    /// Those that took the time, and then the one that waited for them.
+    pub threads: Vec<Tid>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Plain,
+    /// A wait for the frame's turn, which a frame that missed one has to sit out.
+    Pacing,
+    /// A wait for the user.
+    Idle,
+    /// A wait that no thread was seen to end, which between two frames may be for the user.
+    Open,
+}
+
+/// What stands behind a culprit's figures. Times are nanoseconds a frame.
+#[derive(Debug, Clone, Copy)]
+pub struct Measure {
+    pub thread: Id<Thread>,
+    pub spent: f64,
+    pub usual: f64,
+    /// The variances of `spent` by sampling, and between the ordinary frames.
+    pub error: f64,
+    pub spread: f64,
+    pub ordinary_frames: f64,
+}
+
+pub struct Gains<'a> {
+    pub activities: &'a Activities<'a>,
+    pub usuals: &'a Usuals<'a>,
+    /// Where threads were seen to wait for others, anywhere in the run. No code there is to blame.
+    pub holds: &'a FxHashSet<&'a Hold>,
+    pub account: &'a Account<'a>,
+    pub budget: f64,
+}
+
+impl Gains<'_> {
+    /// `claims` are those of each lane.
+    pub fn all(&self, claims: &[Vec<Claim>]) -> Vec<Gain> {
+        let mut gains = Vec::new();
+        for (lane, claims) in self.account.lanes.iter().zip(claims) {
+            gains.extend(self.of_work(lane, claims));
+            let waits = Account::waits(lane).into_iter();
+            gains.extend(waits.map(|(place, time)| self.of_wait(lane, place, time)));
+            gains.extend(self.without_evidence(lane));
+        }
+        gains.push(Gain {
+            cause: Cause::of(Activity::Gpu),
+            time: self.account.after_work,
+            delayed: 0.0,
+            nature: Nature::Plain,
+            measure: None,
+            threads: Vec::new(),
+        });
+        gains.retain(|it| it.time > 0.0);
+        gains
+    }
+
+    fn plain(&self, lane: &Lane, activity: Activity, time: f64) -> Gain {
+        let total: u64 = lane.threads.values().sum();
+        let threads = lane
+            .threads
+            .iter()
+            .filter(|it| *it.1 >= total / 10)
+            .map(|it| *it.0);
+        let link = lane.link.as_ref();
+        // It matters little which of the frame's threads lacked a CPU.
+        let told = link.filter(|_| !matches!(activity, Activity::Starved { .. }));
+        Gain {
+            cause: Cause {
+                awaited: told.map(|it| self.awaited(lane, it)),
+                ..Cause::of(activity)
+            },
+            time,
+            delayed: 0.0,
+            nature: Nature::Plain,
+            measure: None,
+            threads: threads.chain(link.map(|it| it.waiter)).collect(),
+        }
+    }
+
+    fn awaited(&self, lane: &Lane, link: &Link) -> Awaited {
+        let Activities { threads, code, .. } = self.activities;
+        let (place, on) = match &link.hold {
+            Hold::Wait(place) => (place.stack.map(|it| code.function(it)), place.name.clone()),
+            Hold::Spin(function) => (Some(*function), None),
+        };
+        Awaited {
+            thread: threads.title(lane.pool),
+            waiter: threads.name(link.waiter),
+            place,
+            on,
+            is_spin: matches!(link.hold, Hold::Spin(_)),
+            is_inferred: link.is_inferred,
+        }
+    }
+
+    fn site(&self, stack: Id<Stack>) -> Site {
+        let Activities { profile, code, .. } = self.activities;
+        let function = code.function(stack);
+        let is_own = |it| code.role(it) == Role::Own || profile.functions[it].raw_name() == b"main";
+        let caller = code.outwards(stack).find(|&it| {
+            let other = code.function(it);
+            other != function && is_own(other) && profile.functions[other].is_resolved
+        });
+        let in_app = if is_own(function) {
+            Some(stack)
+        } else {
+            caller
+        };
+        Site {
+            function,
+            caller: caller.map(|it| code.function(it)),
+            line: in_app.and_then(|it| profile.locations[profile.stacks[it].location].own_line),
+            is_line_the_callers: !is_own(function),
+        }
+    }
+
+    fn measure(&self, lane: &Lane, spent: f64, usual: f64) -> Option<Measure> {
+        let busiest = lane.threads.iter().max_by_key(|it| it.1)?;
+        Some(Measure {
+            thread: self.activities.threads.row(*busiest.0)?,
+            spent: spent / self.account.frames(),
+            usual: if self.account.is_whole() { 0.0 } else { usual },
+            error: 0.0,
+            spread: 0.0,
+            ordinary_frames: lane.usual.frames,
+        })
+    }
+
+    /// Of the time on a CPU, and of the time in which the lane wanted one.
+    fn of_work(&self, lane: &Lane, claims: &[Claim]) -> Vec<Gain> {
+        let (account, usual, frames) = (self.account, &lane.usual, self.account.frames());
+        let mut runnable = account.gain(lane.ledger.runnable_time(), usual.runnable);
+        let mut running = account.gain(
+            lane.ledger.running,
+            usual.running * account.allowance(lane) / frames,
+        );
+        let mut gains = Vec::new();
+        for claim in claims {
+            if claim.is_in_doubt {
+                running -= claim.spent - claim.expected;
+                continue;
+            }
+            let mut gain = self.plain(lane, Activity::Busy, claim.spent - claim.expected);
+            gain.cause.site = Some(self.site(claim.site));
+            if usual.runs(claim.function) && self.holds.contains(&Hold::Spin(claim.function)) {
+                (gain.cause.activity, running) = (Activity::Overslept, running - gain.time);
+                gains.push(gain);
+                continue;
+            }
+            gain.cause.function = Some(claim.function);
+
+            if usual.last_function == Some(claim.innermost)
+                && lane.link.is_none()
+                && !account.is_whole()
+            {
+                gain.nature = Nature::Pacing;
+            }
+            // A longer job waits for its turn more often. It is to blame for that if it would have
+            // made the frame late on an idle machine too. Usual code spins or runs slower among rivals.
+            let least = self.budget * if usual.runs(claim.function) { 0.8 } else { 0.5 };
+            let alone = ramp(gain.time / frames, least, least + self.budget / 2.0);
+            gain.delayed = runnable.min(gain.time * (0.5 + (MOST_SHARERS - 0.5) * alone));
+            (running, runnable) = (running - gain.time, runnable - gain.delayed);
+            let measure = self.measure(lane, claim.spent, usual.time_in(claim.function));
+            gain.measure = measure.map(|it| Measure {
+                error: it.spent * self.activities.period,
+                spread: usual.variance_of(claim.function),
+                ..it
+            });
+            gains.push(gain);
+        }
+        gains.push(self.plain(lane, Activity::Busy, running));
+        let rival = self.rival(&lane.ledger.runnable);
+        gains.push(self.plain(lane, Activity::Starved { rival }, runnable));
+        gains
+    }
+
+    /// A thread that held the CPU for a small part of the time is no more the cause than the rest.
+    fn rival(&self, spans: &[Span]) -> Option<String> {
+        let Activities {
+            states, threads, ..
+        } = self.activities;
+        let mut pools = FxHashMap::default();
+        for span in spans {
+            for other in states.as_ref()?.on_cpu(span.cpu, span.start..span.end) {
+                *pools
+                    .entry(threads.title(threads.pool(other.tid)))
+                    .or_default() += other.length();
+            }
+        }
+        let total: u64 = spans.iter().map(Span::length).sum();
+        let (title, _) = pools
+            .into_iter()
+            .filter(|it: &(_, u64)| it.1 >= total / 3)
+            .max_by_key(|it| it.1)?;
+        Some(title)
+    }
+
+    fn of_wait(&self, lane: &Lane, place: &Place, time: f64) -> Gain {
+        let (code, usual) = (&self.activities.code, lane.usual.wait_at(place));
+        let is_routine = match place.kind {
+            _ if place.name.is_some() && place.kind == Some(WaitKind::Sync) => false,
+            Some(WaitKind::Transfer) => false,
+            Some(WaitKind::Sleep) => {
+                usual >= SHORTEST_PACING && lane.usual.regular_wait(place).is_some()
+            }
+            _ => lane.usual.waits_at(place) || self.holds.contains(&Hold::Wait(place.clone())),
+        };
+        let may_be_routine =
+            is_routine || place.kind == Some(WaitKind::Sync) && lane.usual.may_wait_at(place);
+        let activity = match place.kind {
+            Some(WaitKind::Gpu) => Activity::Gpu,
+            _ if may_be_routine
+                && !self.account.is_whole()
+                && self.is_among_rivals(lane, place) =>
+            {
+                let spans = lane.ledger.waits.iter().filter(|it| it.place == *place);
+                Activity::Starved {
+                    rival: self.rival(&Vec::from_iter(spans.map(|it| it.span))),
+                }
+            }
+            Some(WaitKind::Display) => Activity::Display,
+            Some(_) if is_routine && !self.account.is_whole() => Activity::Overslept,
+            Some(WaitKind::Sleep) => Activity::Asleep,
+            Some(WaitKind::Transfer) => Activity::InputOutput,
+            _ => Activity::Blocked {
+                on: place.name.clone(),
+            },
+        };
+        let names_code = matches!(
+            activity,
+            Activity::Asleep | Activity::InputOutput | Activity::Blocked { .. }
+        );
+        let has_place = names_code || activity == Activity::Overslept;
+        let mut gain = self.plain(lane, activity, self.account.gain(time, usual));
+        let is_told = |&it: &_| has_place && code.role(code.function(it)) != Role::Tool;
+        let stack = place.stack.and_then(|it| code.outwards(it).find(is_told));
+        gain.cause.site = stack.map(|it| self.site(it));
+        let function = gain.cause.site.map(|it| it.function);
+        gain.cause.function = function.filter(|&it| names_code && code.role(it) != Role::Entry);
+        gain.measure = gain
+            .cause
+            .function
+            .and_then(|_| self.measure(lane, time, usual));
+        let is_long = self.account.episode.excess > 10.0 * self.budget;
+        gain.nature = match place.kind {
+            Some(WaitKind::Idle) if lane.link.is_none() => Nature::Idle,
+            Some(WaitKind::Poll) if lane.link.is_none() && is_routine && is_long => Nature::Idle,
+            Some(WaitKind::Gpu) => Nature::Plain,
+            _ if is_routine && usual >= SHORTEST_PACING => Nature::Pacing,
+            None | Some(WaitKind::Poll | WaitKind::Sync) if lane.link.is_none() => Nature::Open,
+            _ => Nature::Plain,
+        };
+        gain
+    }
+
+    /// Without wake-ups, a thread that was woken and got no CPU seems to sleep on. That is taken
+    /// to be so if other threads lacked a CPU too, in the wait or on the frame's path.
+    fn is_among_rivals(&self, lane: &Lane, place: &Place) -> bool {
+        let spans = lane
+            .ledger
+            .waits
+            .iter()
+            .filter(|it| it.place == *place)
+            .map(|it| it.span);
+        let spans = Vec::from_iter(spans.filter(|it| it.waker.is_none()));
+        let waited = spans.iter().map(Span::length).sum::<u64>() as f64;
+        let on_path = self.account.lanes.iter().map(|it| {
+            self.account
+                .gain(it.ledger.runnable_time(), it.usual.runnable)
+        });
+        let beside = || {
+            spans
+                .iter()
+                .filter(|it| it.length() as f64 > waited / 20.0)
+                .map(|it| self.lack_beside(it))
+        };
+        waited > 0.0
+            && (on_path.sum::<f64>() > waited / 6.0 || beside().sum::<f64>() > waited / 3.0)
+    }
+
+    /// For how long other threads of the process were runnable during a wait, or overslept.
+    fn lack_beside(&self, wait: &Span) -> f64 {
+        let threads = &self.activities.threads;
+        let lack = |&tid: &Tid| {
+            let ledger = self.activities.ledger(tid, wait.start..wait.end);
+            let sleeps = ledger
+                .waits
+                .iter()
+                .filter(|it| it.place.kind == Some(WaitKind::Sleep));
+            let usual = || {
+                self.usuals.of(
+                    &self.account.episode.reference,
+                    threads.pool(tid),
+                    Scope::Whole,
+                )
+            };
+            let beyond = sleeps
+                .filter_map(|it| Some(it.nanoseconds - 2.0 * usual().regular_wait(&it.place)?));
+            ledger.runnable_time() + beyond.filter(|it| *it > 0.0).sum::<f64>()
+        };
+        threads
+            .siblings(wait.tid)
+            .iter()
+            .filter(|it| **it != wait.tid)
+            .map(lack)
+            .sum()
+    }
+
+    fn without_evidence(&self, lane: &Lane) -> [Gain; 2] {
+        let (account, ledger, usual) = (self.account, &lane.ledger, &lane.usual);
+        let frames = &self.activities.profile.timeline.frames;
+        let is_damaged = account.paths.iter().any(|it| frames[it.0].is_damaged);
+        let unknown = |lack| Activity::Unknown(if is_damaged { Lack::LostSamples } else { lack });
+        let unsampled = account.gain(ledger.unsampled, usual.unsampled);
+        let mut unseen = self.plain(
+            lane,
+            unknown(Lack::States),
+            account.gain(ledger.unseen, usual.unseen),
+        );
+        if usual.unseen >= SHORTEST_PACING {
+            unseen.nature = Nature::Pacing;
+        }
+        [self.plain(lane, unknown(Lack::Samples), unsampled), unseen]
+    }
+}

@@ -1,0 +1,224 @@
+//! Decides why each late frame of a run was late. Nothing else does, and no selection plays a part.
+//!
+//! [`lateness`](crate::lateness) says which frames were late and which are ordinary. An
+//! [`account`] adds up what lay on the late frames' [paths](crate::path), [`gains`] gives a cause
+//! to what exceeds the ordinary, with functions from [`blame`](crate::blame), and [`shares`] splits
+//! the late time among those causes.
+
+mod account;
+mod gains;
+mod onset;
+mod shares;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use frameperf_frames::Target::{Display, Stated};
+use frameperf_frames::Who;
+use frameperf_profile::{Frame, Profile, Tid};
+use rustc_hash::FxHashSet;
+
+use self::account::Account;
+use self::gains::Gains;
+pub use self::gains::Measure;
+pub use self::shares::{Outcome, Row};
+use crate::activity::Activities;
+use crate::answer::FindingKind;
+use crate::answer::FrameThread;
+use crate::blame::blame;
+use crate::lateness::{Episode, Lateness, Standing, loops};
+use crate::path::{Leg, Paths, Usuals, Votes};
+
+/// Of the frames of slow stretches, about so many have their paths followed.
+const MOST_EXAMINED: usize = 3000;
+const FEWEST_IN_A_STRETCH: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Explanation {
+    /// The late and the janky frames, by index.
+    pub frames: BTreeMap<usize, Explained>,
+    /// By frame.
+    pub standings: Vec<Standing>,
+    pub start_up: Vec<(usize, f64)>,
+    /// Of a typical frame that misses 60 Hz, where no budget is known.
+    pub without_budget: Option<Outcome>,
+}
+
+#[derive(Debug, Default)]
+pub struct Explained {
+    /// Each with the frame's late nanoseconds. A hitch comes before the slow stretch that it is in.
+    pub outcomes: Vec<(Arc<Outcome>, f64)>,
+    /// Empty if other frames of its stretch were examined in its place.
+    pub path: Vec<Leg>,
+}
+
+impl Explanation {
+    pub fn of(profile: &Profile, lateness: Lateness, frame_threads: &[FrameThread]) -> Self {
+        let mut explanation = Self::default();
+        let episodes = Vec::from_iter(lateness.episodes.iter().chain(&lateness.without_budget));
+        if !episodes.is_empty() {
+            let activities = Activities::new(profile, &own_threads(profile, frame_threads));
+            let paths = Paths::new(profile, frame_threads);
+            let usuals = Usuals::new(&activities, &paths, &lateness);
+            let accounts = accounts(&usuals, &episodes);
+            let mut outcomes = outcomes(&usuals, &accounts);
+            if lateness.without_budget.is_some() {
+                explanation.without_budget = outcomes.pop().filter(|it| it.is_fault);
+            }
+            wording::unify(&mut outcomes);
+            accounts
+                .into_iter()
+                .zip(outcomes)
+                .for_each(|(account, it)| explanation.add(profile, account, it));
+        }
+        Self {
+            standings: lateness.standings,
+            start_up: lateness.start_up,
+            ..explanation
+        }
+    }
+
+    fn add(&mut self, profile: &Profile, account: Account, outcome: Outcome) {
+        let first = account.episode.frames[0].0;
+        let before = first.checked_sub(1).and_then(|it| self.frames.get(&it));
+        let source = before
+            .filter(|_| outcome.is_echo)
+            .map(|it| it.outcomes[0].0.clone());
+        let is_late = outcome.is_fault && source.is_none();
+        let outcome = source.unwrap_or_else(|| Arc::new(outcome));
+        for &(index, late) in &account.episode.frames {
+            let late = if is_late { late } else { 0.0 };
+            if late > 0.0 || profile.timeline.frames[index].is_janky && !account.episode.is_gap {
+                let outcomes = &mut self.frames.entry(index).or_default().outcomes;
+                outcomes.push((outcome.clone(), late));
+                outcomes.sort_by_key(|it| (it.1 == 0.0, it.0.kind));
+            }
+        }
+        for (index, legs) in account.paths {
+            let Some(frame) = self.frames.get_mut(&index) else {
+                continue;
+            };
+            if account.episode.is_gap && is_late {
+                frame.path.extend(legs);
+            } else if frame.path.is_empty() && !account.episode.is_gap {
+                frame.path = legs;
+            }
+        }
+    }
+}
+
+/// The threads that make frames, in groups that take turns at one job.
+pub fn own_threads(profile: &Profile, frame_threads: &[FrameThread]) -> Vec<Vec<Tid>> {
+    let mut groups: BTreeMap<_, BTreeSet<Tid>> = BTreeMap::new();
+    for (number, indices) in loops(profile).iter().enumerate() {
+        for frame in indices.iter().map(|&it| &profile.timeline.frames[it]) {
+            for work in &frame.work {
+                let is_renderer = work.thread == Who::RenderThread;
+                groups
+                    .entry((number, is_renderer))
+                    .or_default()
+                    .extend(profile.owners.tid(frame, work.thread));
+            }
+        }
+    }
+    // Where only presents are known, the workers of a job system keep the frames' rhythm too.
+    let chosen = frame_threads
+        .iter()
+        .filter(|it| it.is_chosen)
+        .map(|it| vec![profile.threads[it.thread].tid]);
+    groups
+        .into_values()
+        .map(Vec::from_iter)
+        .chain(chosen)
+        .collect()
+}
+
+fn accounts<'a>(usuals: &Usuals, episodes: &[&'a Episode]) -> Vec<Account<'a>> {
+    let is_single = |it: &Episode| it.kind <= FindingKind::Hitch;
+    let hitches = episodes.iter().filter(|it| is_single(it) && !it.is_gap);
+    let hitches = FxHashSet::from_iter(hitches.map(|it| it.frames[0].0));
+    let in_stretches: usize = episodes
+        .iter()
+        .filter(|it| !is_single(it))
+        .map(|it| it.frames.len())
+        .sum();
+    let frames = &usuals.activities.profile.timeline.frames;
+    let examined = |episode: &Episode| {
+        let all = episode.frames.iter().map(|it| it.0);
+        let mut calm = Vec::from_iter(
+            all.clone()
+                .filter(|it| !hitches.contains(it) && !frames[*it].is_damaged),
+        );
+        if calm.is_empty() {
+            calm.extend(all);
+        }
+        let step = in_stretches
+            .div_ceil(MOST_EXAMINED)
+            .min(calm.len() / FEWEST_IN_A_STRETCH);
+        Vec::from_iter(calm.into_iter().step_by(step.max(1)))
+    };
+    let all = |votes: &Votes| {
+        Vec::from_iter(
+            episodes
+                .iter()
+                .map(|it| Account::of(usuals, votes, it, &examined(it))),
+        )
+    };
+    let mut votes = Votes::default();
+    let accounts = all(&votes);
+    if votes.count() { all(&votes) } else { accounts }
+}
+
+fn outcomes(usuals: &Usuals, accounts: &[Account]) -> Vec<Outcome> {
+    let activities = usuals.activities;
+    // What is slow in a typical frame and what makes others slower are two questions.
+    let mut claims = [false, true].map(|is_whole| {
+        let asking = accounts.iter().filter(|it| it.is_whole() == is_whole);
+        let cases = asking.flat_map(|account| {
+            account
+                .lanes
+                .iter()
+                .map(move |it| account.case(activities, it))
+        });
+        blame(activities, cases.collect()).into_iter()
+    });
+    let of_lanes = |it: &Account| {
+        Vec::from_iter(
+            claims[usize::from(it.is_whole())]
+                .by_ref()
+                .take(it.lanes.len()),
+        )
+    };
+    let mut claims = Vec::from_iter(accounts.iter().map(of_lanes));
+    onset::doubt_claims(activities, accounts, &mut claims);
+    let links = accounts
+        .iter()
+        .flat_map(|it| &it.lanes)
+        .filter_map(|it| it.link.as_ref());
+    let holds = FxHashSet::from_iter(links.map(|it| &it.hold));
+    let outcome = |(account, claims): (&Account, Vec<_>)| {
+        let frame = &activities.profile.timeline.frames[account.episode.frames[0].0];
+        let budget = turn(frame, account);
+        let gains = Gains {
+            activities,
+            usuals,
+            holds: &holds,
+            account,
+            budget,
+        };
+        shares::split(account, gains.all(&claims), frame, budget)
+    };
+    accounts.iter().zip(claims).map(outcome).collect()
+}
+
+/// The time from one of the frame's turns to the next.
+fn turn(frame: &Frame, account: &Account) -> f64 {
+    match frame.target {
+        Some(Stated(budget) | Display(budget)) if account.is_whole() => budget as f64,
+        None if account.is_whole() => 1e9 / 60.0,
+        _ => frame.budget.max(1) as f64,
+    }
+}

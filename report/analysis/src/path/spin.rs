@@ -1,0 +1,117 @@
+//! Finds where a thread stayed for long in one function, as it does when it spins.
+
+use std::ops::Range;
+
+use frameperf_profile::{Function, Id, Span, State, Tid, Time};
+use rustc_hash::FxHashMap;
+
+use crate::activity::{Activities, Ledger, Role, Usual, WaitKind};
+
+/// A spin may call several functions in turn, so it is the innermost that has this share of the gain.
+const MOST: f64 = 0.7;
+const FEWEST_POLLS: usize = 4;
+/// A thread runs no further ahead of its frames than this.
+const LONGEST_OVERHANG: u64 = 100_000_000;
+
+pub struct Stay {
+    pub function: Id<Function>,
+    pub start: Time,
+    /// From its last sample to the next sign of the thread.
+    pub end: Range<Time>,
+    pub yields: bool,
+    /// Whether it often had to give its CPU up.
+    pub is_crowded: bool,
+}
+
+/// In the function that gained most on what is `usual`. The ledger is of one thread in `time`.
+pub fn longest_stay(
+    activities: &Activities,
+    ledger: &Ledger,
+    usual: Option<&Usual>,
+    tid: Tid,
+    time: Range<Time>,
+) -> Option<Stay> {
+    let (code, samples) = (&activities.code, &ledger.samples);
+    let mut gains: FxHashMap<Id<Function>, (f64, usize)> = FxHashMap::default();
+    for sample in samples {
+        for (depth, &function) in code.calls(sample.stack).functions.iter().enumerate() {
+            let first = || (-usual.map_or(0.0, |it| it.time_in(function)), depth);
+            gains.entry(function).or_insert_with(first).0 += sample.nanoseconds;
+        }
+    }
+    let top = gains.values().map(|it| it.0).fold(0.0, f64::max);
+    let large = gains.iter().filter(|it| it.1.0 > MOST * top);
+    let (&function, _) = large.max_by_key(|it| (code.role(*it.0) == Role::Own, it.1.1, it.0))?;
+
+    let inside = (0..samples.len())
+        .filter(|&it| code.calls(samples[it].stack).functions.contains(&function));
+    let inside = Vec::from_iter(inside);
+    let runs = inside.chunk_by(|before, after| after - before <= 2);
+    let run = runs.max_by_key(|it| samples[it[it.len() - 1]].time - samples[it[0]].time)?;
+    let (first, last) = (run[0], run[run.len() - 1]);
+    let before = first
+        .checked_sub(1)
+        .map_or(time.start, |it| samples[it].time);
+    let woken = ledger
+        .waits
+        .iter()
+        .map(|it| it.span.end)
+        .rfind(|&it| it <= samples[first].time);
+    // The stay may outlast the time in question.
+    let later = activities.samples(tid, samples[last].time..Time::MAX);
+    let mut end = samples[last].time..Time::MAX;
+    for sample in later {
+        let mut spans = activities.states?.of_thread(tid, end.start..sample.time);
+        let blocked = spans.find(|it| it.state == State::Blocked);
+        if blocked.is_some()
+            || !code.calls(sample.stack).functions.contains(&function)
+            || sample.time > time.end + LONGEST_OVERHANG
+        {
+            end.end = blocked.map_or(sample.time, |it| it.start);
+            break;
+        }
+        end.start = sample.time;
+    }
+    let within = |span: &Span| span.start >= samples[first].time && span.end <= samples[last].time;
+    let preempted: u64 = ledger
+        .runnable
+        .iter()
+        .filter(|it| within(it))
+        .map(Span::length)
+        .sum();
+    let blocked: u64 = ledger
+        .waits
+        .iter()
+        .filter(|it| within(&it.span))
+        .map(|it| it.span.length())
+        .sum();
+    (blocked <= (samples[last].time - samples[first].time) / 3).then_some(Stay {
+        function,
+        start: before.max(woken.unwrap_or(before)),
+        end: end.start..if end.end == Time::MAX {
+            end.start + 1
+        } else {
+            end.end
+        },
+        is_crowded: preempted > (samples[last].time - samples[first].time) / 3,
+        yields: run.iter().any(|&it| code.yields(samples[it].stack)),
+    })
+}
+
+/// The longest row of brief sleeps in one function, as of a thread that polls.
+pub fn polling(activities: &Activities, ledger: &Ledger) -> Option<Stay> {
+    let rows = ledger
+        .waits
+        .chunk_by(|a, b| a.place == b.place && b.span.start - a.span.end < a.span.length());
+    let rows =
+        rows.filter(|it| it.len() >= FEWEST_POLLS && it[0].place.kind == Some(WaitKind::Sleep));
+    let row = rows.max_by_key(|it| it[it.len() - 1].span.end - it[0].span.start)?;
+    let last = row[row.len() - 1].span;
+    Some(Stay {
+        function: activities.code.function(row[0].place.stack?),
+        start: row[0].span.start,
+        end: last.start..last.end,
+        yields: true,
+        is_crowded: false,
+    })
+}
