@@ -13,10 +13,11 @@ from pathlib import Path
 from statistics import fmean
 
 TOLERANCE = 0.01
+PACE_TOLERANCE = 0.02
 # The length of a hitch in hitch.c.
 HITCH_MS = 100
 ROW = "{:<10}{:>7}{:>7}  {:<15}{:<15}{:<10}{}"
-HEADER = ROW.format("Game", "Frames", "True", "Planted", "Named", "In frames", "Result")
+HEADER = ROW.format("Game", "Frames", "True", "Planted", "First finding", "In frames", "Result")
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Frame:
 class Recording:
     total: int
     frames: list[Frame]
-    # The largest excess comes first.
-    culprits: list[str]
+    # The function of each finding, the most late time first.
+    findings: list[str | None]
+    budget_ms: float
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ def read_recording(path: Path) -> Recording:
         )
         for frame in report["frames"]
     ]
-    culprits = [culprit["function"] for culprit in report["culprits"]]
-    return Recording(report["total"], frames, culprits)
+    findings = [finding["function"] for finding in report["findings"]]
+    return Recording(report["total"], frames, findings, report["budget_ms"])
 
 
 def read_log(path: Path) -> list[LoggedFrame]:
@@ -131,8 +133,8 @@ def check_blame(
         faults.append("the game ended before its first hitch")
     if None in planted:
         faults.append("a hitch lies outside the frames")
-    if function not in recording.culprits:
-        faults.append(f"{function} is not a culprit of the run")
+    if recording.findings[:1] != [function]:
+        faults.append(f"the first finding is not {function}")
     if expected - blamed:
         faults.append(f"{function} is not named in frames {sorted(expected - blamed)}")
     if blamed - expected:
@@ -178,14 +180,20 @@ def check_times(frames: list[Frame], theirs: list[float]) -> tuple[str, list[str
     return figures, faults
 
 
-def judge(
-    folder: Path, function: str, true_count: int | None, seconds: int | None, overlay: Path | None
-) -> bool:
+def check_pace(recording: Recording, cap: int) -> tuple[str, list[str]]:
+    fps = 1000 / recording.budget_ms
+    is_off = abs(fps - cap) > PACE_TOLERANCE * cap
+    faults = [f"the pace is off by more than {PACE_TOLERANCE:.0%}"] if is_off else []
+    return f"inferred pace: {fps:.1f} fps, capped at {cap}", faults
+
+
+def judge(args: argparse.Namespace) -> bool:
+    folder, function, seconds = args.folder, args.planted, args.seconds
     recording = read_recording(folder / "frames.json")
     log = read_log(folder / "frames.log")
     if seconds:
         log = logged_within(log, recording.frames, seconds)
-    true_count = true_count or len(log)
+    true_count = args.count or len(log)
     planted = planted_frames(log, recording.frames)
     if seconds:
         # Either end of the recording may cut the frame of a hitch short.
@@ -195,11 +203,14 @@ def judge(
     if not is_close(recording.total, true_count):
         faults.append(f"the count is off by more than {TOLERANCE:.0%}")
     figures = ""
-    if overlay:
-        figures, time_faults = check_times(recording.frames, read_overlay(overlay))
+    if args.overlay:
+        figures, time_faults = check_times(recording.frames, read_overlay(args.overlay))
         faults += time_faults
+    if args.cap:
+        figures, pace_faults = check_pace(recording, args.cap)
+        faults += pace_faults
 
-    named = function if function in recording.culprits else next(iter(recording.culprits), "-")
+    named = next(iter(recording.findings), None) or "-"
     result = "FAILED" if faults else "ok"
     print(ROW.format(folder.name, recording.total, true_count, function, named[:14], hits, result))
     for note in filter(None, [figures, *faults]):
@@ -217,11 +228,12 @@ def main() -> int:
     row.add_argument("--count", type=int, help="the game's own count, in place of the log's")
     row.add_argument("--seconds", type=int, help="the length of a recording that attached")
     row.add_argument("--overlay", type=Path, help="an overlay's log of the same run")
+    row.add_argument("--cap", type=int, help="the frame rate that the game limits itself to")
     args = parser.parse_args()
     if args.command == "header":
         print(HEADER)
         return 0
-    return 0 if judge(args.folder, args.planted, args.count, args.seconds, args.overlay) else 1
+    return 0 if judge(args) else 1
 
 
 if __name__ == "__main__":
