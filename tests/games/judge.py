@@ -35,8 +35,8 @@ class Frame:
 class Recording:
     total: int
     frames: list[Frame]
-    # The function of each finding, the most late time first.
-    findings: list[str | None]
+    # The kind and the function of each finding, the most late time first.
+    findings: list[tuple[str, str | None]]
     budget_ms: float
 
 
@@ -65,7 +65,7 @@ def read_recording(path: Path) -> Recording:
         )
         for frame in report["frames"]
     ]
-    findings = [finding["function"] for finding in report["findings"]]
+    findings = [(finding["kind"], finding["function"]) for finding in report["findings"]]
     return Recording(report["total"], frames, findings, report["budget_ms"])
 
 
@@ -133,8 +133,6 @@ def check_blame(
         faults.append("the game ended before its first hitch")
     if None in planted:
         faults.append("a hitch lies outside the frames")
-    if recording.findings[:1] != [function]:
-        faults.append(f"the first finding is not {function}")
     if expected - blamed:
         faults.append(f"{function} is not named in frames {sorted(expected - blamed)}")
     if blamed - expected:
@@ -200,6 +198,14 @@ def judge(args: argparse.Namespace) -> bool:
         planted = [frame for frame in planted if frame and not frame.is_unfinished]
 
     hits, faults = check_blame(function, recording, planted)
+    findings = recording.findings
+    if args.freezes:
+        if not findings or findings[0][0] != "freeze":
+            faults.append("the first finding is not the freeze")
+        findings = findings[1:]
+    named = (findings[0][1] if findings else None) or "-"
+    if named != function:
+        faults.append(f"{function} does not come first")
     if not is_close(recording.total, true_count):
         faults.append(f"the count is off by more than {TOLERANCE:.0%}")
     figures = ""
@@ -210,7 +216,6 @@ def judge(args: argparse.Namespace) -> bool:
         figures, pace_faults = check_pace(recording, args.cap)
         faults += pace_faults
 
-    named = next(iter(recording.findings), None) or "-"
     result = "FAILED" if faults else "ok"
     print(ROW.format(folder.name, recording.total, true_count, function, named[:14], hits, result))
     for note in filter(None, [figures, *faults]):
@@ -228,6 +233,7 @@ def main() -> int:
     row.add_argument("--count", type=int, help="the game's own count, in place of the log's")
     row.add_argument("--seconds", type=int, help="the length of a recording that attached")
     row.add_argument("--overlay", type=Path, help="an overlay's log of the same run")
+    row.add_argument("--freezes", action="store_true", help="a planted freeze must come before it")
     row.add_argument("--cap", type=int, help="the frame rate that the game limits itself to")
     args = parser.parse_args()
     if args.command == "header":

@@ -9,40 +9,46 @@ use super::code::WaitKind;
 use super::sources::Activities;
 
 /// A longer wait has its own stack, and a longer turn on the CPU is no part of a burst.
-const BRIEF: u64 = 4_000_000;
+const LONG: u64 = 12_000_000;
+/// A longer wait at a burst's end may be another, so it must lie between two that agree.
+const BRIEF: u64 = 2_000_000;
 
 impl Activities<'_> {
     /// For each of one thread's spans, in order.
     pub(super) fn wait_stacks(&self, spans: &[Span]) -> Vec<Option<Id<Stack>>> {
-        let mut stacks = Vec::from_iter(spans.iter().map(|it| it.stack));
         let is_bare = |it: &&Span| it.state == State::Blocked && it.stack.is_none();
-        if spans.iter().filter(is_bare).count() >= 2 {
-            self.spread(spans, &mut stacks, 0..spans.len());
-            self.spread(spans, &mut stacks, (0..spans.len()).rev());
+        if spans.iter().filter(is_bare).count() < 2 {
+            return spans.iter().map(|it| it.stack).collect();
         }
-        stacks
+        let earlier = self.last_seen(spans.iter());
+        let later = self.last_seen(spans.iter().rev()).into_iter().rev();
+        let place = |stack: Option<Id<Stack>>| Some(self.code.calls(stack?).place);
+        let stack = |(span, (earlier, later)): (&Span, (Option<_>, _))| {
+            let is_inside = span.length() < BRIEF || place(earlier) == place(later);
+            span.stack.or(earlier.or(later).filter(|_| is_inside))
+        };
+        spans
+            .iter()
+            .zip(earlier.into_iter().zip(later))
+            .map(stack)
+            .collect()
     }
 
-    fn spread(
-        &self,
-        spans: &[Span],
-        stacks: &mut [Option<Id<Stack>>],
-        order: impl Iterator<Item = usize>,
-    ) {
+    /// For each span, the stack of the burst that reaches it.
+    fn last_seen<'s>(&self, spans: impl Iterator<Item = &'s Span>) -> Vec<Option<Id<Stack>>> {
         let is_transfer = |&stack: &Id<Stack>| self.code.wait_kind(stack) == WaitKind::Transfer;
         let is_sleep = |&stack: &Id<Stack>| self.code.wait_kind(stack) == WaitKind::Sleep;
         let mut known = None;
-        for at in order {
-            let span = spans[at];
+        let follow = |span: &Span| {
             match span.state {
                 State::Runnable => {}
                 State::Blocked if span.stack.is_some() => {
                     known = span
                         .stack
-                        .filter(|it| is_transfer(it) || is_sleep(it) && span.length() < BRIEF / 2);
+                        .filter(|it| is_transfer(it) || is_sleep(it) && span.length() < BRIEF);
                 }
-                _ if span.length() >= BRIEF => known = None,
-                State::Blocked => stacks[at] = stacks[at].or(known),
+                _ if span.length() >= LONG => known = None,
+                State::Blocked => {}
                 State::Running => {
                     for sample in self.samples(span.tid, span.start..span.end) {
                         let calls = self.code.calls(sample.stack);
@@ -54,6 +60,8 @@ impl Activities<'_> {
                     }
                 }
             }
-        }
+            known
+        };
+        spans.map(follow).collect()
     }
 }

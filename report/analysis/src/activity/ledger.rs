@@ -40,7 +40,7 @@ pub struct Ledger {
     pub unsampled: f64,
     pub runnable: Vec<Span>,
     pub waits: Vec<Waited>,
-    /// Time without a state. Without any states, all time that has no sample.
+    /// Time with neither a state nor a sample.
     pub unseen: f64,
     pub length: f64,
 }
@@ -60,25 +60,19 @@ impl Activities<'_> {
 
     /// Adds what a thread did in some time.
     pub fn enter(&self, ledger: &mut Ledger, tid: Tid, time: Range<Time>) {
-        let mut unseen = (time.end - time.start) as f64;
-        ledger.length += unseen;
-        let Some(states) = self.states else {
-            let first = ledger.samples.len();
-            ledger.samples.extend(self.samples(tid, time));
-            let running: f64 = ledger.samples[first..]
+        ledger.length += (time.end - time.start) as f64;
+        let spans = Vec::from_iter(
+            self.states
                 .iter()
-                .map(|it| it.nanoseconds)
-                .sum();
-            ledger.running += running;
-            ledger.unseen += (unseen - running).max(0.0);
-            return;
-        };
-        let spans = Vec::from_iter(states.of_thread(tid, time));
+                .flat_map(|it| it.of_thread(tid, time.clone())),
+        );
+        let mut reached = time.start;
         let first = ledger.samples.len();
         // Running time that has no entry yet, and who last waited for I/O.
         let (mut pending, mut last_caller) = (0.0, None);
         for (&span, stack) in spans.iter().zip(self.wait_stacks(&spans)) {
-            unseen -= span.length() as f64;
+            self.enter_without_states(ledger, tid, reached..span.start);
+            reached = span.end;
             match span.state {
                 State::Runnable => ledger.runnable.push(span),
                 State::Running => {
@@ -113,7 +107,21 @@ impl Activities<'_> {
             }
         }
         self.settle(ledger, first, pending, None);
-        ledger.unseen += unseen;
+        self.enter_without_states(ledger, tid, reached..time.end);
+    }
+
+    fn enter_without_states(&self, ledger: &mut Ledger, tid: Tid, time: Range<Time>) {
+        if time.is_empty() {
+            return;
+        }
+        let (first, length) = (ledger.samples.len(), (time.end - time.start) as f64);
+        ledger.samples.extend(self.samples(tid, time));
+        let running: f64 = ledger.samples[first..]
+            .iter()
+            .map(|it| it.nanoseconds)
+            .sum();
+        ledger.running += running;
+        ledger.unseen += (length - running).max(0.0);
     }
 
     /// Enters the running time before a sample, or after the last. The thread's samples in this

@@ -5,12 +5,37 @@ const LONGEST: usize = 48;
 
 /// A C++, Rust or Java name without its arguments, its template arguments and its return type.
 pub fn short_name(name: &str) -> String {
+    if let Some(owner) = owner_of_lambda(name) {
+        return format!("a lambda in {}", short_name(owner));
+    }
     let is_native = name.contains("::") || name.ends_with(')');
     let is_java = !name.contains("::") && name.contains('.') && !name.contains("[+");
     match is_native || is_java {
         true => within_a_line(&innermost_scopes(name, is_java)),
         false => within_a_line(name),
     }
+}
+
+/// Compilers put a lambda's code into the standard template that calls it.
+fn owner_of_lambda(name: &str) -> Option<&str> {
+    let is_host = ["std::_Function_handler<", "std::thread::_State_impl<"]
+        .iter()
+        .any(|it| name.starts_with(it));
+    let end = ["::{lambda", "::'lambda", "::$_"]
+        .iter()
+        .filter_map(|it| name.find(it))
+        .min();
+    let before = &name[..end.filter(|_| is_host)?];
+    let mut depth = 0;
+    let start = before.rfind(|letter| {
+        depth += match letter {
+            '>' | ')' => 1,
+            '<' | '(' => -1,
+            _ => 0,
+        };
+        depth < 0 || depth == 0 && letter == ','
+    });
+    Some(before[start? + 1..].trim())
 }
 
 fn innermost_scopes(name: &str, is_java: bool) -> String {
@@ -96,6 +121,10 @@ mod tests {
             ("<game::Map as core::Clone>::clone", "game::Map::clone"),
             ("libgame.so[+1a2b]", "libgame.so[+1a2b]"),
             ("<b>&", "<b>&"),
+            (
+                "std::_Function_handler<void (), Nav::plan(int, int)::{lambda()#1}>::_M_invoke(std::_Any_data const&)",
+                "a lambda in Nav::plan",
+            ),
             (
                 "androidx.recyclerview.widget.RecyclerView$Recycler.tryGet",
                 "recyclerview.widget.RecyclerView$Recycler.tryGet",

@@ -118,13 +118,16 @@ impl<'a> Descent<'a> {
             .is_some_and(|&it| self.role(it) == Role::Own && !self.is_named(it));
         // The app's code says more than a library that it calls, unless it has no names.
         let takes_library = is_trunk && (!is_own || !self.is_named(caller) || is_stripped);
+        let is_in_library = self.role(caller) == Role::Library;
         let call_sites = &calls[..calls.len().saturating_sub(1)];
         find(calls, &|it| {
             self.is_named(it) && matches!(self.role(it), Role::Own | Role::Entry)
         })
         .or_else(|| {
             find(calls, &|it| {
-                takes_library && self.is_named(it) && self.role(it) == Role::Library
+                (takes_library || is_in_library)
+                    && self.is_named(it)
+                    && self.role(it) == Role::Library
             })
         })
         // In stripped code, the place of a call says more than `main`.
@@ -174,8 +177,25 @@ impl<'a> Descent<'a> {
             false if self.is_routine(caller, below) => 0.0,
             false => 0.75,
         };
-        usual(callee) > usual(caller)
-            || here < least * (self.spent[&callee] + self.served.get(&callee).unwrap_or(&0.0))
+        let least = least * (self.spent[&callee] + self.served.get(&callee).unwrap_or(&0.0));
+        // The caller may also be reached another way, as a job is on a worker and on a thread that helps.
+        let in_all = || {
+            let cases = self
+                .cases
+                .iter()
+                .filter(|it| it.suspects.contains_key(&callee));
+            let has_both = |it: &&Hit| {
+                [caller, callee]
+                    .iter()
+                    .all(|function| it.calls.functions.contains(function))
+            };
+            cases
+                .flat_map(|it| &it.hits)
+                .filter(has_both)
+                .map(|it| it.time)
+                .sum::<f64>()
+        };
+        usual(callee) > usual(caller) || here < least && in_all() < least
     }
 
     fn says_more(

@@ -100,7 +100,10 @@ impl Gains<'_> {
             delayed: 0.0,
             nature: Nature::Plain,
             measure: None,
-            threads: threads.chain(link.map(|it| it.waiter)).collect(),
+            threads: threads
+                .chain(link.map(|it| it.waiter))
+                .filter(|it| *it != Tid::NONE)
+                .collect(),
         }
     }
 

@@ -194,18 +194,23 @@ fn outcomes(usuals: &Usuals, accounts: &[Account]) -> Vec<Outcome> {
     };
     let mut claims = Vec::from_iter(accounts.iter().map(of_lanes));
     onset::doubt_claims(activities, accounts, &mut claims);
-    let links = accounts
-        .iter()
-        .flat_map(|it| &it.lanes)
-        .filter_map(|it| it.link.as_ref());
-    let holds = FxHashSet::from_iter(links.map(|it| &it.hold));
+    let mut holds = [false, true].map(|_| FxHashSet::default());
+    for (account, claims) in accounts.iter().zip(&claims) {
+        let explaining = account
+            .lanes
+            .iter()
+            .zip(claims)
+            .filter(|it| !it.1.is_empty());
+        holds[usize::from(account.is_whole())]
+            .extend(explaining.filter_map(|it| Some(&it.0.link.as_ref()?.hold)));
+    }
     let outcome = |(account, claims): (&Account, Vec<_>)| {
         let frame = &activities.profile.timeline.frames[account.episode.frames[0].0];
         let budget = turn(frame, account);
         let gains = Gains {
             activities,
             usuals,
-            holds: &holds,
+            holds: &holds[usize::from(account.is_whole())],
             account,
             budget,
         };

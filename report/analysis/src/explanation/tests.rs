@@ -324,6 +324,19 @@ fn time_on_a_cpu_without_samples_is_never_charged_to_a_function() {
 }
 
 #[test]
+fn samples_count_where_the_states_are_missing() {
+    let run = Run::with_jobs(|run, ms| {
+        run.work(GAME, "main;decode", ms - 1);
+        // A second arrival shows that a switch was lost.
+        run.step(GAME, Step::In);
+    });
+    assert_eq!(
+        causes(run),
+        [cause("busy in decode", Some("decode"), &[40])]
+    );
+}
+
+#[test]
 fn a_limiter_that_wakes_late_is_not_to_blame() {
     let run = Run::with_jobs(|run, ms| {
         run.leave(GAME, "main;limit;libc!nanosleep");

@@ -73,7 +73,7 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     let chosen = Vec::from_iter(explained.iter().copied().filter(|it| is_chosen(it.0)));
 
     let late_frames = explained.iter().map(|&(frame, explained)| {
-        let (outcome, late) = &explained.outcomes[0];
+        let (outcome, _) = &explained.outcomes[0];
         let cause = &outcome.shares[0].cause;
         let verdict = verdicts.map(|it| {
             it.of_frame(&Frame {
@@ -87,8 +87,13 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
             cause: cause.clone(),
             is_chosen: is_chosen(frame),
             culprits: culprits::of_outcome(outcome),
-            verdict: verdict
-                .map(|it| in_line_with(cause, (late * outcome.shares[0].fraction()) as u64, it)),
+            verdict: verdict.map(|it| {
+                in_line_with(
+                    cause,
+                    (outcome.examined * outcome.shares[0].fraction()) as u64,
+                    it,
+                )
+            }),
         }
     });
     let start_up = Vec::from_iter(

@@ -16,7 +16,8 @@ use super::leg::{Hold, Leg};
 use super::usuals::{Scope, Usuals};
 use crate::activity::{Activities, Pool, Usual, WaitKind};
 
-/// A woken thread may take this long to get a CPU.
+/// A woken thread may take this long to get a CPU. After a long wait, a longer delay is no more
+/// likely to be chance, so both limits grow with the wait.
 const REACH: u64 = 4_000_000;
 /// At this distance from the wait's end, a moment counts half.
 const NEAR: f64 = 700_000.0;
@@ -50,7 +51,11 @@ impl Question<'_> {
 
     fn nearness(&self, time: Time) -> f64 {
         let distance = (self.end.start - time).max(time - self.end.end);
-        1.0 / (1.0 + distance as f64 / NEAR)
+        1.0 / (1.0 + distance as f64 / NEAR.max(self.length() / 60.0))
+    }
+
+    fn reach(&self) -> u64 {
+        (self.length() as u64 / 8).clamp(REACH, 8 * REACH)
     }
 }
 
@@ -129,7 +134,7 @@ impl<'a> Follower<'a> {
 
     pub(super) fn infer(&self, question: &Question, trail: &Trail) -> Option<Vec<Leg>> {
         let activities = self.activities();
-        let near = question.end.start - REACH..question.end.end;
+        let near = question.end.start - question.reach()..question.end.end;
         let running = activities.states?.on_any_cpu(near).map(|it| it.tid);
         let siblings = activities.threads.siblings(question.waiter());
         let mut tids = Vec::from_iter(running.filter(|it| !question.chain.contains(it)));
@@ -160,7 +165,7 @@ impl<'a> Follower<'a> {
     fn weigh(&self, question: &Question, tid: Tid, trail: &Trail) -> Option<Candidate> {
         let (activities, end) = (self.activities(), &question.end);
         let states = activities.states?;
-        let spans = || states.of_thread(tid, end.start - REACH..end.end + REACH / 4);
+        let spans = || states.of_thread(tid, end.start - question.reach()..end.end + REACH / 4);
         let ran = spans().filter(|it| it.state == State::Running && it.start < end.end);
         let last_seen = ran.last()?.end.min(end.end);
         let stops = spans().skip(1).filter(|it| it.state == State::Blocked);

@@ -122,7 +122,7 @@ fn details(selected: &Selected, finding: &Finding) -> Vec<String> {
             let place = awaited.place.map(|it| format!(" in {}", name(it)));
             let on = awaited.on.as_ref().map(|it| format!(" on {it}"));
             details.push(format!(
-                "{} {verb}{}",
+                "thread {} {verb}{}",
                 awaited.waiter,
                 on.or(place).unwrap_or_default()
             ));
@@ -157,7 +157,7 @@ fn details(selected: &Selected, finding: &Finding) -> Vec<String> {
     };
     let more = match moments.len().saturating_sub(MOMENTS_LISTED) {
         0 => "",
-        _ => " and later",
+        _ => ", …",
     };
     details.push(format!(
         "{lead} {} s{more}",
