@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use frameperf_frames::{Section, section_stem};
 use frameperf_profile::{Frame, Function, Id, Profile, State, Tid, Time};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::activity::Activities;
+use crate::activity::{Activities, Role};
 use crate::answer::{Growth, Step, Story};
 use crate::explanation::own_threads;
 use crate::lateness::Standing;
@@ -19,6 +19,8 @@ use crate::select::Selected;
 const SLOTS: u64 = 40;
 /// A typical frame is made from so many ordinary ones on each side.
 const NEIGHBOURS: usize = 15;
+
+type Helpers = FxHashSet<Id<Function>>;
 
 impl Selected<'_> {
     /// `None` if there is no frame of this number.
@@ -52,10 +54,11 @@ impl Selected<'_> {
             .filter(|it| !it.is_empty())
             .unwrap_or_else(|| own.collect());
         let slot = (frame.duration() / SLOTS).max(1);
+        let helpers = helpers(&activities, &legs, &typical);
         let mut steps = Vec::from_iter(
             legs.iter()
                 .filter(|it| it.tid != Tid::NONE)
-                .flat_map(|it| steps(&activities, it, slot)),
+                .flat_map(|it| steps(&activities, &helpers, it, slot)),
         );
         steps.extend(pieces.iter().filter(|it| it.tid.is_none()).map(|it| Step {
             time: it.start..it.end,
@@ -75,7 +78,40 @@ impl Selected<'_> {
     }
 }
 
-fn steps(activities: &Activities, leg: &Leg, slot: u64) -> Vec<Step> {
+/// The app's functions that several others call on the path's threads. They tell how time was
+/// spent, and not on what.
+fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Helpers {
+    let tids = FxHashSet::from_iter(
+        legs.iter()
+            .flat_map(|it| activities.threads.siblings(it.tid)),
+    );
+    let times = legs
+        .iter()
+        .map(|it| it.time.clone())
+        .chain(typical.iter().map(|it| it.start..it.end));
+    let samples = times.flat_map(|time| {
+        tids.iter()
+            .flat_map(move |tid| activities.samples(**tid, time.clone()))
+    });
+    let (code, mut callers, mut helpers) =
+        (&activities.code, FxHashMap::default(), Helpers::default());
+    for sample in samples {
+        let calls = code.calls(sample.stack);
+        let caller = calls
+            .functions
+            .iter()
+            .rev()
+            .skip_while(|it| **it != calls.place)
+            .nth(1)
+            .copied();
+        if *callers.entry(calls.place).or_insert(caller) != caller {
+            helpers.insert(calls.place);
+        }
+    }
+    helpers
+}
+
+fn steps(activities: &Activities, helpers: &Helpers, leg: &Leg, slot: u64) -> Vec<Step> {
     let sections =
         Vec::from_iter(sections_in(activities.profile, &leg.time).filter(|it| it.tid == leg.tid));
     // A slot must be long enough to have a sample.
@@ -91,7 +127,7 @@ fn steps(activities: &Activities, leg: &Leg, slot: u64) -> Vec<Step> {
             leg.time.start + (u128::from(length) * u128::from(at) / u128::from(count)) as u64
         };
         let time = edge(at)..edge(at + 1);
-        let (state, function) = main_activity(activities, leg.tid, time.clone());
+        let (state, function) = main_activity(activities, helpers, leg.tid, time.clone());
         let middle = time.start.midpoint(time.end);
         let section = sections
             .iter()
@@ -99,14 +135,14 @@ fn steps(activities: &Activities, leg: &Leg, slot: u64) -> Vec<Step> {
         Step {
             time,
             tid: Some(leg.tid),
-            thread: activities.threads.name(leg.tid),
+            thread: activities.threads.label(leg.tid),
             state,
             function,
             section: section.map(|it| section_stem(&it.name).to_owned()),
             waiter: leg
                 .link
                 .as_ref()
-                .map(|it| activities.threads.name(it.waiter)),
+                .map(|it| activities.threads.label(it.waiter)),
             is_inferred: leg.link.as_ref().is_some_and(|it| it.is_inferred),
         }
     };
@@ -115,6 +151,7 @@ fn steps(activities: &Activities, leg: &Leg, slot: u64) -> Vec<Step> {
 
 fn main_activity(
     activities: &Activities,
+    helpers: &Helpers,
     tid: Tid,
     time: Range<Time>,
 ) -> (Option<State>, Option<Id<Function>>) {
@@ -131,7 +168,18 @@ fn main_activity(
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .and_then(|it| it.0);
     let mut places: FxHashMap<Id<Function>, f64> = FxHashMap::default();
-    let mut add = |stack, time| *places.entry(code.calls(stack).place).or_default() += time;
+    let mut add = |stack, time| {
+        let calls = code.calls(stack);
+        let caller = calls
+            .functions
+            .iter()
+            .rev()
+            .skip_while(|it| **it != calls.place)
+            .nth(1);
+        let caller =
+            caller.filter(|it| helpers.contains(&calls.place) && code.role(**it) == Role::Own);
+        *places.entry(*caller.unwrap_or(&calls.place)).or_default() += time;
+    };
     match state {
         Some(State::Running) => ledger
             .samples

@@ -11,6 +11,7 @@ use crate::named_waits::{is_display_wait, is_gpu_wait};
 /// Running time that goes for more sampling periods than this without a sample is not the next
 /// sample's: the thread was in the kernel, samples were lost, or the machine stood still.
 const LONGEST_SILENCE: f64 = 8.0;
+const FEWEST_SILENCES: usize = 3;
 
 /// Waits that are alike in this are added up.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Hash)]
@@ -66,7 +67,7 @@ impl Activities<'_> {
                 .iter()
                 .flat_map(|it| it.of_thread(tid, time.clone())),
         );
-        let mut reached = time.start;
+        let (mut reached, mut silences) = (time.start, Vec::new());
         let first = ledger.samples.len();
         // Running time that has no entry yet, and who last waited for I/O.
         let (mut pending, mut last_caller) = (0.0, None);
@@ -79,7 +80,11 @@ impl Activities<'_> {
                     let mut reached = span.start;
                     for sample in self.samples(tid, span.start..span.end) {
                         pending += (sample.time - reached) as f64;
-                        self.settle(ledger, first, std::mem::take(&mut pending), Some(sample));
+                        let silence =
+                            self.settle(ledger, first, std::mem::take(&mut pending), Some(sample));
+                        if silence > 0.0 && ledger.samples.len() > first + 1 {
+                            silences.push((ledger.samples.len() - 1, silence));
+                        }
                         reached = sample.time;
                     }
                     pending += (span.end - reached) as f64;
@@ -107,6 +112,7 @@ impl Activities<'_> {
             }
         }
         self.settle(ledger, first, pending, None);
+        self.charge_silences(ledger, &silences);
         self.enter_without_states(ledger, tid, reached..time.end);
     }
 
@@ -125,8 +131,8 @@ impl Activities<'_> {
     }
 
     /// Enters the running time before a sample, or after the last. The thread's samples in this
-    /// stretch begin at `first`.
-    fn settle(&self, ledger: &mut Ledger, first: usize, time: f64, sample: Option<Ran>) {
+    /// stretch begin at `first`. Returns the part that no sample stands for.
+    fn settle(&self, ledger: &mut Ledger, first: usize, time: f64, sample: Option<Ran>) -> f64 {
         let period = sample.map_or(self.period, |it| it.nanoseconds);
         let is_brief = time <= LONGEST_SILENCE * period;
         let in_kernel = |it: &Ran| !self.sees_kernel && self.code.is_at_system_call(it.stack);
@@ -147,6 +153,25 @@ impl Activities<'_> {
         }));
         ledger.running += known;
         ledger.unsampled += time - known;
+        time - known
+    }
+
+    /// A machine stands still once. Silence after silence in one function is the kernel's work for
+    /// it, as in page faults. Each comes with the place of the sample that ends it.
+    fn charge_silences(&self, ledger: &mut Ledger, silences: &[(usize, f64)]) {
+        let place = |at: usize| self.code.calls(ledger.samples[at].stack).place;
+        let inside = Vec::from_iter(
+            silences
+                .iter()
+                .filter(|it| !self.sees_kernel && place(it.0) == place(it.0 - 1)),
+        );
+        let rows = inside
+            .chunk_by(|a, b| place(a.0) == place(b.0))
+            .filter(|it| it.len() >= FEWEST_SILENCES);
+        for &&(at, time) in Vec::from_iter(rows.flatten()) {
+            ledger.samples[at].nanoseconds += time;
+            (ledger.running, ledger.unsampled) = (ledger.running + time, ledger.unsampled - time);
+        }
     }
 
     fn place(&self, span: &Span, stack: Option<Id<Stack>>) -> Place {

@@ -3,6 +3,8 @@
 use frameperf_profile::{Id, Pid, Profile, Thread, Tid};
 use rustc_hash::FxHashMap;
 
+const UNKNOWN: &str = "unknown";
+
 /// Threads whose names differ only in a last number, any of which may get a job. A pool goes by
 /// its first thread.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,7 +47,7 @@ impl<'a> Threads<'a> {
         {
             let pool = match apart.get(&thread.tid) {
                 Some(&pool) => pool,
-                None if thread.is_main() => Pool(thread.tid),
+                None if thread.is_main() || thread.name == UNKNOWN => Pool(thread.tid),
                 None => *firsts
                     .entry((thread.pid, stem(&thread.name)))
                     .or_insert(Pool(thread.tid)),
@@ -86,12 +88,30 @@ impl<'a> Threads<'a> {
     pub fn name(&self, tid: Tid) -> String {
         let recorded = self.row(tid).map(|it| &self.profile.threads[it].name);
         let traced = self.profile.capture.thread_names.get(&tid.0);
-        let name = recorded.filter(|it| *it != "unknown").or(traced);
+        let name = recorded.filter(|it| *it != UNKNOWN).or(traced);
         name.cloned().unwrap_or_else(|| format!("tid {tid}"))
+    }
+
+    /// Whether a thread only has the name that it inherited from its process's first.
+    fn is_unnamed(&self, tid: Tid) -> bool {
+        let thread = self.row(tid).map(|it| &self.profile.threads[it]);
+        thread.is_some_and(|it| !it.is_main() && self.name(it.pid.main_thread()) == self.name(tid))
+    }
+
+    /// A name that tells it from the process's other threads.
+    pub fn label(&self, tid: Tid) -> String {
+        if self.is_unnamed(tid) {
+            format!("tid {tid}")
+        } else {
+            self.name(tid)
+        }
     }
 
     /// Such as `Worker *`.
     pub fn title(&self, pool: Pool) -> String {
+        if self.is_unnamed(pool.0) {
+            return format!("another {} thread", self.name(pool.0));
+        }
         let first = self.name(pool.0);
         match self
             .members(pool)

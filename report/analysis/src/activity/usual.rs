@@ -1,9 +1,9 @@
 //! What threads do in an ordinary frame.
 
-use frameperf_profile::{Function, Id};
+use frameperf_profile::{Function, Id, Stack};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, WaitKind};
+use super::code::{Code, Role, WaitKind};
 use super::ledger::{Ledger, Place};
 use crate::statistics::Tally;
 
@@ -86,6 +86,19 @@ impl Usual {
         self.functions
             .get(&function)
             .map_or(0.0, |it| it.sum / self.frames)
+    }
+
+    /// The app's function in a stack that ordinary frames have least of. A helper that all work
+    /// goes through would make any work look usual.
+    pub fn rarest(&self, code: &Code, stack: Id<Stack>) -> Id<Function> {
+        let calls = code.calls(stack);
+        let own = calls
+            .functions
+            .iter()
+            .rev()
+            .filter(|it| code.role(**it) == Role::Own);
+        *own.min_by(|a, b| self.time_in(**a).total_cmp(&self.time_in(**b)))
+            .unwrap_or(&calls.place)
     }
 
     pub fn variance_of(&self, function: Id<Function>) -> f64 {

@@ -146,7 +146,7 @@ impl Cause {
                 "not explained, since samples were lost".to_owned()
             }
             Activity::Unknown(Lack::Samples) => {
-                "not explained: on a CPU, but without samples".to_owned()
+                "not explained: no samples on a CPU, as in the kernel; root sees more".to_owned()
             }
             Activity::Unknown(Lack::States) => "not explained".to_owned(),
         };

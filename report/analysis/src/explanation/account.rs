@@ -195,7 +195,7 @@ impl<'a> Account<'a> {
             let places = ledger
                 .samples
                 .iter()
-                .map(|it| (activities.code.calls(it.stack).place, it.nanoseconds));
+                .map(|it| (usual.rarest(&activities.code, it.stack), it.nanoseconds));
             let unusual: f64 = places
                 .filter(|it| usual.time_in(it.0) < usual.length / 5.0)
                 .map(|it| it.1)

@@ -111,7 +111,7 @@ impl Gains<'_> {
         let Activities { threads, code, .. } = self.activities;
         let (place, on) = match &link.hold {
             Hold::Wait(place) => (place.stack.map(|it| code.function(it)), place.name.clone()),
-            Hold::Spin(function) => (Some(*function), None),
+            Hold::Spin(function) => (*function, None),
         };
         Awaited {
             thread: threads.title(lane.pool),
@@ -172,7 +172,8 @@ impl Gains<'_> {
             }
             let mut gain = self.plain(lane, Activity::Busy, claim.spent - claim.expected);
             gain.cause.site = Some(self.site(claim.site));
-            if usual.runs(claim.function) && self.holds.contains(&Hold::Spin(claim.function)) {
+            if usual.runs(claim.function) && self.holds.contains(&Hold::Spin(Some(claim.function)))
+            {
                 (gain.cause.activity, running) = (Activity::Overslept, running - gain.time);
                 gains.push(gain);
                 continue;
@@ -228,13 +229,19 @@ impl Gains<'_> {
 
     fn of_wait(&self, lane: &Lane, place: &Place, time: f64) -> Gain {
         let (code, usual) = (&self.activities.code, lane.usual.wait_at(place));
+        let as_spin = Hold::Spin(place.stack.map(|it| code.function(it)));
+        let is_hold = place.stack.is_some()
+            && [as_spin, Hold::Wait(place.clone())]
+                .iter()
+                .any(|it| self.holds.contains(it));
         let is_routine = match place.kind {
             _ if place.name.is_some() && place.kind == Some(WaitKind::Sync) => false,
+            _ if is_hold => true,
             Some(WaitKind::Transfer) => false,
             Some(WaitKind::Sleep) => {
                 usual >= SHORTEST_PACING && lane.usual.regular_wait(place).is_some()
             }
-            _ => lane.usual.waits_at(place) || self.holds.contains(&Hold::Wait(place.clone())),
+            _ => lane.usual.waits_at(place),
         };
         let may_be_routine =
             is_routine || place.kind == Some(WaitKind::Sync) && lane.usual.may_wait_at(place);

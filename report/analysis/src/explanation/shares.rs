@@ -79,6 +79,11 @@ pub fn split(account: &Account, mut gains: Vec<Gain>, frame: &Frame, budget: f64
         && !matches!(frame.target, Some(Target::Stated(_)))
         && sleep < episode.excess
         && episode.excess - sleep <= budget;
+    // A game that sleeps longer in its limiter has chosen a lower rate.
+    let is_throttled = episode.kind == FindingKind::Slowdown
+        && first.is_some_and(|it| {
+            is_pacing(it) && it.cause.activity == Activity::Overslept && it.cause.awaited.is_none()
+        });
     let is_echo = episode.kind == FindingKind::Hitch
         && episode.excess < 0.9 * budget
         && first.is_some_and(is_pacing);
@@ -103,7 +108,7 @@ pub fn split(account: &Account, mut gains: Vec<Gain>, frame: &Frame, budget: f64
         kind: episode.kind,
         shares,
         examined: total / frames,
-        is_fault: !is_idle && !is_capped,
+        is_fault: !is_idle && !is_capped && !is_throttled,
         is_echo,
     }
 }

@@ -316,7 +316,7 @@ fn time_on_a_cpu_without_samples_is_never_charged_to_a_function() {
     assert_eq!(
         causes(run),
         [cause(
-            "not explained: on a CPU, but without samples",
+            "not explained: no samples on a CPU, as in the kernel; root sees more",
             None,
             &[40]
         )]

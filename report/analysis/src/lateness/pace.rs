@@ -14,11 +14,23 @@ pub struct Pace {
 
 pub fn paces(lengths: &[f64]) -> Vec<Pace> {
     let width = NEIGHBOURS.min(lengths.len());
+    let is_close = |a: f64, b: f64| a.max(b) < 1.9 * a.min(b);
+    // A long frame between two short ones is a hitch, even where every second frame is one.
+    let flattened = |at: usize| {
+        let beside = [at.wrapping_sub(1), at + 1]
+            .into_iter()
+            .filter_map(|it| lengths.get(it));
+        let higher = beside.copied().reduce(f64::max).unwrap_or(lengths[at]);
+        if is_close(higher, lengths[at]) {
+            lengths[at]
+        } else {
+            higher.min(lengths[at])
+        }
+    };
+    let lengths = Vec::from_iter((0..lengths.len()).map(flattened));
     // A limiter that makes up for a long frame with a short one keeps the pace of the two together.
     let evened = |at: usize| match lengths.get(at + 1) {
-        Some(&next) if next.max(lengths[at]) < 1.9 * next.min(lengths[at]) => {
-            next.midpoint(lengths[at])
-        }
+        Some(&next) if is_close(next, lengths[at]) => next.midpoint(lengths[at]),
         _ => lengths[at],
     };
     let evened = Vec::from_iter((0..lengths.len()).map(evened));
@@ -42,21 +54,17 @@ pub fn paces(lengths: &[f64]) -> Vec<Pace> {
     (0..lengths.len()).map(around).collect()
 }
 
-/// The pace of the run's faster part: a fifth of a short run, and of a long one a second and 2%. A
-/// briefer spurt, such as a loop that catches up, says nothing of what the game can keep.
+/// The mean pace of the run's fastest frames: at least 20, 2% and 0.3 s of them. A briefer spurt,
+/// such as a loop that catches up, so counts only in part.
 pub fn fastest(paces: &[Pace]) -> f64 {
     let mut typical = Vec::from_iter(paces.iter().map(|it| it.typical));
     typical.sort_by(f64::total_cmp);
-    let total: f64 = typical.iter().sum();
-
-    let mut passed = 0.0;
-    let enough = typical.iter().enumerate().find(|&(at, length)| {
-        passed += length;
-        // A collapse fills the time with few frames, so a share of the frames is enough too.
-        let is_lasting = passed >= total / 50.0 || at >= typical.len() / 20;
-        is_lasting && passed >= (total / 5.0).min(1e9) || at >= (typical.len() / 5).max(NEIGHBOURS)
-    });
-    enough.map_or(0.0, |it| *it.1)
+    let (mut count, mut time) = (0, 0.0);
+    while count < typical.len().div_ceil(3) && (count < (typical.len() / 50).max(20) || time < 3e8)
+    {
+        (count, time) = (count + 1, time + typical[count]);
+    }
+    time / count.max(1) as f64
 }
 
 /// Near the end of a slow stretch half the neighbours are quick, so that the typical one is the

@@ -148,6 +148,7 @@ impl<'a> Follower<'a> {
         let least = match &question.hold {
             // Some thread must have ended it, unless it timed out.
             Hold::Wait(place) if place.kind == Some(WaitKind::Sync) => 0.12,
+            Hold::Wait(place) if place.kind == Some(WaitKind::Transfer) => 0.5,
             Hold::Wait(_) => 0.3,
             Hold::Spin(_) => 0.4,
         };
@@ -197,7 +198,11 @@ impl<'a> Follower<'a> {
                 };
                 stop.max(presence) * (surprise + USUAL_WORK * activity) * habit
             }
-            Hold::Spin(function) if is_rival || content.leading.1 == Some(function) => return None,
+            Hold::Spin(function)
+                if is_rival || function.is_some() && content.leading.1 == function =>
+            {
+                return None;
+            }
             Hold::Spin(_) => {
                 // Of two threads that both run on, the one in the more usual function is spinning.
                 let is_the_work = content.usual_share <= question.usual_share;
@@ -285,7 +290,7 @@ impl<'a> Follower<'a> {
             let mut functions: FxHashMap<Id<Function>, f64> = FxHashMap::default();
             for sample in &ledger.samples {
                 *functions
-                    .entry(activities.code.calls(sample.stack).place)
+                    .entry(usual.rarest(&activities.code, sample.stack))
                     .or_default() += sample.nanoseconds;
             }
             // Work that has to share its CPU fills the wait no less.

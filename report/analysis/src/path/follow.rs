@@ -7,13 +7,15 @@ use rustc_hash::FxHashMap;
 
 use super::awaited::{Follower, Question};
 use super::leg::{Hold, Leg, Link};
-use super::spin;
+use super::spin::{self, Stay};
 use super::usuals::Scope;
 use crate::activity::{Usual, WaitKind, Waited};
 
 const MOST_HOPS: usize = 5;
 /// A shorter wait is as long as a wake-up takes, so its timing tells nothing.
 const SHORTEST_WAIT: u64 = 150_000;
+/// Shorter waits for I/O come in bursts, in which some thread always happens to stop.
+const SHORTEST_READ: u64 = 4_000_000;
 
 impl Follower<'_> {
     /// Legs that cover the time, in order. Only what may account for some of the frame's `excess`
@@ -37,25 +39,32 @@ impl Follower<'_> {
         let counted = (!self.is_whole).then_some(&*usual);
         let mut hops = Vec::new();
 
-        let polling = (chain.len() == 1)
-            .then(|| spin::polling(activities, &ledger))
-            .flatten();
-        let polling = polling.filter(|it| (it.end.start - it.start) as f64 >= excess / 2.0);
-        let stay =
-            polling.or_else(|| spin::longest_stay(activities, &ledger, counted, tid, time.clone()));
+        let stays = [
+            spin::longest_stay(activities, &ledger, counted, tid, time.clone()),
+            spin::yielding(activities, &ledger, time.clone()),
+            (chain.len() == 1)
+                .then(|| spin::polling(activities, &ledger))
+                .flatten(),
+        ];
+        let runs = |it: &Stay| it.function.is_some_and(|it| usual.runs(it));
         // Work that shares its CPU with a rival ends when the rival's does, more often than by chance.
-        let stay = stay.filter(|it| !it.is_crowded || it.yields || usual.runs(it.function));
-        if let Some(stay) = stay.filter(|it| (it.end.start - it.start) as f64 >= excess / 4.0) {
+        let stays = stays
+            .into_iter()
+            .flatten()
+            .filter(|it| !it.is_crowded || it.yields || runs(it));
+        let stay = stays.max_by_key(|it| it.end.end - it.start);
+        if let Some(stay) = stay.filter(|it| (it.end.end - it.start) as f64 >= excess / 4.0) {
             let question = Question {
                 chain,
                 hold: Hold::Spin(stay.function),
+                is_routine: runs(&stay),
                 time: stay.start..stay.end.end.min(time.end),
                 end: stay.end,
-                is_routine: usual.runs(stay.function),
+
                 may_be_routine: true,
-                usual_share: match stay.yields {
-                    true => 1.0,
-                    false => usual.time_in(stay.function) / usual.length.max(1.0),
+                usual_share: match stay.function.filter(|_| !stay.yields) {
+                    Some(function) => usual.time_in(function) / usual.length.max(1.0),
+                    None => 1.0,
                 },
             };
             hops.extend(
@@ -102,15 +111,14 @@ impl Follower<'_> {
 
     fn through(&self, chain: &[Tid], wait: &Waited, usual: &Usual) -> Option<Vec<Leg>> {
         let (activities, span) = (self.activities(), wait.span);
-        if !matches!(
-            wait.place.kind,
-            None | Some(WaitKind::Sync | WaitKind::Poll)
-        ) && span.waker.is_none()
-            || matches!(
-                wait.place.kind,
-                Some(WaitKind::Display | WaitKind::Gpu | WaitKind::Sleep)
-            )
-        {
+        let may_await = match wait.place.kind {
+            None | Some(WaitKind::Sync | WaitKind::Poll) => true,
+            // It may be a pipe that another thread writes to.
+            Some(WaitKind::Transfer) => span.waker.is_some() || span.length() >= SHORTEST_READ,
+            Some(WaitKind::Idle) => span.waker.is_some(),
+            Some(WaitKind::Display | WaitKind::Gpu | WaitKind::Sleep) => false,
+        };
+        if !may_await {
             return None;
         }
         // The wait may outlast the time in question.

@@ -27,5 +27,6 @@ pub struct Link {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Hold {
     Wait(Place),
-    Spin(Id<Function>),
+    /// A thread that only yields may have no sample to tell where.
+    Spin(Option<Id<Function>>),
 }

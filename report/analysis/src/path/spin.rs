@@ -5,16 +5,18 @@ use std::ops::Range;
 use frameperf_profile::{Function, Id, Span, State, Tid, Time};
 use rustc_hash::FxHashMap;
 
-use crate::activity::{Activities, Ledger, Role, Usual, WaitKind};
+use crate::activity::{Activities, Ledger, Ran, Role, Usual, WaitKind};
 
 /// A spin may call several functions in turn, so it is the innermost that has this share of the gain.
 const MOST: f64 = 0.7;
 const FEWEST_POLLS: usize = 4;
+/// A thread that wants its CPU keeps it for longer than this.
+const BRIEF_TURN: u64 = 100_000;
 /// A thread runs no further ahead of its frames than this.
 const LONGEST_OVERHANG: u64 = 100_000_000;
 
 pub struct Stay {
-    pub function: Id<Function>,
+    pub function: Option<Id<Function>>,
     pub start: Time,
     /// From its last sample to the next sign of the thread.
     pub end: Range<Time>,
@@ -41,7 +43,10 @@ pub fn longest_stay(
     }
     let top = gains.values().map(|it| it.0).fold(0.0, f64::max);
     let large = gains.iter().filter(|it| it.1.0 > MOST * top);
-    let (&function, _) = large.max_by_key(|it| (code.role(*it.0) == Role::Own, it.1.1, it.0))?;
+    // Of those, a helper that other work goes through too would join that work to the stay.
+    let rarity = |function| std::cmp::Reverse(usual.map_or(0, |it| it.time_in(function) as u64));
+    let (&function, _) =
+        large.max_by_key(|it| (code.role(*it.0) == Role::Own, rarity(*it.0), it.1.1, it.0))?;
 
     let inside = (0..samples.len())
         .filter(|&it| code.calls(samples[it].stack).functions.contains(&function));
@@ -86,7 +91,7 @@ pub fn longest_stay(
         .map(|it| it.span.length())
         .sum();
     (blocked <= (samples[last].time - samples[first].time) / 3).then_some(Stay {
-        function,
+        function: Some(function),
         start: before.max(woken.unwrap_or(before)),
         end: end.start..if end.end == Time::MAX {
             end.start + 1
@@ -108,10 +113,62 @@ pub fn polling(activities: &Activities, ledger: &Ledger) -> Option<Stay> {
     let row = rows.max_by_key(|it| it[it.len() - 1].span.end - it[0].span.start)?;
     let last = row[row.len() - 1].span;
     Some(Stay {
-        function: activities.code.function(row[0].place.stack?),
+        function: Some(activities.code.function(row[0].place.stack?)),
         start: row[0].span.start,
         end: last.start..last.end,
         yields: true,
         is_crowded: false,
+    })
+}
+
+/// The longest time in which a thread gave its CPU away each time that it got it. Among other
+/// threads it then runs too little to be sampled.
+pub fn yielding(activities: &Activities, ledger: &Ledger, time: Range<Time>) -> Option<Stay> {
+    let code = &activities.code;
+    let yields = ledger.samples.iter().filter(|it| code.yields(it.stack));
+    let function = yields.clone().next().map(|it| code.calls(it.stack).place);
+    let is_inside = |it: &&Ran| {
+        function.is_some_and(|function| code.calls(it.stack).functions.contains(&function))
+    };
+    let brief_turns = ledger
+        .runnable
+        .windows(2)
+        .filter(|it| it[1].start - it[0].end < BRIEF_TURN);
+    let mut signs = Vec::from_iter(
+        brief_turns
+            .map(|it| it[1].start)
+            .chain(yields.map(|it| it.time)),
+    );
+    signs.sort_unstable();
+    let others = ledger
+        .samples
+        .iter()
+        .filter(|it| !is_inside(it))
+        .map(|it| it.time);
+    let mut edges = Vec::from_iter(
+        others.chain(
+            ledger
+                .waits
+                .iter()
+                .flat_map(|it| [it.span.start, it.span.end]),
+        ),
+    );
+    edges.extend([time.start, time.end]);
+    edges.sort_unstable();
+    let within = |gap: &[Time]| {
+        &signs[signs.partition_point(|it| *it < gap[0])..signs.partition_point(|it| *it < gap[1])]
+    };
+    let gaps = edges
+        .windows(2)
+        .filter(|it| within(it).len() >= FEWEST_POLLS - 1);
+    let gap = gaps.max_by_key(|it| it[1] - it[0])?;
+    // The awaited work ended in the last turn that was given away.
+    let last = *within(gap).last()?;
+    Some(Stay {
+        function,
+        start: gap[0],
+        end: last..gap[1],
+        yields: true,
+        is_crowded: true,
     })
 }

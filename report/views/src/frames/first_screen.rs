@@ -23,7 +23,9 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
     if !matches!(selected.chosen_frames(), Some(FrameChoice::Number(_))) {
         writeln!(out, "{}\n", wrapped(&summary(selected), 0, 0))?;
     }
-    let (listed, rest) = (findings.ranked).split_at(findings.ranked.len().min(FINDINGS_LISTED));
+    let least = findings.ranked.first().map_or(0, |it| it.late / 100);
+    let worth_a_row = findings.ranked.partition_point(|it| it.late >= least);
+    let (listed, rest) = findings.ranked.split_at(worth_a_row.min(FINDINGS_LISTED));
     if !listed.is_empty() {
         out.heading("     Late  Frames  Cause")?;
     }
