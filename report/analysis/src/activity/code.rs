@@ -148,7 +148,7 @@ impl<'a> Code<'a> {
     }
 
     pub fn yields(&self, stack: Id<Stack>) -> bool {
-        self.calls_one_of(stack, "sched_yield")
+        self.calls_one_of(stack, "sched_yield pthread_spin_lock")
     }
 
     /// Only the system's frames at the stack's end count.

@@ -35,6 +35,8 @@ pub(super) struct Hit {
 pub struct Case<'a> {
     /// `None` where all time counts, and not only what is unusual.
     pub(super) usual: Option<&'a Usual>,
+    /// What is usual on all threads together, which is seldom needed.
+    pub(super) everywhere: Box<dyn Fn() -> Rc<Usual> + 'a>,
     /// How many ordinary frames' worth of work the frames may hold.
     allowance: f64,
     /// The least gain that matters.
@@ -50,6 +52,7 @@ impl<'a> Case<'a> {
         activities: &Activities,
         samples: &[Ran],
         usual: Option<&'a Usual>,
+        everywhere: impl Fn() -> Rc<Usual> + 'a,
         allowance: f64,
         least: f64,
     ) -> Self {
@@ -66,6 +69,7 @@ impl<'a> Case<'a> {
         });
         let mut case = Self {
             usual,
+            everywhere: Box::new(everywhere),
             allowance,
             least,
             period: activities.period,

@@ -195,7 +195,13 @@ impl<'a> Descent<'a> {
                 .map(|it| it.time)
                 .sum::<f64>()
         };
-        usual(callee) > usual(caller) || here < least && in_all() < least
+        let on_other_threads = || {
+            let usual = self.cases_of(below).next().map(|it| (it.everywhere)());
+            usual.is_some_and(|it| it.runs(callee) && it.time_in(callee) > 2.0 * it.time_in(caller))
+        };
+        usual(callee) > usual(caller)
+            || here < least && in_all() < least
+            || !self.is_routine(caller, below) && on_other_threads()
     }
 
     fn says_more(

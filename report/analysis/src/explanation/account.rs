@@ -163,13 +163,15 @@ impl<'a> Account<'a> {
         }
     }
 
-    pub fn case<'l>(&self, activities: &Activities, lane: &'l Lane) -> Case<'l> {
+    pub fn case<'l>(&'l self, usuals: &'l Usuals, lane: &'l Lane) -> Case<'l> {
         let usual = (!self.is_whole()).then_some(&*lane.usual);
         let least = NEGLIGIBLE * self.episode.excess * self.frames();
+        let everywhere = move || usuals.of(&self.episode.reference, lane.pool, Scope::Process);
         Case::new(
-            activities,
+            usuals.activities,
             &lane.ledger.samples,
             usual,
+            everywhere,
             self.allowance(lane),
             least,
         )

@@ -177,12 +177,8 @@ fn outcomes(usuals: &Usuals, accounts: &[Account]) -> Vec<Outcome> {
     // What is slow in a typical frame and what makes others slower are two questions.
     let mut claims = [false, true].map(|is_whole| {
         let asking = accounts.iter().filter(|it| it.is_whole() == is_whole);
-        let cases = asking.flat_map(|account| {
-            account
-                .lanes
-                .iter()
-                .map(move |it| account.case(activities, it))
-        });
+        let cases =
+            asking.flat_map(|account| account.lanes.iter().map(move |it| account.case(usuals, it)));
         blame(activities, cases.collect()).into_iter()
     });
     let of_lanes = |it: &Account| {
@@ -224,6 +220,14 @@ fn turn(frame: &Frame, account: &Account) -> f64 {
     match frame.target {
         Some(Stated(budget) | Display(budget)) if account.is_whole() => budget as f64,
         None if account.is_whole() => 1e9 / 60.0,
+        // Many late frames draw an inferred budget out.
+        None => (frame.budget.max(1) as f64).min(
+            account
+                .lanes
+                .first()
+                .map_or(0.0, |it| it.usual.length)
+                .max(1e9 / 60.0),
+        ),
         _ => frame.budget.max(1) as f64,
     }
 }

@@ -140,8 +140,8 @@ fn work_that_overruns_the_budget_is_the_cause_though_it_shares_its_cpu() {
     let mut run = Run::warmed_up();
     run.frame(|run| {
         for _ in 0..10 {
-            run.work(GAME, "main;decode", 4);
             run.away(true, |run| run.turn(WORKER, "compress", 8));
+            run.work(GAME, "main;decode", 4);
         }
     });
     assert_eq!(
@@ -184,6 +184,69 @@ fn a_spin_is_a_wait_for_the_work_that_ends_with_it() {
         run.beside(|run| run.turn(WORKER, "rebuild", ms));
         run.work(GAME, "main;finish_jobs", ms);
         run.work(GAME, "main;draw", 1);
+    });
+    assert_eq!(
+        causes(run),
+        [cause(
+            "waiting for worker (inferred), busy in rebuild",
+            Some("rebuild"),
+            &[40]
+        )]
+    );
+}
+
+#[test]
+fn a_helper_that_all_work_goes_through_hides_no_job_and_is_never_named() {
+    let run = Run::with_jobs(|run, ms| {
+        run.work(GAME, "main;physics;crunch", 2);
+        run.beside(|run| {
+            run.turn(
+                WORKER,
+                if ms > 1 {
+                    "job;rebuild;crunch"
+                } else {
+                    "job;cull"
+                },
+                ms,
+            )
+        });
+        run.work(GAME, "main;finish_jobs", ms);
+        run.work(GAME, "main;draw", 1);
+    });
+    assert_eq!(
+        causes(run),
+        [cause(
+            "waiting for worker (inferred), busy in rebuild",
+            Some("rebuild"),
+            &[40]
+        )]
+    );
+}
+
+#[test]
+fn a_thread_that_yields_to_its_worker_is_not_starved() {
+    let run = Run::with_jobs(|run, ms| {
+        for _ in 0..ms {
+            run.away(true, |run| run.turn(WORKER, "rebuild", 1));
+            run.now += 5000;
+        }
+        run.work(GAME, "main;draw", 1);
+    });
+    assert_eq!(
+        causes(run),
+        [cause(
+            "waiting for worker (inferred), busy in rebuild",
+            Some("rebuild"),
+            &[40]
+        )]
+    );
+}
+
+#[test]
+fn a_read_that_a_worker_ends_is_no_input() {
+    let run = Run::with_jobs(|run, ms| {
+        run.leave(GAME, "main;finish_jobs;libc!read");
+        run.away(false, |run| run.turn(WORKER, "rebuild", ms));
     });
     assert_eq!(
         causes(run),

@@ -17,6 +17,7 @@ const SIXTY_HZ: f64 = 1e9 / 60.0;
 const FREEZE: f64 = 500e6;
 /// Start-up is over when so many frames in a row are ordinary.
 const SETTLED: usize = 3;
+const LONGEST_START_UP: usize = 15;
 /// A slow stretch is explained in parts of so many frames, since its cause may change.
 const PART: usize = 120;
 /// Slow frames with fewer quick ones between them are one stretch.
@@ -211,8 +212,9 @@ impl<'a> GameLoop<'a> {
             return 0;
         }
         let mut calm = hitch.windows(SETTLED);
-        calm.position(|it| it.iter().all(|&it| it == 0.0))
-            .unwrap_or(0)
+        // A game that never settles has a fault, and no long start-up.
+        let settled = calm.position(|it| it.iter().all(|&it| it == 0.0));
+        settled.filter(|&it| it <= LONGEST_START_UP).unwrap_or(0)
     }
 
     fn stretch(

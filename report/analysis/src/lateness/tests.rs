@@ -93,6 +93,26 @@ fn a_heavier_scene_that_keeps_sixty_frames_a_second_is_not_late() {
 }
 
 #[test]
+fn a_short_fast_stretch_is_enough_to_compare_with() {
+    for fast_frames in [22, 30, 33, 35] {
+        let lengths = [[16.0].repeat(fast_frames), [30.0].repeat(120)].concat();
+        assert_eq!(
+            late(&run(None, lengths)),
+            [(Slowdown, 120, 14.0 * 120.0)],
+            "{fast_frames}"
+        );
+    }
+}
+
+#[test]
+fn every_second_frame_can_be_a_hitch() {
+    assert_eq!(
+        late(&run(None, every(2, 16.0, 46.0))),
+        [(Hitch, 150, 4500.0)]
+    );
+}
+
+#[test]
 fn half_a_second_is_a_freeze() {
     assert_eq!(
         late(&run(None, every(100, 16.0, 616.0))),

@@ -36,6 +36,8 @@ pub struct Question<'a> {
     pub is_routine: bool,
     /// The same, or that they have brief waits whose places were not seen.
     pub may_be_routine: bool,
+    /// Whether only a thread that works in most frames can be the answer.
+    pub needs_a_regular: bool,
     /// How much of an ordinary frame a spinning function takes.
     pub usual_share: f64,
 }
@@ -178,7 +180,7 @@ impl<'a> Follower<'a> {
         let content = self.content(&legs);
         let is_regular = self.usual(tid, Scope::Whole).attendance >= 0.5;
         // A thread that takes CPUs from everyone also ends their waits for one.
-        let is_rival = !is_regular && self.is_crowded(tid, &question.time);
+        let is_rival = !is_regular && self.is_crowded(tid, question);
         let has_ended = content
             .leading
             .1
@@ -186,6 +188,7 @@ impl<'a> Follower<'a> {
         let presence = question.nearness(last_seen) * if has_ended { 0.7 } else { 0.2 };
         let surprise = (content.surprise / question.length()).min(1.0);
         let score = match question.hold {
+            _ if question.needs_a_regular && !is_regular => return None,
             Hold::Wait(_) if is_rival && (question.may_be_routine || question.chain.len() > 1) => {
                 return None;
             }
@@ -227,23 +230,16 @@ impl<'a> Follower<'a> {
         })
     }
 
-    /// Whether the threads of a pool wanted more CPUs than they got.
-    fn is_crowded(&self, tid: Tid, time: &Range<Time>) -> bool {
-        let Activities {
-            states, threads, ..
-        } = self.activities();
-        let members = threads.members(threads.pool(tid));
-        let spans = members.iter().flat_map(|&tid| {
-            states
-                .iter()
-                .flat_map(move |it| it.of_thread(tid, time.clone()))
+    /// Whether the threads of a pool wanted more CPUs than they got, apart from that which the
+    /// waiting thread took by spinning.
+    fn is_crowded(&self, tid: Tid, question: &Question) -> bool {
+        let activities = self.activities();
+        let ledger = |tid| activities.ledger(tid, question.time.clone());
+        let members = activities.threads.members(activities.threads.pool(tid));
+        let [running, runnable] = (members.into_iter().map(ledger)).fold([0.0; 2], |sum, it| {
+            [sum[0] + it.running, sum[1] + it.runnable_time()]
         });
-        let balance = spans.map(|it| match it.state {
-            State::Runnable => 4.0 * it.length() as f64,
-            State::Running => -(it.length() as f64),
-            State::Blocked => 0.0,
-        });
-        balance.sum::<f64>() > 0.0
+        runnable - ledger(question.waiter()).running > running / 4.0
     }
 
     /// Whether a thread is still in a function at its next sample, with no wait before that.

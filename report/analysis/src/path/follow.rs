@@ -47,12 +47,10 @@ impl Follower<'_> {
                 .flatten(),
         ];
         let runs = |it: &Stay| it.function.is_some_and(|it| usual.runs(it));
-        // Work that shares its CPU with a rival ends when the rival's does, more often than by chance.
-        let stays = stays
+        let stay = stays
             .into_iter()
             .flatten()
-            .filter(|it| !it.is_crowded || it.yields || runs(it));
-        let stay = stays.max_by_key(|it| it.end.end - it.start);
+            .max_by_key(|it| (it.end.end - it.start) / if it.is_doubtful { 2 } else { 1 });
         if let Some(stay) = stay.filter(|it| (it.end.end - it.start) as f64 >= excess / 4.0) {
             let question = Question {
                 chain,
@@ -62,6 +60,7 @@ impl Follower<'_> {
                 end: stay.end,
 
                 may_be_routine: true,
+                needs_a_regular: stay.is_doubtful,
                 usual_share: match stay.function.filter(|_| !stay.yields) {
                     Some(function) => usual.time_in(function) / usual.length.max(1.0),
                     None => 1.0,
@@ -134,6 +133,7 @@ impl Follower<'_> {
             end: end..end,
             is_routine: usual.waits_at(&wait.place),
             may_be_routine: usual.may_wait_at(&wait.place),
+            needs_a_regular: false,
             usual_share: 0.0,
         };
         let named = activities

@@ -10,6 +10,7 @@ use crate::activity::{Activities, Ledger, Ran, Role, Usual, WaitKind};
 /// A spin may call several functions in turn, so it is the innermost that has this share of the gain.
 const MOST: f64 = 0.7;
 const FEWEST_POLLS: usize = 4;
+const LONGEST_POLL: u64 = 12_000_000;
 /// A thread that wants its CPU keeps it for longer than this.
 const BRIEF_TURN: u64 = 100_000;
 /// A thread runs no further ahead of its frames than this.
@@ -21,8 +22,8 @@ pub struct Stay {
     /// From its last sample to the next sign of the thread.
     pub end: Range<Time>,
     pub yields: bool,
-    /// Whether it often had to give its CPU up.
-    pub is_crowded: bool,
+    /// Whether a thread that only lacked a CPU might look the same.
+    pub is_doubtful: bool,
 }
 
 /// In the function that gained most on what is `usual`. The ledger is of one thread in `time`.
@@ -78,46 +79,54 @@ pub fn longest_stay(
         end.start = sample.time;
     }
     let within = |span: &Span| span.start >= samples[first].time && span.end <= samples[last].time;
-    let preempted: u64 = ledger
-        .runnable
-        .iter()
-        .filter(|it| within(it))
-        .map(Span::length)
-        .sum();
     let blocked: u64 = ledger
         .waits
         .iter()
         .filter(|it| within(&it.span))
         .map(|it| it.span.length())
         .sum();
-    (blocked <= (samples[last].time - samples[first].time) / 3).then_some(Stay {
+    let length = samples[last].time - samples[first].time;
+    let yields = run.iter().any(|&it| code.yields(samples[it].stack));
+    let end = end.start..if end.end == Time::MAX {
+        end.start + 1
+    } else {
+        end.end
+    };
+    // Ordinary work that only lacked a CPU lasts long too, but gains nothing, or has no clear end.
+    let is_clear = gains[&function].0 > length as f64 / 6.0
+        && end.end - end.start <= length.max(LONGEST_POLL) / 2;
+    (blocked <= length / 3 && (yields || is_clear)).then_some(Stay {
         function: Some(function),
         start: before.max(woken.unwrap_or(before)),
-        end: end.start..if end.end == Time::MAX {
-            end.start + 1
-        } else {
-            end.end
-        },
-        is_crowded: preempted > (samples[last].time - samples[first].time) / 3,
-        yields: run.iter().any(|&it| code.yields(samples[it].stack)),
+        end,
+        yields,
+        is_doubtful: false,
     })
 }
 
 /// The longest row of brief sleeps in one function, as of a thread that polls.
 pub fn polling(activities: &Activities, ledger: &Ledger) -> Option<Stay> {
-    let rows = ledger
-        .waits
-        .chunk_by(|a, b| a.place == b.place && b.span.start - a.span.end < a.span.length());
+    let seen = Vec::from_iter(ledger.waits.iter().filter(|it| it.place.kind.is_some()));
+    let rows = seen.chunk_by(|a, b| a.place == b.place);
     let rows =
         rows.filter(|it| it.len() >= FEWEST_POLLS && it[0].place.kind == Some(WaitKind::Sleep));
     let row = rows.max_by_key(|it| it[it.len() - 1].span.end - it[0].span.start)?;
     let last = row[row.len() - 1].span;
+    let next = ledger
+        .waits
+        .iter()
+        .filter(|it| it.span.start >= last.end && it.span.end < last.end + LONGEST_POLL);
     Some(Stay {
         function: Some(activities.code.function(row[0].place.stack?)),
         start: row[0].span.start,
-        end: last.start..last.end,
+        // Polls without a stack may follow.
+        end: last.start
+            ..next
+                .take_while(|it| it.place.kind.is_none())
+                .last()
+                .map_or(last.end, |it| it.span.end),
         yields: true,
-        is_crowded: false,
+        is_doubtful: false,
     })
 }
 
@@ -158,9 +167,7 @@ pub fn yielding(activities: &Activities, ledger: &Ledger, time: Range<Time>) -> 
     let within = |gap: &[Time]| {
         &signs[signs.partition_point(|it| *it < gap[0])..signs.partition_point(|it| *it < gap[1])]
     };
-    let gaps = edges
-        .windows(2)
-        .filter(|it| within(it).len() >= FEWEST_POLLS - 1);
+    let gaps = edges.windows(2).filter(|it| !within(it).is_empty());
     let gap = gaps.max_by_key(|it| it[1] - it[0])?;
     // The awaited work ended in the last turn that was given away.
     let last = *within(gap).last()?;
@@ -169,6 +176,6 @@ pub fn yielding(activities: &Activities, ledger: &Ledger, time: Range<Time>) -> 
         start: gap[0],
         end: last..gap[1],
         yields: true,
-        is_crowded: true,
+        is_doubtful: within(gap).len() < FEWEST_POLLS - 1,
     })
 }

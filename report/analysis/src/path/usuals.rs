@@ -22,6 +22,8 @@ pub enum Scope {
     Gap,
     /// All of it, on every thread of the pool.
     Whole,
+    /// All of it, on every thread of the process.
+    Process,
 }
 
 type Key = (Arc<[usize]>, Pool, Scope);
@@ -81,9 +83,15 @@ impl<'a> Usuals<'a> {
 
     fn ledger(&self, index: usize, pool: Pool, scope: Scope) -> (f64, Ledger) {
         let (activities, mut ledger) = (self.activities, Ledger::default());
-        if scope == Scope::Whole {
+        if matches!(scope, Scope::Whole | Scope::Process) {
             let frame = &activities.profile.timeline.frames[index];
-            for tid in activities.threads.members(pool) {
+            let members = activities.threads.members(pool);
+            let tids = if scope == Scope::Whole {
+                &members
+            } else {
+                activities.threads.siblings(members[0])
+            };
+            for &tid in tids {
                 activities.enter(&mut ledger, tid, frame.start..frame.end);
             }
             return ((frame.end - frame.start) as f64, ledger);
