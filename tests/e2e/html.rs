@@ -33,6 +33,12 @@ fn a_janky_frame_leads_to_its_culprit() {
         assert_eq!(seen[place], CULPRIT, "{place}: {seen:#}");
     }
     assert_eq!(seen["hasStates"], true);
+    assert_eq!(seen["finding"][0], format!("busy in {CULPRIT}"));
+    assert!(
+        seen["finding"][1].is_string() && seen["finding"][2] == 0,
+        "{seen:#}"
+    );
+    assert_eq!(seen["searches"], json!(["No match", "1 function"]));
 
     assert!(text("clicked").starts_with("Frame ") && text("clicked").ends_with("janky"));
     let flags = seen["status"]["flags"].as_str().unwrap();
@@ -172,34 +178,28 @@ fn frames_and_ranges_show_the_causes_that_frames_prints() {
         return;
     };
     let mut counts = Vec::new();
-    for page in &seen[1..] {
+    for page in &seen {
         let flags = page["flags"].as_str().unwrap();
         let frames: Value =
             serde_json::from_str(&lab.output(&format!("frames --json {flags}"))).unwrap();
         let findings = frames["findings"].as_array().unwrap();
-        let line = |finding: &Value| {
-            let text = finding["text"].as_str().unwrap();
+        let count = |finding: &Value| {
             let late = finding["late_ms"].as_f64().unwrap();
-            match (flags, finding["frames"].as_array().unwrap().len()) {
-                ("--frames 10" | "--frames 20", _) => text.to_owned(),
-                (_, 1) => format!("{text}; 1 frame, {late:.1} ms late"),
-                (_, count) => format!("{text}; {count} frames, {late:.1} ms late"),
+            match finding["frames"].as_array().unwrap().len() {
+                1 => format!("1 frame, {late:.1} ms late"),
+                count => format!("{count} frames, {late:.1} ms late"),
             }
         };
+        let texts = findings.iter().map(|it| it["text"].clone());
+        assert_eq!(page["causes"], texts.collect::<Value>(), "{flags}");
         assert_eq!(
-            page["causes"],
-            findings.iter().map(line).collect::<Value>(),
+            page["counts"],
+            findings.iter().map(count).collect::<Value>(),
             "{flags}"
         );
         counts.push(findings.len());
     }
-    assert_eq!(counts, [1, 1, 2, 1, 0]);
-    // Each frame of the dragged range keeps the cause that it has in the whole run.
-    let dragged = [
-        "busy in decode_texture; 3 frames, 123.5 ms late",
-        "blocked at a place that was not seen; 2 frames, 61.7 ms late",
-    ];
-    assert_eq!(seen[0]["causes"], json!(dragged));
+    assert_eq!(counts, [2, 1, 1, 2, 1, 0]);
     assert_eq!(seen[1]["causes"][0], "busy in decode_texture");
 }
 

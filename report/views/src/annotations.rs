@@ -1,11 +1,12 @@
 //! What reports, flame graphs and the terminal browser say about a recording's frames.
 
 use frameperf_analysis::aggregate::Weight;
-use frameperf_analysis::{Culprit, Excess, Finding, FindingKind, Findings, Selected};
+use frameperf_analysis::{Culprit, Excess, Findings, Selected};
 use frameperf_frames::Statistics;
-use frameperf_profile::{Frame, Profile};
+use frameperf_profile::Frame;
 
 use crate::escape::printable;
+use crate::finding_words::finding_text;
 use crate::styled::Palette;
 
 /// How many findings, and how many culprits, stand above a report's table.
@@ -144,18 +145,6 @@ pub fn stretch_lines(selected: &Selected) -> Vec<String> {
         .into_iter()
         .chain(missing)
         .collect()
-}
-
-pub fn finding_text(profile: &Profile, finding: &Finding) -> String {
-    match finding.kind {
-        FindingKind::Hitch => finding.cause.text(profile),
-        FindingKind::Freeze if finding.is_possible => {
-            "possible freeze: present times alone cannot tell it from an idle screen".to_owned()
-        }
-        FindingKind::Freeze => format!("freeze: {}", finding.cause.text(profile)),
-        FindingKind::Slowdown => format!("slowdown: {}", finding.cause.text(profile)),
-        FindingKind::TooSlow => format!("too slow: {}", finding.cause.text(profile)),
-    }
 }
 
 /// The time of the longest frame that was judged.

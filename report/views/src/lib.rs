@@ -4,6 +4,7 @@ pub mod annotate;
 pub mod diff;
 pub mod escape;
 pub mod export;
+mod finding_words;
 pub mod flamegraph;
 pub mod folded;
 pub mod frames;

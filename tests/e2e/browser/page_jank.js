@@ -13,6 +13,11 @@ runTour(async (browser, file, name) => {
   seen.runCulprit = await text(".culprit .clip");
   seen.hasStates = Boolean(await findColour(browser, "#lanes canvas", "running"));
 
+  await browser.click(".finding");
+  seen.finding = [await text('.finding[aria-pressed="true"] .cause'), await text("#function h2")];
+  await browser.press("Escape");
+  seen.finding.push((await browser.texts('.finding[aria-pressed="true"]')).length);
+
   await browser.click(await findColour(browser, "#frames", "janky"));
   seen.clicked = await text("#findings h2");
   // On a loaded machine, other frames than the planted ones can be late.
@@ -36,7 +41,7 @@ runTour(async (browser, file, name) => {
   seen.zoom.push((await flame("culprit")).share);
 
   await browser.press("/");
-  await browser.type(name.toUpperCase());
+  await browser.type(` ${name.toUpperCase()} `);
   seen.matched = await text("#matched");
   seen.matchedFlame = await tooltipAt(browser, await flame("match"));
   await browser.press("Enter", "3", "ArrowDown", "ArrowRight");
@@ -62,5 +67,10 @@ runTour(async (browser, file, name) => {
 
   await openPage(browser, file, "#frames=1e9&time=3,x&view=0,1e400&tab=<b>&zoom=-1,1e9&function=x&sort=?&tids=a&search=[");
   seen.afterNonsense = await readStatus(browser);
+  seen.searches = [];
+  for (const term of [name.replace("_", "."), `/^${name.replace("_", ".")}$/`]) {
+    await openPage(browser, file, `#search=${encodeURIComponent(term)}`);
+    seen.searches.push((await text("#matched")).split(",")[0]);
+  }
   return seen;
 });

@@ -15,6 +15,7 @@ runTour(async (browser, file, ...fragments) => {
   const read = async () => ({
     ...(await readStatus(browser)),
     causes: await browser.texts("#findings .cause"),
+    counts: await browser.texts("#findings .count"),
     states: await browser.texts("#findings .legend li"),
   });
   await openPage(browser, file);

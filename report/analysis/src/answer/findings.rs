@@ -50,8 +50,8 @@ pub struct Finding {
     pub threads: Vec<String>,
     /// Their numbers. A frame that was late for two causes is in two findings.
     pub frames: Vec<u32>,
-    /// The number of the frame that it made latest.
-    pub worst_frame: u32,
+    /// Its late time in each of them.
+    pub frame_times: Vec<u64>,
     /// Whether these are pauses between presents, in which the app may as well have been idle.
     pub is_possible: bool,
     pub late: u64,
@@ -71,6 +71,14 @@ pub enum FindingKind {
     Slowdown,
     /// The typical frame misses its budget.
     TooSlow,
+}
+
+impl Finding {
+    /// The number of the frame that it made latest.
+    pub fn worst_frame(&self) -> u32 {
+        let frames = self.frame_times.iter().zip(&self.frames);
+        frames.max().map_or(0, |it| *it.1)
+    }
 }
 
 impl FindingKind {

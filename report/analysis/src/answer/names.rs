@@ -40,7 +40,11 @@ fn owner_of_lambda(name: &str) -> Option<&str> {
 
 fn innermost_scopes(name: &str, is_java: bool) -> String {
     let separator = if is_java { "." } else { "::" };
-    let bare = without_brackets(&name.replace("(anonymous namespace)::", ""));
+    let bare = match is_java {
+        // Java has no templates in its names, but constructors are called `<init>`.
+        true => name.split('(').next().unwrap_or(name).to_owned(),
+        false => without_brackets(&name.replace("(anonymous namespace)::", "")),
+    };
     let bare = bare.replace(" const", "");
     let bare = bare.trim();
     // A template function's name begins with its return type.
@@ -121,6 +125,7 @@ mod tests {
             ("<game::Map as core::Clone>::clone", "game::Map::clone"),
             ("libgame.so[+1a2b]", "libgame.so[+1a2b]"),
             ("<b>&", "<b>&"),
+            ("com.example.Feed.<init>", "com.example.Feed.<init>"),
             (
                 "std::_Function_handler<void (), Nav::plan(int, int)::{lambda()#1}>::_M_invoke(std::_Any_data const&)",
                 "a lambda in Nav::plan",

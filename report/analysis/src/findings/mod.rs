@@ -5,7 +5,10 @@ mod ranking;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use frameperf_profile::Frame;
+use rustc_hash::FxHashMap;
 
 use self::ranking::Chosen;
 use crate::answer::{Cause, Findings, Judged, Kind, LateFrame, Part, Verdict};
@@ -72,6 +75,8 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     let explained = Vec::from_iter(explained.filter(|it| is_in_time(it.0)));
     let chosen = Vec::from_iter(explained.iter().copied().filter(|it| is_chosen(it.0)));
 
+    // The frames of a slow stretch share one outcome.
+    let mut culprits_of = FxHashMap::default();
     let late_frames = explained.iter().map(|&(frame, explained)| {
         let (outcome, _) = &explained.outcomes[0];
         let cause = &outcome.shares[0].cause;
@@ -86,7 +91,10 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
             late: explained.outcomes.iter().map(|it| it.1).sum::<f64>() as u64,
             cause: cause.clone(),
             is_chosen: is_chosen(frame),
-            culprits: culprits::of_outcome(outcome),
+            culprits: culprits_of
+                .entry(Arc::as_ptr(outcome))
+                .or_insert_with(|| culprits::of_outcome(outcome))
+                .clone(),
             verdict: verdict.map(|it| {
                 in_line_with(
                     cause,

@@ -66,7 +66,7 @@ pub fn rank(profile: &Profile, frames: &[Chosen]) -> Vec<Finding> {
             is_possible: group.cause?.part() == Part::Unknown && group.frames.keys().all(is_pause),
             cause: breakdown.first().map(|it| &it.0).or(group.cause)?.clone(),
             threads,
-            worst_frame: *group.frames.iter().max_by(|a, b| a.1.total_cmp(b.1))?.0,
+            frame_times: group.frames.values().map(|it| it.round() as u64).collect(),
             frames: group.frames.into_keys().collect(),
             late: parts.iter().fold(0, |sum: u64, it| sum.saturating_add(*it)),
             parts,

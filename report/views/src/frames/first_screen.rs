@@ -2,18 +2,16 @@
 
 use std::io::Result;
 
-use frameperf_analysis::{Cause, Finding, FindingKind, FrameChoice, Selected, short_name};
-use frameperf_profile::{Frame, Profile};
+use frameperf_analysis::{Cause, Finding, FrameChoice, Selected};
+use frameperf_profile::Profile;
 use itertools::Itertools;
 
-use crate::annotations::finding_text;
 use crate::escape::printable;
+use crate::finding_words::{details, finding_text, main_parts, part_text};
 use crate::styled::TextOut;
 use crate::units::{duration, wrapped};
 
 const FINDINGS_LISTED: usize = 6;
-const MOMENTS_LISTED: usize = 3;
-const PARTS_LISTED: usize = 4;
 /// Where the column of causes begins.
 const CAUSE: usize = 19;
 
@@ -71,7 +69,7 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
     let worst = listed
         .first()
         .filter(|_| selected.chosen_frames().is_none());
-    if let Some(Finding { worst_frame, .. }) = worst {
+    if let Some(worst_frame) = worst.map(Finding::worst_frame) {
         writeln!(
             out,
             "One frame in depth: frameperf frames --frames {worst_frame}"
@@ -113,104 +111,15 @@ fn summary(selected: &Selected) -> String {
     }
 }
 
-/// Where in the code, on which threads, and when.
-fn details(selected: &Selected, finding: &Finding) -> Vec<String> {
-    let (profile, cause) = (selected.profile, &finding.cause);
-    let name = |function| short_name(profile.functions[function].name());
-    let mut details = Vec::from_iter(site(profile, cause));
-    match &cause.awaited {
-        Some(awaited) => {
-            let verb = if awaited.is_spin { "spins" } else { "waits" };
-            let place = awaited.place.map(|it| format!(" in {}", name(it)));
-            let on = awaited.on.as_ref().map(|it| format!(" on {it}"));
-            details.push(format!(
-                "thread {} {verb}{}",
-                awaited.waiter,
-                on.or(place).unwrap_or_default()
-            ));
-        }
-        None => details.extend(finding.threads.first().map(|it| format!("on {it}"))),
-    }
-    let frames = finding
-        .frames
-        .iter()
-        .filter_map(|&it| profile.timeline.frame(it));
-    let (frames, origin) = (Vec::from_iter(frames), selected.origin());
-    let at = |frame: &&Frame| format!("{:.1}", (frame.start - origin) as f64 / 1e9);
-    let span = |part: &[&Frame]| {
-        format!(
-            "{} to {:.1}",
-            at(&part[0]),
-            (part[part.len() - 1].end - origin) as f64 / 1e9
-        )
-    };
-    let (lead, moments) = match finding.kind {
-        FindingKind::Hitch | FindingKind::Freeze => {
-            ("at", Vec::from_iter(frames.iter().map(at).dedup()))
-        }
-        _ => (
-            "from",
-            Vec::from_iter(
-                frames
-                    .chunk_by(|a, b| b.start - a.end < 500_000_000)
-                    .map(span),
-            ),
-        ),
-    };
-    let more = match moments.len().saturating_sub(MOMENTS_LISTED) {
-        0 => "",
-        _ => ", …",
-    };
-    details.push(format!(
-        "{lead} {} s{more}",
-        moments.iter().take(MOMENTS_LISTED).join(", ")
-    ));
-    details
-}
-
-/// Such as `nav.cpp:88, under World::update`. A library's function is placed by its caller's line.
-fn site(profile: &Profile, cause: &Cause) -> Option<String> {
-    let site = cause.site?;
-    let line = site.line.map(|it| {
-        let path = &profile.source_files[it.file];
-        format!(
-            "{}:{}",
-            path.rsplit(['/', '\\']).next().unwrap_or(path),
-            it.line
-        )
-    });
-    let caller = site
-        .caller
-        .map(|it| format!("under {}", short_name(profile.functions[it].name())));
-    match (line, caller) {
-        (Some(line), Some(caller)) if site.is_line_the_callers => {
-            Some(format!("{caller} ({line})"))
-        }
-        (Some(line), Some(caller)) => Some(format!("{line}, {caller}")),
-        (line, caller) => line.or(caller),
-    }
-}
-
 fn write_parts(
     out: &mut dyn TextOut,
     profile: &Profile,
     parts: &[(Cause, u64)],
     indent: usize,
 ) -> Result<()> {
-    let total: u64 = parts.iter().map(|it| it.1).sum();
-    for (cause, time) in parts
-        .iter()
-        .take(PARTS_LISTED)
-        .filter(|it| it.1 >= total / 25)
-    {
-        let text = format!(
-            "{:>7} of each frame: {}",
-            duration(*time),
-            cause.text(profile)
-        );
-        writeln!(out, "{}", wrapped(&text, indent, indent + 10))?;
-    }
-    Ok(())
+    let mut lines =
+        main_parts(parts).map(|it| wrapped(&part_text(profile, it), indent, indent + 10));
+    lines.try_for_each(|it| writeln!(out, "{it}"))
 }
 
 fn counted(count: usize, thing: &str) -> String {

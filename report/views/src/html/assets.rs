@@ -13,7 +13,7 @@ const MODULES: &[&str] = files!("script", "js":
     "dom" "format" "sorted" "columns" "tree" "profile" "state" "selection" "branches" "search"
     "theme" "canvas" "tooltip" "navigation" "ruler" "frame_chart" "lane_chart" "timeline" "toolbar"
     "labels" "flame_layout" "flame" "grid" "cells" "function_table" "tree_table" "line_table" "parts"
-    "findings" "function_panel" "header" "status" "tabs" "keys" "main"
+    "finding_cards" "findings" "function_panel" "header" "status" "tabs" "keys" "main"
 );
 
 /// What comes before the data, and what after. `title` must be escaped.

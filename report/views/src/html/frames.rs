@@ -1,9 +1,9 @@
-//! The frames, with the cause of each janky one.
+//! The frames, with the findings and the cause of each late one.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_analysis::{Culprit, Kind, NO_STATES_HINT, Selected, Verdict};
+use frameperf_analysis::{Culprit, Finding, Kind, NO_STATES_HINT, Selected, Verdict};
 use frameperf_profile::{Frame, Time};
 use serde::Serialize;
 
@@ -11,6 +11,7 @@ use super::calls::Calls;
 use super::columns::Columns;
 use crate::annotations::longest;
 use crate::escape::{plain, plain_lines};
+use crate::finding_words::{details, finding_text, main_parts, part_text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +23,7 @@ pub struct Jank {
     budget: u64,
     longest: u64,
     percentiles: BTreeMap<u32, u32>,
+    findings: Vec<FindingFacts>,
     compared: [usize; 2],
     culprits: Vec<CulpritFacts>,
     why_no_culprit: &'static str,
@@ -29,10 +31,18 @@ pub struct Jank {
 }
 
 #[derive(Serialize)]
+struct FindingFacts {
+    text: String,
+    details: Vec<String>,
+    name: Option<u32>,
+}
+
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct JankyFrame {
     cause: String,
-    late: u64,
+    /// Each finding's index, with its late time in this frame.
+    shares: Vec<(usize, u64)>,
     android_causes: Vec<&'static str>,
     culprits: Vec<CulpritFacts>,
     verdict: Option<VerdictFacts>,
@@ -133,11 +143,17 @@ impl<'a> Frames<'a> {
         }
         let findings = self.selected.findings();
         let culprits = |list: &[Culprit]| list.iter().map(|it| self.culprit(it, calls)).collect();
+        let mut shares: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        for (index, finding) in findings.ranked.iter().enumerate() {
+            for (&number, &late) in finding.frames.iter().zip(&finding.frame_times) {
+                shares.entry(number).or_default().push((index, late));
+            }
+        }
         let janky = self.shown.iter().filter_map(|frame| {
             let late = findings.on(frame)?;
             let about = JankyFrame {
                 cause: late.cause.text(profile),
-                late: late.late,
+                shares: shares.remove(&frame.number).unwrap_or_default(),
                 android_causes: frame.causes.iter().map(|it| it.name()).collect(),
                 culprits: culprits(&late.culprits),
                 verdict: late.verdict.as_ref().map(verdict),
@@ -153,6 +169,11 @@ impl<'a> Frames<'a> {
             budget: statistics.budget,
             longest: longest(&timeline.frames),
             percentiles: statistics.percentiles,
+            findings: findings
+                .ranked
+                .iter()
+                .map(|it| self.finding(it, calls))
+                .collect(),
             compared: findings.compared,
             culprits: culprits(&findings.culprits),
             why_no_culprit: findings.why_no_culprit,
@@ -175,6 +196,19 @@ impl<'a> Frames<'a> {
         Verdicts {
             others: others.collect(),
             missing,
+        }
+    }
+
+    fn finding(&self, it: &Finding, calls: &Calls) -> FindingFacts {
+        let profile = self.selected.profile;
+        let parts = main_parts(&it.breakdown).map(|part| part_text(profile, part));
+        let lines = [details(&self.selected, it).join("; ")]
+            .into_iter()
+            .chain(parts);
+        FindingFacts {
+            text: plain(&finding_text(profile, it)),
+            details: lines.map(|it| plain(it.trim_start())).collect(),
+            name: it.cause.function.and_then(|it| calls.name_of(it)),
         }
     }
 

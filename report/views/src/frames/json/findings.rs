@@ -124,7 +124,7 @@ impl<'a> Causes<'a> {
                 .into_iter()
                 .zip(it.parts.map(milliseconds))
                 .collect(),
-            worst_frame: it.worst_frame,
+            worst_frame: it.worst_frame(),
             possible: it.is_possible,
             breakdown: breakdown(profile, &it.breakdown),
         });

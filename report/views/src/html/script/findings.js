@@ -1,6 +1,7 @@
 // The side panel's account of the selection: one frame, or any number of them.
 
 import { button, byId, clipped, element, fill } from "./dom.js";
+import { findingCards, markChosenCard } from "./finding_cards.js";
 import { amount, counted, duration, grouped, milliseconds } from "./format.js";
 import { frameStanding, framesDuring } from "./frame_chart.js";
 import { sumStates } from "./lane_chart.js";
@@ -11,7 +12,7 @@ import { largestFew } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
 
 const MOST_LISTED = 8;
-const NO_FRAMES = "To see jank and its culprits, record with “frameperf app”, or mark frames in the program.";
+const NO_FRAMES = "To see jank and its culprits, record with “frameperf run” or “frameperf app”, or mark frames in the program.";
 
 /** @param {App} app */
 function hottestFunctions(app) {
@@ -41,7 +42,7 @@ function aboutFrame(app, frame) {
     element("h2", `Frame ${number[frame]}`, badge),
     lead(milliseconds(time[frame]), `of a ${milliseconds(budget[frame])} budget`),
     findings?.androidCauses.length ? remark(findings.androidCauses.join(", ")) : null,
-    part("Cause", findings ? element("p.cause", findings.cause) : null),
+    findings?.shares.length ? findingCards(app, [frame]) : part("Cause", findings ? element("p.cause", findings.cause) : null),
     part(culprits.length > 1 ? "Culprits" : "Culprit", ...culprits),
     part("Verdict", findings?.verdict ? verdictBlock(findings.verdict) : null),
     hottestFunctions(app),
@@ -55,8 +56,8 @@ function runCulprits(app) {
   if (!jank || app.state.frames === "smooth") return null;
   const heading = app.state.time || app.state.threads.length ? "Culprits of the whole run" : "Culprits";
   if (jank.culprits.length === 0) return part(heading, remark(`None: ${jank.whyNoCulprit}.`));
-  const [janky, smooth] = jank.compared;
-  const basis = remark(`Excess in ${counted(janky, "janky frame")} over ${grouped(smooth)} smooth.`);
+  const [late, ordinary] = jank.compared;
+  const basis = remark(`Excess in ${counted(late, "late frame")} over ${grouped(ordinary)} ordinary ones.`);
   return part(heading, ...jank.culprits.map((it) => culpritCard(app, it, false)), basis);
 }
 
@@ -78,25 +79,6 @@ function worstFrames(app, janky) {
 }
 
 /**
- * The selected janky frames by the cause that each was given, the most late time first.
- * @param {App} app
- * @param {number[]} janky
- */
-function causes({ profile }, janky) {
-  /** @type {Map<string, {frames: number, late: number}>} */
-  const sums = new Map();
-  for (const { cause, late } of janky.flatMap((it) => findingsOn(profile, it) ?? [])) {
-    const sum = sums.get(cause) ?? { frames: 0, late: 0 };
-    sums.set(cause, { frames: sum.frames + 1, late: sum.late + late });
-  }
-  const ranked = [...sums].sort((a, b) => b[1].late - a[1].late).slice(0, MOST_LISTED);
-  const lines = ranked.map(([cause, { frames, late }]) =>
-    element("p.cause", cause, element("span.muted", `; ${counted(frames, "frame")}, ${milliseconds(late)} late`)),
-  );
-  return part("Causes", ...lines);
-}
-
-/**
  * Of the chosen threads, or else the first.
  * @param {App} app
  */
@@ -111,14 +93,27 @@ function threadStates({ profile, state }) {
 }
 
 /**
+ * As under `--time`: those that lie wholly in the range, or else the one that holds it.
+ * @param {Profile} profile
+ * @param {number} from
+ * @param {number} until
+ */
+function framesThatCount(profile, from, until) {
+  const { start, end } = profile.frames;
+  /** @param {number} it */
+  const counts = (it) => (from <= Math.max(start[it], 0) && end[it] <= until) || (start[it] <= from && until <= end[it]);
+  return framesDuring(profile, from, until).filter(counts);
+}
+
+/**
  * @param {App} app
  * @returns {Child[]}
  */
 function aboutStretch(app) {
   const { profile, state, selection } = app;
   const [start, end] = state.time ?? profile.facts.span;
-  const frames = framesDuring(profile, start, end).filter((it) => !state.frames || frameKind(profile, it) === state.frames);
-  const janky = frames.filter((it) => findingsOn(profile, it));
+  const frames = framesThatCount(profile, start, end).filter((it) => !state.frames || frameKind(profile, it) === state.frames);
+  const janky = frames.filter((it) => frameKind(profile, it) === "janky");
   const isWhole = !state.time && !state.frames;
   const kind = state.frames && `${state.frames === "janky" ? "Janky" : "Smooth"} frames`;
   const stretch = state.time ? `${duration(end - start)} from ${(start / 1e9).toFixed(3)} s` : null;
@@ -131,10 +126,10 @@ function aboutStretch(app) {
     profile.frames.count && !state.frames
       ? lead(`${grouped(janky.length)} janky`, `of ${counted(frames.length, "frame")}`)
       : lead(amount(app, selection.weight), `of ${selection.event.name}${inFrames}`),
+    findingCards(app, frames),
     ...verdicts.map((it) => part("Verdict", remark(`On ${it.of}`), verdictBlock(it.verdict))),
-    causes(app, janky),
     runCulprits(app),
-    worstFrames(app, janky),
+    worstFrames(app, frames.filter((it) => findingsOn(profile, it))),
     part("Thread states", ...threadStates(app)),
     hottestFunctions(app),
     (!isWhole || verdicts.length > 0) && missingEvidence(app),
@@ -150,4 +145,5 @@ export function startFindings(app) {
     fill(panel, ...(typeof frames === "number" ? aboutFrame(app, frames) : aboutStretch(app)));
     panel.scrollTop = 0;
   });
+  app.follow([...SELECTION_KEYS, "finding"], () => markChosenCard(app, panel));
 }

@@ -47,15 +47,18 @@ export function drawFrames({ profile, state }, canvas, axis) {
   pen.clip();
 
   const shown = framesDuring(profile, axis.start, axis.end);
+  /** @param {number} frame */
+  const isMarked = (frame) => Boolean(findingsOn(profile, frame)?.shares.some(([it]) => it === state.finding));
   for (const kind of ["exempt", "smooth", "janky"]) {
     for (const frame of shown.filter((it) => frameKind(profile, it) === kind)) {
       const [left, right] = [frames.start[frame], frames.end[frame]].map((it) => clamp(axis.x(it), 0, axis.right + 2));
       const gap = right - left > 3 ? 1 : 0;
       const width = Math.max(Math.round(right - left - gap), kind === "janky" ? LEAST_JANKY_WIDTH : 1);
       const top = Math.min(yOf(frames.time[frame]), height - 2);
-      pen.globalAlpha = state.frames === null || state.frames === kind || state.frames === frame ? 1 : 0.45;
+      const isChosen = state.frames === null || state.frames === kind || state.frames === frame;
+      pen.globalAlpha = state.finding === null ? (isChosen ? 1 : 0.45) : isMarked(frame) ? 1 : 0.25;
       // An open frame that overran is janky, though it is left out of comparisons.
-      pen.fillStyle = themed(frames.flags[frame] & FrameFlag.JANKY ? "janky" : kind);
+      pen.fillStyle = themed(frames.flags[frame] & FrameFlag.JANKY || isMarked(frame) ? "janky" : kind);
       pen.fillRect(Math.round(left), top, width, height - top);
     }
   }

@@ -1,7 +1,7 @@
 // The keys that work anywhere on the page, and the help that lists them.
 
 import { byId, element, fill, showDialog } from "./dom.js";
-import { clearSelection, moveView, stepFrame, zoomToSelection } from "./navigation.js";
+import { moveView, stepFrame, zoomToSelection } from "./navigation.js";
 import { TABS, focusView } from "./tabs.js";
 import { toggleTheme } from "./theme.js";
 
@@ -10,10 +10,12 @@ import { toggleTheme } from "./theme.js";
  * @param {App} app
  */
 function stepOut(app) {
-  const { search, zoom, focus } = app.state;
+  const { search, zoom, focus, finding, frames, time, threads } = app.state;
   if (search) app.set({ search: "" });
-  else if (zoom.length || focus !== null) app.set({ zoom: [], focus: null });
-  else clearSelection(app);
+  else if (zoom.length || focus !== null || finding !== null) app.set({ zoom: [], focus: null, finding: null });
+  else if (threads.length) app.set({ threads: [] });
+  else if (frames !== null || time) app.set({ frames: null, time: null });
+  else app.set({ view: null });
 }
 
 /**
@@ -34,8 +36,8 @@ const KEYS = [
   [["z"], "Zoom the timeline to the selection", zoomToSelection],
   [["0"], "Fit the whole timeline", (app) => app.set({ view: null })],
   [TABS.map((_, index) => String(index + 1)), "Open a tab", openTab],
-  [["/"], "Search, by text or regular expression", () => byId("search").focus()],
-  [["Escape"], "Drop the search, then the zoom, then the selection", stepOut],
+  [["/"], "Search for text, or for a /regular expression/", () => byId("search").focus()],
+  [["Escape"], "Drop the search, the zoom, the threads, the time and the timeline's zoom, in turn", stepOut],
   [["t"], "Light or dark", toggleTheme],
   [["?"], "This help", () => showDialog("help")],
 ];
@@ -66,6 +68,8 @@ export function startKeys(app) {
       if (key !== "Escape" && !(key === "Enter" && target instanceof HTMLInputElement)) return;
       event.preventDefault();
       focusView(app);
+      // Esc only leaves a menu or an empty search.
+      if (target instanceof HTMLSelectElement || !target.value) return;
     }
     const binding = KEYS.find(([keys]) => keys.includes(key));
     if (!binding) return;

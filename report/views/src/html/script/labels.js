@@ -8,7 +8,9 @@ export function labelForms(name) {
   const isJava = /^([a-z]\w*\.)+[A-Z]/.test(name);
   if (!isJava && !name.includes("::")) return [name];
   let bare = name;
-  for (let before = ""; bare !== before; ) [before, bare] = [bare, bare.replace(/<[^<>]*>|\([^()]*\)/g, "")];
+  // Java has no templates in its names, but constructors are called <init>.
+  const brackets = isJava ? /\([^()]*\)/g : /<[^<>]*>|\([^()]*\)/g;
+  for (let before = ""; bare !== before; ) [before, bare] = [bare, bare.replace(brackets, "")];
   const separator = isJava ? "." : "::";
   const parts = bare.replace(/ const\b/g, "").replace(/\boperator$/, "operator()").split(separator).filter(Boolean);
   return [name, ...[0, -2, -1].map((from) => parts.slice(from).join(separator))].filter(Boolean);

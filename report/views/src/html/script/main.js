@@ -27,7 +27,7 @@ function createApp(profile) {
     selection: select(profile, state),
     matches: findNames(profile, state.search),
     set(changes) {
-      const isNewStep = differing(changes).some((it) => it === "zoom" || SELECTION_KEYS.includes(it));
+      const isNewStep = differing(changes).some((it) => it === "zoom" || it === "finding" || SELECTION_KEYS.includes(it));
       apply(changes, Object.keys(changes));
       writeAddress(profile, state, isNewStep);
     },

@@ -69,8 +69,8 @@ export function goToFrame(app, frame) {
  */
 export function stepFrame(app, direction, isJankyOnly) {
   const { count, flags, start } = app.profile.frames;
-  const { frames, time } = app.state;
-  const next = time ? firstAtLeast(start, time[0]) : 0;
+  const { frames, time, view } = app.state;
+  const next = firstAtLeast(start, (time ?? view)?.[0] ?? -Infinity);
   const from = typeof frames === "number" ? frames : next - Number(direction > 0);
   for (let step = 1; step <= count; step++) {
     const frame = (from + direction * step + count) % count;

@@ -47,8 +47,8 @@ export function functionEntry(app, name, weight) {
 export function culpritCard(app, culprit, isOfOneFrame) {
   const { name, perJankyMs, perSmoothMs, intervalMs, excessMs, frames, thread } = culprit;
   const figures = [
-    [isOfOneFrame ? "In this frame" : "In a janky frame", `${perJankyMs.toFixed(1)} ms`],
-    ["In a smooth frame", perSmoothMs ? `${perSmoothMs.toFixed(2)} ms` : "never seen"],
+    [isOfOneFrame ? "In this frame" : "In a late frame", `${perJankyMs.toFixed(1)} ms`],
+    ["In an ordinary frame", perSmoothMs ? `${perSmoothMs.toFixed(2)} ms` : "never seen"],
     ["Excess, 95% interval", `${intervalMs.map((it) => it.toFixed(1)).join(" to ")} ms`],
     ["Thread", isOfOneFrame ? thread : `${thread}, in ${counted(frames, "frame")}`],
   ];

@@ -6,23 +6,21 @@ import { SELECTION_KEYS } from "./state.js";
 import { sumThrough } from "./tree.js";
 
 /**
- * Ignoring case. The term counts as text and as a pattern, since `operator[]` and `run(int)` are both.
+ * Ignoring case and outer spaces. The term is text, since `operator+` is, unless it stands between slashes.
  * @param {Profile} profile
  * @param {string} term
  */
 export function findNames(profile, term) {
-  if (!term) return null;
-  const text = term.toLowerCase();
-  /** @type {RegExp | null} */
-  let pattern = null;
+  const text = term.trim();
+  if (!text) return null;
+  /** @type {RegExp} */
+  let pattern;
   try {
-    pattern = new RegExp(term, "i");
+    pattern = new RegExp(/^\/(.+)\/$/.exec(text)?.[1] ?? text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   } catch {
-    // Not a pattern, or not yet.
+    return new Uint8Array(profile.names.length);
   }
-  return Uint8Array.from(profile.names, (name, index) =>
-    Number(index < profile.functionCount && (name.toLowerCase().includes(text) || Boolean(pattern?.test(name)))),
-  );
+  return Uint8Array.from(profile.names, (name, index) => Number(index < profile.functionCount && pattern.test(name)));
 }
 
 /**

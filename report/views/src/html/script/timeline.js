@@ -106,7 +106,7 @@ export function startTimeline(app) {
   plots.addEventListener("pointerleave", hideTooltip);
   plots.addEventListener("wheel", (event) => turnWheel(app, event, axis(), pointIn(plots, event).x), { passive: false });
 
-  app.follow([...SELECTION_KEYS, "view", "theme"], draw);
+  app.follow([...SELECTION_KEYS, "finding", "view", "theme"], draw);
   new ResizeObserver(draw).observe(ruler);
 }
 

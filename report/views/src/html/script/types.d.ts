@@ -54,16 +54,25 @@ interface Jank {
   longest: number;
   /** In whole milliseconds, as Android counts them. */
   percentiles: Record<number, number | undefined>;
-  compared: [janky: number, smooth: number];
+  /** The most late time first. */
+  findings: Finding[];
+  compared: [late: number, ordinary: number];
   culprits: Culprit[];
   whyNoCulprit: string;
-  /** The janky frames, by number. */
+  /** The late and the janky frames, by number. */
   frames: Record<number, FrameFindings | undefined>;
+}
+
+interface Finding {
+  text: string;
+  details: string[];
+  /** That of its function, if it names one that the page has. */
+  name: number | null;
 }
 
 interface FrameFindings {
   cause: string;
-  late: number;
+  shares: [finding: number, late: number][];
   androidCauses: string[];
   culprits: Culprit[];
   verdict: Verdict | null;
@@ -120,6 +129,8 @@ interface State {
   view: Span | null;
   tab: string;
   search: string;
+  /** The finding whose frames are marked. */
+  finding: number | null;
   /** The function that the side panel describes. */
   focus: number | null;
   /** The names from the flame graph's root to the frame that fills it. */
