@@ -142,7 +142,7 @@ impl RecordArgs {
             call_graph: self.call_graph.or(dwarf).unwrap_or(default_call_graph),
             unwinds: !self.no_unwind,
             joins_stacks: !self.no_callchain_joiner,
-            thread_states: self.thread_states(),
+            thread_states: self.thread_states(expects_frames),
             frame_function: self.frame_function.clone(),
             expects_frames: expects_frames || self.frame_function.is_some() || self.keep.is_some(),
             keeps_only_jank: self.keep.is_some(),
@@ -162,12 +162,13 @@ impl RecordArgs {
         })
     }
 
-    fn thread_states(&self) -> ThreadStates {
+    fn thread_states(&self, expects_frames: bool) -> ThreadStates {
         if self.trace_offcpu {
             ThreadStates::AsOffCpuTime
         } else if self.no_thread_states {
             ThreadStates::Never
-        } else if self.shows_frames {
+        } else if self.shows_frames || expects_frames {
+            // Its frames may come from a dump that is joined later.
             ThreadStates::FromStart
         } else {
             ThreadStates::FromFirstFrame

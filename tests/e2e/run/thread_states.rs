@@ -76,3 +76,12 @@ fn without_frames_or_on_request_the_file_has_only_the_users_event() {
         assert_eq!(contents(&lab), (vec!["task-clock:u".to_owned()], 0));
     }
 }
+
+#[test]
+fn run_has_them_for_frames_that_a_dump_may_bring_later() {
+    let lab = lab!(Workload::new("shares.c"));
+    run(lab
+        .unprivileged("./frameperf run sh -c")
+        .arg("sleep 0.05; ./shares 100"));
+    assert!(contents(&lab).1 > 0);
+}

@@ -45,11 +45,9 @@ def record(game: Engine, folder: Path, program: Path) -> None:
     rival = None
     if game.fault == "starvation" and game.settings["rivals"] == "foreign":
         rival = subprocess.Popen([*command, "rival=1"], cwd=folder)
-    # A phone's recorder notes thread states from the start, as this flag does.
-    flags = ["--trace-offcpu"] if game.source == "times" else []
     try:
         with (folder / "run.out").open("w") as out:
-            run = ["frameperf", "run", *flags, *command]
+            run = ["frameperf", "run", *command]
             subprocess.run(run, cwd=folder, stdout=out, stderr=out, check=True, timeout=120)
     finally:
         if rival:

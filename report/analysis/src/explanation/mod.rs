@@ -29,7 +29,7 @@ use crate::activity::Activities;
 use crate::answer::FindingKind;
 use crate::answer::FrameThread;
 use crate::blame::blame;
-use crate::lateness::{Episode, Lateness, Standing, loops};
+use crate::lateness::{Episode, Lateness, Standing, loops, was_sampled};
 use crate::path::{Leg, Paths, Usuals, Votes};
 
 /// Of the frames of slow stretches, about so many have their paths followed.
@@ -145,13 +145,13 @@ fn accounts<'a>(usuals: &Usuals, episodes: &[&'a Episode]) -> Vec<Account<'a>> {
         .filter(|it| !is_single(it))
         .map(|it| it.frames.len())
         .sum();
-    let frames = &usuals.activities.profile.timeline.frames;
+    let profile = usuals.activities.profile;
+    let sampled = profile.sampled_span();
     let examined = |episode: &Episode| {
         let all = episode.frames.iter().map(|it| it.0);
-        let mut calm = Vec::from_iter(
-            all.clone()
-                .filter(|it| !hitches.contains(it) && !frames[*it].is_damaged),
-        );
+        let mut calm = Vec::from_iter(all.clone().filter(|it| {
+            !hitches.contains(it) && was_sampled(profile, &sampled, &profile.timeline.frames[*it])
+        }));
         if calm.is_empty() {
             calm.extend(all);
         }
