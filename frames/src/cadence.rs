@@ -16,9 +16,10 @@ const WINDOW: usize = 40;
 /// refreshes at 120 Hz scatter.
 pub const UNNOTICED: u64 = SIXTY_HZ + MS;
 
-/// 0 up to `from`, 1 from `to` on, and a straight line between.
+/// 0 up to `from`, 1 from `to` on, and a straight line between. A limit that fades in so lets no
+/// small change of input flip a result.
 pub fn ramp(value: f64, from: f64, to: f64) -> f64 {
-    ((value - from) / (to - from)).clamp(0.0, 1.0)
+    ((value - from) / (to - from).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
 }
 
 /// Cuts `count` frames into steps, each with the frames around it.

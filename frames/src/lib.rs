@@ -22,6 +22,7 @@ mod timeline;
 mod totals;
 mod units;
 
+pub use cadence::ramp;
 pub use capture::{
     ATTACHMENT, Boundary, Capture, Closed, FrameStats, Gap, Layer, LeftOut, MarkedFrame, NOTES,
     Reason, STARTUP_SECTION, SchedEvent, SchedKind, Slice, Summary, TimedFunction,

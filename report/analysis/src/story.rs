@@ -14,6 +14,7 @@ use crate::explanation::own_threads;
 use crate::lateness::Standing;
 use crate::path::{Leg, Paths};
 use crate::select::Selected;
+use crate::statistics::median;
 
 /// A frame is told in slots of this share of its length, each by what fills most of it.
 const SLOTS: u64 = 40;
@@ -97,13 +98,7 @@ fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Helpers
         (&activities.code, FxHashMap::default(), Helpers::default());
     for sample in samples {
         let calls = code.calls(sample.stack);
-        let caller = calls
-            .functions
-            .iter()
-            .rev()
-            .skip_while(|it| **it != calls.place)
-            .nth(1)
-            .copied();
+        let caller = calls.caller();
         if *callers.entry(calls.place).or_insert(caller) != caller {
             helpers.insert(calls.place);
         }
@@ -170,15 +165,10 @@ fn main_activity(
     let mut places: FxHashMap<Id<Function>, f64> = FxHashMap::default();
     let mut add = |stack, time| {
         let calls = code.calls(stack);
-        let caller = calls
-            .functions
-            .iter()
-            .rev()
-            .skip_while(|it| **it != calls.place)
-            .nth(1);
+        let caller = calls.caller();
         let caller =
-            caller.filter(|it| helpers.contains(&calls.place) && code.role(**it) == Role::Own);
-        *places.entry(*caller.unwrap_or(&calls.place)).or_default() += time;
+            caller.filter(|it| helpers.contains(&calls.place) && code.role(*it) == Role::Own);
+        *places.entry(caller.unwrap_or(calls.place)).or_default() += time;
     };
     match state {
         Some(State::Running) => ledger
@@ -286,9 +276,4 @@ fn grown(activities: &Activities, frame: &Frame, typical: &[&Frame]) -> Vec<Grow
     );
     growths.sort_by_key(|it| Reverse(it.time - it.typical));
     growths
-}
-
-fn median(mut times: Vec<u64>) -> u64 {
-    times.sort_unstable();
-    times.get(times.len() / 2).copied().unwrap_or(0)
 }

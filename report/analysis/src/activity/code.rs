@@ -66,6 +66,14 @@ pub struct Calls {
     pub place: Id<Function>,
 }
 
+impl Calls {
+    /// The function that called `place`.
+    pub fn caller(&self) -> Option<Id<Function>> {
+        let outwards = self.functions.iter().rev().copied();
+        outwards.skip_while(|it| *it != self.place).nth(1)
+    }
+}
+
 pub struct Code<'a> {
     profile: &'a Profile,
     roles: RefCell<FxHashMap<Id<Function>, Role>>,
@@ -88,6 +96,11 @@ impl<'a> Code<'a> {
         *self.roles.borrow_mut().entry(function).or_insert_with(find)
     }
 
+    /// `main` is never to blame, but it is a place in the app's code.
+    pub fn is_own_or_main(&self, function: Id<Function>) -> bool {
+        self.role(function) == Role::Own || self.profile.functions[function].raw_name() == b"main"
+    }
+
     pub fn function(&self, stack: Id<Stack>) -> Id<Function> {
         self.profile.locations[self.profile.stacks[stack].location].function
     }
@@ -103,11 +116,9 @@ impl<'a> Code<'a> {
             functions.reverse();
             let mut seen = FxHashSet::default();
             functions.retain(|&function| seen.insert(function));
-            let own = self.outwards(stack).find(|&it| {
-                let function = self.function(it);
-                self.role(function) == Role::Own
-                    || self.profile.functions[function].raw_name() == b"main"
-            });
+            let own = self
+                .outwards(stack)
+                .find(|&it| self.is_own_or_main(self.function(it)));
             Rc::new(Calls {
                 functions,
                 own,

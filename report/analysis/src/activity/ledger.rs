@@ -47,6 +47,18 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Each place at which it waited, with its time there.
+    pub fn wait_times(&self) -> Vec<(&Place, f64)> {
+        let mut places: Vec<(&Place, f64)> = Vec::new();
+        for wait in &self.waits {
+            match places.iter_mut().find(|it| *it.0 == wait.place) {
+                Some(place) => place.1 += wait.nanoseconds,
+                None => places.push((&wait.place, wait.nanoseconds)),
+            }
+        }
+        places
+    }
+
     pub fn runnable_time(&self) -> f64 {
         self.runnable.iter().map(|it| it.length() as f64).sum()
     }

@@ -15,6 +15,7 @@ use super::sum::Sum;
 use super::timed::Timed;
 use crate::quality::Quality;
 use crate::select::{Selected, cut};
+use crate::statistics::median;
 
 /// How many frames count as the first ones.
 pub(super) const FIRST_FRAMES: usize = 30;
@@ -206,13 +207,6 @@ impl Run {
 
     pub(super) fn has_stacks(&self) -> bool {
         self.stacks.iter().any(|(parent, _)| parent.is_some())
-    }
-}
-
-fn median(mut values: Vec<u64>) -> u64 {
-    match values.len() {
-        0 => 0,
-        count => *values.select_nth_unstable(count / 2).1,
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use frameperf_profile::Tid;
 
-use crate::activity::{Activities, Ledger, Place, Pool, Usual, WaitKind};
+use crate::activity::{Activities, Ledger, Pool, Usual, WaitKind};
 use crate::answer::FindingKind;
 use crate::blame::Case;
 use crate::lateness::Episode;
@@ -177,18 +177,6 @@ impl<'a> Account<'a> {
         )
     }
 
-    /// Each place at which a lane waited, with its time there.
-    pub fn waits(lane: &Lane) -> Vec<(&Place, f64)> {
-        let mut places: Vec<(&Place, f64)> = Vec::new();
-        for wait in &lane.ledger.waits {
-            match places.iter_mut().find(|it| *it.0 == wait.place) {
-                Some(place) => place.1 += wait.nanoseconds,
-                None => places.push((&wait.place, wait.nanoseconds)),
-            }
-        }
-        places
-    }
-
     /// How well it explains the frames. Any thread of a pipeline waits for the slowest, so work
     /// and unusual waits count, and what is known for certain counts more.
     fn merit(&self, activities: &Activities) -> f64 {
@@ -203,7 +191,8 @@ impl<'a> Account<'a> {
                 .map(|it| it.1)
                 .sum();
             let running = self.gain(ledger.running, usual.running);
-            let waits = Self::waits(lane)
+            let waits = ledger
+                .wait_times()
                 .into_iter()
                 .filter(|it| !usual.waits_at(it.0) && !self.is_whole());
             let time = if self.is_whole() {

@@ -1,5 +1,6 @@
 //! Gives a cause to each gain of an account: the time that it has beyond ordinary frames.
 
+use frameperf_frames::ramp;
 use frameperf_profile::{Id, Span, Stack, Thread, Tid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +9,6 @@ use crate::activity::{Activities, Place, Role, WaitKind};
 use crate::answer::{Activity, Awaited, Cause, Lack, Site};
 use crate::blame::Claim;
 use crate::path::{Hold, Link, Scope, Usuals};
-use crate::statistics::ramp;
 
 /// A sleep that takes so long in an ordinary frame is its limiter's.
 const SHORTEST_PACING: f64 = 500_000.0;
@@ -65,7 +65,7 @@ impl Gains<'_> {
         let mut gains = Vec::new();
         for (lane, claims) in self.account.lanes.iter().zip(claims) {
             gains.extend(self.of_work(lane, claims));
-            let waits = Account::waits(lane).into_iter();
+            let waits = lane.ledger.wait_times().into_iter();
             gains.extend(waits.map(|(place, time)| self.of_wait(lane, place, time)));
             gains.extend(self.without_evidence(lane));
         }
@@ -126,12 +126,11 @@ impl Gains<'_> {
     fn site(&self, stack: Id<Stack>) -> Site {
         let Activities { profile, code, .. } = self.activities;
         let function = code.function(stack);
-        let is_own = |it| code.role(it) == Role::Own || profile.functions[it].raw_name() == b"main";
         let caller = code.outwards(stack).find(|&it| {
             let other = code.function(it);
-            other != function && is_own(other) && profile.functions[other].is_resolved
+            other != function && code.is_own_or_main(other) && profile.functions[other].is_resolved
         });
-        let in_app = if is_own(function) {
+        let in_app = if code.is_own_or_main(function) {
             Some(stack)
         } else {
             caller
@@ -140,7 +139,7 @@ impl Gains<'_> {
             function,
             caller: caller.map(|it| code.function(it)),
             line: in_app.and_then(|it| profile.locations[profile.stacks[it].location].own_line),
-            is_line_the_callers: !is_own(function),
+            is_line_the_callers: !code.is_own_or_main(function),
         }
     }
 

@@ -14,11 +14,12 @@ mod tests;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use frameperf_frames::Target::{Display, Stated};
 use frameperf_frames::Who;
-use frameperf_profile::{Frame, Profile, Tid};
+use frameperf_profile::{Frame, Profile, Tid, Time};
 use rustc_hash::FxHashSet;
 
 use self::account::Account;
@@ -29,7 +30,7 @@ use crate::activity::Activities;
 use crate::answer::FindingKind;
 use crate::answer::FrameThread;
 use crate::blame::blame;
-use crate::lateness::{Episode, Lateness, Standing, loops, was_sampled};
+use crate::lateness::{Episode, Lateness, SIXTY_HZ, Standing, loops, was_sampled};
 use crate::path::{Leg, Paths, Usuals, Votes};
 
 /// Of the frames of slow stretches, about so many have their paths followed.
@@ -63,7 +64,7 @@ impl Explanation {
             let activities = Activities::new(profile, &own_threads(profile, frame_threads));
             let paths = Paths::new(profile, frame_threads);
             let usuals = Usuals::new(&activities, &paths, &lateness);
-            let accounts = accounts(&usuals, &episodes);
+            let accounts = accounts(&usuals, &episodes, &lateness.sampled);
             let mut outcomes = outcomes(&usuals, &accounts);
             if lateness.without_budget.is_some() {
                 explanation.without_budget = outcomes.pop().filter(|it| it.is_fault);
@@ -136,7 +137,11 @@ pub fn own_threads(profile: &Profile, frame_threads: &[FrameThread]) -> Vec<Vec<
         .collect()
 }
 
-fn accounts<'a>(usuals: &Usuals, episodes: &[&'a Episode]) -> Vec<Account<'a>> {
+fn accounts<'a>(
+    usuals: &Usuals,
+    episodes: &[&'a Episode],
+    sampled: &Range<Time>,
+) -> Vec<Account<'a>> {
     let is_single = |it: &Episode| it.kind <= FindingKind::Hitch;
     let hitches = episodes.iter().filter(|it| is_single(it) && !it.is_gap);
     let hitches = FxHashSet::from_iter(hitches.map(|it| it.frames[0].0));
@@ -146,11 +151,10 @@ fn accounts<'a>(usuals: &Usuals, episodes: &[&'a Episode]) -> Vec<Account<'a>> {
         .map(|it| it.frames.len())
         .sum();
     let profile = usuals.activities.profile;
-    let sampled = profile.sampled_span();
     let examined = |episode: &Episode| {
         let all = episode.frames.iter().map(|it| it.0);
         let mut calm = Vec::from_iter(all.clone().filter(|it| {
-            !hitches.contains(it) && was_sampled(profile, &sampled, &profile.timeline.frames[*it])
+            !hitches.contains(it) && was_sampled(profile, sampled, &profile.timeline.frames[*it])
         }));
         if calm.is_empty() {
             calm.extend(all);
@@ -219,14 +223,14 @@ fn outcomes(usuals: &Usuals, accounts: &[Account]) -> Vec<Outcome> {
 fn turn(frame: &Frame, account: &Account) -> f64 {
     match frame.target {
         Some(Stated(budget) | Display(budget)) if account.is_whole() => budget as f64,
-        None if account.is_whole() => 1e9 / 60.0,
+        None if account.is_whole() => SIXTY_HZ,
         // Many late frames draw an inferred budget out.
         None => (frame.budget.max(1) as f64).min(
             account
                 .lanes
                 .first()
                 .map_or(0.0, |it| it.usual.length)
-                .max(1e9 / 60.0),
+                .max(SIXTY_HZ),
         ),
         _ => frame.budget.max(1) as f64,
     }

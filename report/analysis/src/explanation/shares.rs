@@ -2,13 +2,12 @@
 
 use std::mem::{Discriminant, discriminant};
 
-use frameperf_frames::Target;
+use frameperf_frames::{Target, ramp};
 use frameperf_profile::{Frame, Function, Id, Tid};
 
 use super::account::Account;
 use super::gains::{Gain, Measure, Nature};
 use crate::answer::{Activity, Cause, FindingKind, Lack, Part};
-use crate::statistics::ramp;
 
 /// One cause's part in each frame of an episode.
 #[derive(Debug, Clone)]

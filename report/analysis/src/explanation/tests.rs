@@ -178,6 +178,12 @@ impl Run {
     }
 }
 
+#[track_caller]
+fn assert_awaits_rebuild(run: Run) {
+    let text = "waiting for worker (inferred), busy in rebuild";
+    assert_eq!(causes(run), [cause(text, Some("rebuild"), &[40])]);
+}
+
 #[test]
 fn a_spin_is_a_wait_for_the_work_that_ends_with_it() {
     let run = Run::with_jobs(|run, ms| {
@@ -185,14 +191,7 @@ fn a_spin_is_a_wait_for_the_work_that_ends_with_it() {
         run.work(GAME, "main;finish_jobs", ms);
         run.work(GAME, "main;draw", 1);
     });
-    assert_eq!(
-        causes(run),
-        [cause(
-            "waiting for worker (inferred), busy in rebuild",
-            Some("rebuild"),
-            &[40]
-        )]
-    );
+    assert_awaits_rebuild(run);
 }
 
 #[test]
@@ -213,14 +212,7 @@ fn a_helper_that_all_work_goes_through_hides_no_job_and_is_never_named() {
         run.work(GAME, "main;finish_jobs", ms);
         run.work(GAME, "main;draw", 1);
     });
-    assert_eq!(
-        causes(run),
-        [cause(
-            "waiting for worker (inferred), busy in rebuild",
-            Some("rebuild"),
-            &[40]
-        )]
-    );
+    assert_awaits_rebuild(run);
 }
 
 #[test]
@@ -232,14 +224,7 @@ fn a_thread_that_yields_to_its_worker_is_not_starved() {
         }
         run.work(GAME, "main;draw", 1);
     });
-    assert_eq!(
-        causes(run),
-        [cause(
-            "waiting for worker (inferred), busy in rebuild",
-            Some("rebuild"),
-            &[40]
-        )]
-    );
+    assert_awaits_rebuild(run);
 }
 
 #[test]
@@ -248,14 +233,7 @@ fn a_read_that_a_worker_ends_is_no_input() {
         run.leave(GAME, "main;finish_jobs;libc!read");
         run.away(false, |run| run.turn(WORKER, "rebuild", ms));
     });
-    assert_eq!(
-        causes(run),
-        [cause(
-            "waiting for worker (inferred), busy in rebuild",
-            Some("rebuild"),
-            &[40]
-        )]
-    );
+    assert_awaits_rebuild(run);
 }
 
 #[test]
@@ -285,14 +263,7 @@ fn polling_with_brief_sleeps_is_a_wait_too() {
             run.now += 1000;
         }
     });
-    assert_eq!(
-        causes(run),
-        [cause(
-            "waiting for worker (inferred), busy in rebuild",
-            Some("rebuild"),
-            &[40]
-        )]
-    );
+    assert_awaits_rebuild(run);
 }
 
 fn two_hops() -> Run {

@@ -1,5 +1,6 @@
 //! What is found out about frames from their times alone.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use frameperf_profile::Time;
@@ -34,6 +35,8 @@ pub enum Standing {
 pub struct Lateness {
     /// A janky frame that is not late has one too, with no late time.
     pub episodes: Vec<Episode>,
+    /// The time that has samples, which takes a pass over all of them to find.
+    pub sampled: Range<Time>,
     /// By frame.
     pub standings: Vec<Standing>,
     /// By frame: when the next one of its loop starts.

@@ -3,18 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use frameperf_frames::{Source, Target};
+use frameperf_frames::{Source, Target, ramp};
 use frameperf_profile::{Frame, Profile, Time};
 
 use super::episodes::{Episode, Lateness, Standing};
 use super::pace::{Pace, carry_to_edges, fastest, median, paces};
 use super::references::References;
 use crate::answer::FindingKind;
-use crate::statistics::ramp;
 
 /// Without a known budget, a viewer forgives any frame that would do at 60 Hz.
-const SIXTY_HZ: f64 = 1e9 / 60.0;
-const FREEZE: f64 = 500e6;
+pub const SIXTY_HZ: f64 = 1e9 / 60.0;
+const FREEZE: f64 = Frame::PAUSE as f64;
 /// Start-up is over when so many frames in a row are ordinary.
 const SETTLED: usize = 3;
 const LONGEST_START_UP: usize = 15;

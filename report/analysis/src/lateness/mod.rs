@@ -14,6 +14,7 @@ use frameperf_profile::{Profile, Time};
 
 pub use self::episodes::{Episode, Lateness, Standing};
 use self::game_loop::GameLoop;
+pub use self::game_loop::SIXTY_HZ;
 pub use self::references::{keep_baseline, was_sampled};
 
 impl Lateness {
@@ -31,6 +32,7 @@ impl Lateness {
             }
             GameLoop::new(profile, indices, &sampled).judge(&mut lateness);
         }
+        lateness.sampled = sampled;
         lateness.episodes.sort_by_key(|it| it.frames[0].0);
         lateness
     }

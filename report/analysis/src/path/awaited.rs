@@ -299,11 +299,7 @@ impl<'a> Follower<'a> {
                 );
             }
             add(ledger.unsampled, None, share_of(usual.unsampled));
-            let mut places = FxHashMap::default();
-            for wait in &ledger.waits {
-                *places.entry(&wait.place).or_insert(0.0) += wait.nanoseconds;
-            }
-            for (place, time) in places {
+            for (place, time) in ledger.wait_times() {
                 // Where a thread idles, it is no surprise to find it for any length of time.
                 let usual_share = share_of(usual.wait_at(place));
                 // A wait for yet another thread, which was not found, explains little.

@@ -72,14 +72,14 @@ impl Follower<'_> {
             );
         }
 
-        let mut gains = FxHashMap::default();
-        for wait in &ledger.waits {
-            let is_own = chain.len() == 1;
-            let usual = counted
-                .filter(|_| is_own)
-                .map_or(0.0, |it| it.wait_at(&wait.place));
-            *gains.entry(&wait.place).or_insert(-usual) += wait.nanoseconds;
-        }
+        let of_own_thread = counted.filter(|_| chain.len() == 1);
+        let gain = |(place, time)| {
+            (
+                place,
+                time - of_own_thread.map_or(0.0, |it| it.wait_at(place)),
+            )
+        };
+        let gains = FxHashMap::from_iter(ledger.wait_times().into_iter().map(gain));
         let spun = hops
             .first()
             .map(|it: &Vec<Leg>| it[0].time.start..it[it.len() - 1].time.end);

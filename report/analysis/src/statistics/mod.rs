@@ -2,10 +2,10 @@
 
 mod evidence;
 mod interval;
-mod ramp;
+mod median;
 mod tally;
 
 pub(crate) use evidence::{MIN_SMOOTH_FRAMES, Sides, allowance, bar};
 pub use interval::Interval;
-pub(crate) use ramp::ramp;
+pub(crate) use median::median;
 pub(crate) use tally::Tally;
