@@ -4,22 +4,8 @@
 
 use std::ops::Range;
 
-use frameperf_profile::{Frame, Id, Origin, Profile, Stack, State, States, Tid};
+use frameperf_profile::{Frame, Profile, State, States, Tid, is_event_wait};
 use rustc_hash::FxHashSet;
-
-/// Parts of the names of the calls in which programs wait for the user.
-const EVENT_WAITS: [&str; 8] = [
-    "ALooper_poll",
-    "Looper::poll",
-    "QEventDispatcherUNIX::processEvents",
-    "SDL_WaitEvent",
-    "XNextEvent",
-    "g_main_context_iterat",
-    "glfwWaitEvents",
-    "xcb_wait_for_event",
-];
-/// Some of them also run the handlers of events, whose own waits lie deeper.
-const DEEPEST_WAIT: usize = 6;
 
 /// The profile's schedule must be complete.
 pub fn exempt_idle_pauses(profile: &mut Profile) {
@@ -58,15 +44,6 @@ fn is_idle(profile: &Profile, states: &States, pause: &Frame) -> bool {
     waits_for_events(pid.main_thread())
         && presenting.or_else(busiest).is_some_and(waits_for_events)
         && work.fold(0, u64::saturating_add) < pause.duration() / 2
-}
-
-fn is_event_wait(profile: &Profile, stack: Id<Stack>) -> bool {
-    let functions = profile.walk(stack).map(|it| profile.function_at(it));
-    let functions = functions.map(|it| (it.name(), profile.libraries[it.library].origin));
-    let in_user_space = functions.filter(|it| it.1 != Origin::Kernel);
-    let is_wait = |name: &str| EVENT_WAITS.iter().any(|it| name.contains(it));
-    let first = (in_user_space.take(DEEPEST_WAIT)).find(|it| is_wait(it.0) || it.1 == Origin::App);
-    first.is_some_and(|it| is_wait(it.0))
 }
 
 #[cfg(test)]

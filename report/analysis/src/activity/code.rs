@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use frameperf_profile::{Function, Id, Origin, Profile, Stack};
+use frameperf_profile::{Function, Id, Origin, Profile, Stack, is_event_wait};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::named_waits::{is_display_wait, is_gpu_wait};
@@ -28,9 +28,6 @@ const TRANSFERS: &str = "read write pread pwrite readv writev fsync fdatasync sy
     send sendmsg sendto connect filemap_fault io_schedule";
 const POLLS: &str = "poll ppoll select pselect epoll_wait epoll_pwait ioctl waitpid wait4";
 const OTHER_CALLS: &str = "mmap munmap madvise mprotect sched_yield fork syscall";
-/// Parts of the names of functions that wait for the user.
-const EVENT_WAITS: &str = "WaitEvent XNextEvent xcb_wait_for_event wl_display_dispatch \
-    Looper::poll ALooper_poll g_main_context_iterat";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -135,11 +132,10 @@ impl<'a> Code<'a> {
     pub fn wait_kind(&self, stack: Id<Stack>) -> WaitKind {
         let find = || {
             let names = || (self.profile.walk(stack)).map(|it| self.profile.function_at(it).name());
-            let is_idle = |name: &str| words(EVENT_WAITS).any(|it| name.contains(it));
             match () {
                 () if names().any(is_gpu_wait) => WaitKind::Gpu,
                 () if names().any(is_display_wait) => WaitKind::Display,
-                () if names().any(is_idle) => WaitKind::Idle,
+                () if is_event_wait(self.profile, stack) => WaitKind::Idle,
                 () if self.calls_one_of(stack, SLEEPS) => WaitKind::Sleep,
                 () if self.calls_one_of(stack, POLLS) => WaitKind::Poll,
                 () if self.calls_one_of(stack, TRANSFERS) => WaitKind::Transfer,

@@ -371,6 +371,26 @@ fn samples_count_where_the_states_are_missing() {
 }
 
 #[test]
+fn a_wait_in_a_handler_of_the_event_loop_is_not_idle() {
+    let waiting_in = |stack: &str| {
+        causes(Run::with_jobs(|run, ms| {
+            if ms > 1 {
+                run.leave(GAME, stack);
+                run.away(false, |run| run.now += ms * MS);
+            }
+        }))
+    };
+    assert_eq!(
+        waiting_in("main;libc!android::Looper::pollInner;on_frame;libc!nanosleep"),
+        [cause("asleep in on_frame", Some("on_frame"), &[40])]
+    );
+    assert_eq!(
+        waiting_in("main;libc!android::Looper::pollInner;libc!epoll_pwait"),
+        []
+    );
+}
+
+#[test]
 fn a_limiter_that_wakes_late_is_not_to_blame() {
     let run = Run::with_jobs(|run, ms| {
         run.leave(GAME, "main;limit;libc!nanosleep");
