@@ -2,7 +2,7 @@
 /* eslint-env node */
 "use strict";
 
-const { runTour } = require("../e2e/browser/chromium.js");
+const { runTour } = require("../e2e/browser/browser.js");
 const { dragRange, openPage, readStatus } = require("../e2e/browser/page.js");
 
 const TABS = ["flame", "callees", "callers", "functions"];
@@ -26,7 +26,7 @@ async function takeTime(browser) {
 }
 
 runTour(async (browser, file) => {
-  await browser.send("Page.addScriptToEvaluateOnNewDocument", { source: `(${keepTimes})()` });
+  await browser.beforeEachPage(keepTimes);
   await openPage(browser, file);
   const ms = { open: await takeTime(browser) };
   const { samples } = await readStatus(browser);

@@ -21,21 +21,20 @@ fn the_demos_report_and_flame_graph_show_its_culprit() {
     assert!(!lab.output("report --frames janky").contains("Jank"));
 
     lab.output("flamegraph");
-    let Some(seen) = lab.browse("flamegraph.js", &["flamegraph.svg", CULPRIT]) else {
-        return;
-    };
-    assert!(
-        seen["width"] != 100 && seen["zoomed"] == 100 && seen["reset"] == seen["width"],
-        "{seen}"
-    );
-    let [search, bar] = ["search", "bar"].map(|key| seen[key].as_str().unwrap());
-    assert!(
-        search.starts_with("Matched: ") && bar.starts_with("Frame "),
-        "{seen}"
-    );
-    assert!(
-        bar.contains(&format!("janky. Cause: busy in {CULPRIT}")),
-        "{seen}"
-    );
-    assert_eq!(seen["followsScheme"], true);
+    for seen in lab.browse_in_both("flamegraph.js", &["flamegraph.svg", CULPRIT]) {
+        assert!(
+            seen["width"] != 100 && seen["zoomed"] == 100 && seen["reset"] == seen["width"],
+            "{seen}"
+        );
+        let [search, bar] = ["search", "bar"].map(|key| seen[key].as_str().unwrap());
+        assert!(
+            search.starts_with("Matched: ") && bar.starts_with("Frame "),
+            "{seen}"
+        );
+        assert!(
+            bar.contains(&format!("janky. Cause: busy in {CULPRIT}")),
+            "{seen}"
+        );
+        assert_eq!(seen["followsScheme"], true);
+    }
 }

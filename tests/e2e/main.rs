@@ -9,6 +9,7 @@ mod annotate;
 mod annotations;
 mod arm;
 mod art;
+mod browsers;
 mod cache;
 mod culprits;
 mod debuginfod;

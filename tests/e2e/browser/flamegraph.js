@@ -2,7 +2,7 @@
 /* eslint-env node */
 "use strict";
 
-const { runTour } = require("./chromium.js");
+const { runTour } = require("./browser.js");
 
 /** The graph's script fits it to the window, which is not as wide as the file says. */
 const isFitted = () => (document.getElementById("frames")?.getAttribute("width") ?? "1180") !== "1180";

@@ -2,7 +2,7 @@
 /* eslint-env node */
 "use strict";
 
-const { runTour } = require("./chromium.js");
+const { runTour } = require("./browser.js");
 const { findColour, openPage, readTable, tooltipAt } = require("./page.js");
 
 runTour(async (browser, file) => {

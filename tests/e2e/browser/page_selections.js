@@ -2,7 +2,7 @@
 /* eslint-env node */
 "use strict";
 
-const { runTour } = require("./chromium.js");
+const { runTour } = require("./browser.js");
 const { dragRange, openPage, readStatus } = require("./page.js");
 
 /** @param {string} fragment */

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use frameperf_testkit::{Folded, Workload, has_tools, run, workspace_root};
+use frameperf_testkit::{Folded, Workload, run, workspace_root};
 use tempfile::TempDir;
 
 use super::process::wait_until;
@@ -159,15 +159,6 @@ impl Lab {
                 .iter()
                 .all(|name| stacks.weight(|stack| stack.has(name)) > 0)
         });
-    }
-
-    /// Runs a tour of `tests/e2e/browser` in Chromium, and returns what it saw. It fails on any
-    /// console message or request. `None` means a missing tool.
-    pub fn browse(&self, tour: &str, arguments: &[&str]) -> Option<serde_json::Value> {
-        let script = workspace_root().join("tests/e2e/browser").join(tour);
-        let seen = has_tools(&["node", "chromium"])
-            .then(|| run(self.command("node").arg(script).args(arguments)))?;
-        Some(serde_json::from_str(&seen).unwrap())
     }
 
     pub fn stacks(&self) -> Folded {

@@ -1,5 +1,6 @@
 //! What the end-to-end tests share: a folder to work in, parsers, and statistical bounds.
 
+mod browsers;
 pub mod dumps;
 mod lab;
 mod made;
