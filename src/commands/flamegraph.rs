@@ -29,9 +29,9 @@ pub struct Args {
     /// The graph's heading
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-    /// Leave out frames under P% of the total
-    #[arg(long, value_name = "P", default_value_t = Options::default().min_share, value_parser = parse_percentage)]
-    min_share: f64,
+    /// Leave out frames under P% of the total [default: 0.01, or what keeps the file under 2 MB]
+    #[arg(long, value_name = "P", value_parser = parse_percentage)]
+    min_share: Option<f64>,
     /// Draw all that lies beyond N frames as one
     #[arg(long, value_name = "N", default_value_t = Options::default().max_depth)]
     max_depth: usize,

@@ -35,6 +35,7 @@ fn the_demos_report_and_flame_graph_show_its_culprit() {
             bar.contains(&format!("janky. Cause: busy in {CULPRIT}")),
             "{seen}"
         );
+        assert_eq!(seen["markedByFinding"], serde_json::json!([CULPRIT]));
         assert_eq!(seen["followsScheme"], true);
     }
 }

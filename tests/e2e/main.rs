@@ -19,6 +19,7 @@ mod errors;
 mod events;
 mod exports;
 mod farm;
+mod flamegraph;
 mod flight;
 mod frame_limits;
 mod frame_scope;

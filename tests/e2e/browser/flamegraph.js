@@ -3,31 +3,23 @@
 "use strict";
 
 const { runTour } = require("./browser.js");
-
-/** The graph's script fits it to the window, which is not as wide as the file says. */
-const isFitted = () => (document.getElementById("frames")?.getAttribute("width") ?? "1180") !== "1180";
-
-/** The first shape whose tooltip holds `text`. */
-function findShape(parents, text) {
-  const shape = [...document.querySelectorAll(parents)].find((it) => it.firstChild.textContent.includes(text)).children[1];
-  return { box: shape.getBoundingClientRect().toJSON(), percent: Math.round(parseFloat(shape.getAttribute("width"))) };
-}
+const { findFlame, findShape, marked, openGraph, outcomeOf, searchGraph } = require("./svg.js");
 
 runTour(async (browser, file, name) => {
-  browser.answer = name;
-  await browser.open(file, isFitted);
-  const flame = () => browser.run(findShape, "#frames > g", `${name} (`);
-  const first = await flame();
+  await openGraph(browser, file);
+  const first = await findFlame(browser, name);
   await browser.click(first.box);
-  const zoomed = (await flame()).percent;
+  const zoomed = (await findFlame(browser, name)).percent;
   await browser.click("#unzoom");
-  const reset = (await flame()).percent;
+  const reset = (await findFlame(browser, name)).percent;
+  const search = await searchGraph(browser, name);
   await browser.click("#search");
-  const [search] = await browser.texts("#matched");
-  await browser.click((await browser.run(findShape, ".bar", `Culprit: ${name}`)).box);
+  await outcomeOf(browser, `.finding[data-function="${name}"] .cause`);
+  const markedByFinding = [...new Set(await marked(browser, "match"))];
+  await browser.click((await findShape(browser, ".bar", `Culprit: ${name}`)).box);
   const [bar] = await browser.texts("#details");
   const background = () => browser.run(() => getComputedStyle(document.querySelector("#header rect")).fill);
   const light = await background();
   await browser.preferScheme("dark");
-  return { width: first.percent, zoomed, reset, search, bar, followsScheme: light !== (await background()) };
+  return { width: first.percent, zoomed, reset, search, markedByFinding, bar, followsScheme: light !== (await background()) };
 });

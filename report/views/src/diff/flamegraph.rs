@@ -5,13 +5,17 @@
 
 use std::io::{self, Write};
 
-use frameperf_analysis::diff::{Change, Diff, Found};
+use frameperf_analysis::diff::{Change, Diff, Found, Path};
+use frameperf_profile::Numbering;
 
 use super::words::{self, sampled_unit};
-use crate::flamegraph::{Colour, Picture, Tile};
+use crate::flamegraph::{Call, Callee, Colour, Header, Picture, SearchIndex, Tile};
 
 /// The width of all samples.
-const WHOLE: f64 = 1e9;
+const WHOLE: f64 = 1e12;
+/// Far less than a sample's width.
+const ROUNDING: u64 = 1000;
+const THREAD_DEPTH: usize = 1;
 
 const NOISE: Colour = Colour(226, 229, 234);
 const MOVED_AWAY: Colour = Colour(156, 216, 184);
@@ -33,13 +37,13 @@ const STEPS: [(f64, &str, [Colour; 2]); 3] = [
 
 /// Frames under `min_share` percent of the total are left out.
 pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()> {
-    let both = |change: &Change| change.before + change.after;
-    let paths = diff.paths(min_share);
+    let (paths, unit) = (diff.paths(min_share), sampled_unit(diff));
     let tiles = paths.iter().map(|path| Tile {
         depth: path.depth,
-        width: (WHOLE * both(&path.change) / both(&diff.total)) as u64,
+        width: width(diff, path),
         name: path.name,
-        details: words::change(&path.change),
+        is_function: path.depth > THREAD_DEPTH,
+        details: words::change_in(&unit, &path.change),
         colour: colour(&path.change),
     });
     let doubt = match diff.warnings.first() {
@@ -47,20 +51,56 @@ pub fn write(diff: &Diff, min_share: f64, out: &mut dyn Write) -> io::Result<()>
         None if diff.has_repeats() => None,
         None => Some("One run a side: a change may be the machine's.".to_owned()),
     };
-    let picture = Picture {
+    let header = Header {
         title: title(diff),
         subtitle: format!(
-            "Total in {}: {}. Widths are means of both sides.",
-            sampled_unit(diff),
-            words::change(&diff.total)
+            "Total: {}. Widths are means of both sides.",
+            words::change_in(&unit, &diff.total)
         ),
         verdict: doubt,
+        findings: Vec::new(),
         strip: None,
         legend: legend(),
+    };
+    let picture = Picture {
+        header,
+        index: search_index(diff)?,
         hangs_down: false,
         tiles: tiles.collect(),
     };
     picture.write(out)
+}
+
+fn width(diff: &Diff, path: &Path) -> u64 {
+    let both = |change: &Change| change.before + change.after;
+    (WHOLE * both(&path.change) / both(&diff.total)).round() as u64
+}
+
+fn search_index(diff: &Diff) -> io::Result<SearchIndex> {
+    let mut names = Numbering::default();
+    let mut calls: Vec<Call> = Vec::new();
+    let mut callers: Vec<usize> = Vec::new();
+    for path in diff.paths(0.0).iter().filter(|it| it.depth >= THREAD_DEPTH) {
+        let (depth, width) = (path.depth - THREAD_DEPTH, width(diff, path));
+        callers.truncate(depth);
+        if let Some(&caller) = callers.last() {
+            calls[caller].own = calls[caller].own.saturating_sub(width);
+        }
+        callers.push(calls.len());
+        let callee = match depth {
+            0 => Callee::Thread(Some(path.name)),
+            _ => Callee::Function(names.insert_full(path.name).0),
+        };
+        calls.push(Call {
+            depth,
+            callee,
+            own: width,
+        });
+    }
+    // Rounding leaves a little to a caller that has no samples of its own.
+    (calls.iter_mut().filter(|it| it.own < ROUNDING)).for_each(|it| it.own = 0);
+    let names = Vec::from_iter(names);
+    SearchIndex::new(|| calls.iter().copied(), WHOLE as u64, |it| names[it])
 }
 
 fn colour(change: &Change) -> Colour {

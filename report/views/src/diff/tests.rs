@@ -40,7 +40,8 @@ fn the_flame_graph_shows_both_ends_of_a_move() {
     let svg = written(|out| flamegraph::write(&diff, 0.0, out));
     let ends = svg.lines().filter(|it| it.contains("<title>load_assets ("));
     let ends: Vec<_> = ends.collect();
-    assert!(ends[0].contains("(0.0 to 100.0") && ends[1].contains("(100.0 to 0.0"));
+    assert!(ends[0].contains("(0.0 to 100.0 ms of task-clock per run, +100.0"));
+    assert!(ends[1].contains("(100.0 to 0.0 ms of task-clock per run, -100.0"));
     // Half of 100 ms, in 390.
     assert!((ends.iter()).all(|it| it.contains(": moved)") && it.contains("width=\"12.8205%\"")));
     let draw = svg.lines().find(|it| it.contains("<title>draw ("));

@@ -82,10 +82,19 @@ pub fn decimals(largest: f64) -> usize {
 
 /// Such as `10.0 to 12.0, +2.0, +20.0%, noise ±1.1: more`.
 pub fn change(change: &Change) -> String {
+    describe(change, "")
+}
+
+/// Such as `10.0 to 12.0 ms per frame, +2.0, +20.0%, noise ±1.1: more`.
+pub fn change_in(unit: &str, change: &Change) -> String {
+    describe(change, &format!(" {unit}"))
+}
+
+fn describe(change: &Change, unit: &str) -> String {
     let places = decimals(change.before.max(change.after));
     let percent = change.percent().map(|it| format!(", {it:+.1}%"));
     format!(
-        "{:.places$} to {:.places$}, {:+.places$}{}, noise \u{b1}{:.places$}: {}",
+        "{:.places$} to {:.places$}{unit}, {:+.places$}{}, noise \u{b1}{:.places$}: {}",
         change.before,
         change.after,
         change.difference(),

@@ -1,15 +1,19 @@
-//! The flames of a flame graph, pruned before any name is demangled.
+//! The flames of a flame graph that are wide enough to draw.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
-use frameperf_analysis::Selected;
-use frameperf_analysis::aggregate::{
-    Branch, CallTree, Depth, Direction, Explorer, Fork, Labels, Weight, threshold,
-};
+use frameperf_analysis::aggregate::{Branch, Direction, Explorer, Fork, Labels, Weight, threshold};
 use frameperf_profile::{Function, Id, Profile};
+use itertools::Itertools;
 
+use super::calls::Calls;
 use super::options::Options;
-use crate::export::function_labels;
+use super::tile::Tile;
+
+/// In percent: the range of the least share that is drawn, where the file's size decides it.
+const FINEST_SHARE: f64 = 0.01;
+const COARSEST_SHARE: f64 = 0.5;
 
 /// What a flame stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,29 +38,25 @@ pub struct Flame<'a> {
 pub struct Flames<'a> {
     /// Depth first from the flame of all samples, with siblings in the order of their names.
     pub all: Vec<Flame<'a>>,
+    /// Flames of up to so many events were left out for want of room.
+    pub dropped: Option<u64>,
 }
 
 impl<'a> Flames<'a> {
-    /// The samples must be of one event. Either all have a jank excess, or none has.
-    pub fn new(
-        selected: &Selected<'a>,
-        samples: impl Iterator<Item = (usize, Option<f64>)>,
-        options: &Options,
-    ) -> Self {
-        let profile = selected.profile;
-        let labels = function_labels(profile);
-        let grouping = options.threads.grouping();
-        let tree = CallTree::with_moments(selected, samples, &labels, grouping, Depth::Whole);
+    /// `room` is how many bytes their tiles may take, unless the options give a least share.
+    pub fn new(calls: &Calls<'a>, options: &Options, room: usize) -> Self {
+        let (profile, labels, tree) = (calls.profile, &calls.labels, &calls.tree);
         let direction = if options.reverse {
             Direction::Callers
         } else {
             Direction::Callees
         };
-        let min_events = threshold(tree.total.events, options.min_share).max(1);
+        let min_share = options.min_share.unwrap_or(FINEST_SHARE);
+        let min_events = threshold(tree.total.events, min_share).max(1);
         let mut grower = Grower {
             profile,
-            labels: &labels,
-            explorer: Explorer::new(&tree, &labels, direction, min_events),
+            labels,
+            explorer: Explorer::new(tree, labels, direction, min_events),
             max_depth: options.max_depth,
             flames: Vec::new(),
         };
@@ -74,7 +74,30 @@ impl<'a> Flames<'a> {
             let fork = grower.explorer.open_group(group);
             grower.grow(fork, usize::from(name.is_some()));
         }
-        Self { all: grower.flames }
+        let mut flames = Self {
+            all: grower.flames,
+            dropped: None,
+        };
+        if options.min_share.is_none() {
+            flames.drop_narrowest(room);
+        }
+        flames
+    }
+
+    /// Of flames of one width the deepest go first, so none loses its parent.
+    fn drop_narrowest(&mut self, room: usize) {
+        let rank = |flame: &Flame| (Reverse(flame.weight.events), flame.depth);
+        let always_drawn = threshold(self.total().events, COARSEST_SHARE);
+        let mut size = 0;
+        let mut ranked = self.all.iter().sorted_by_key(|it| rank(it));
+        let first_dropped = ranked.find(|flame| {
+            size += Tile::size(&flame.name);
+            size > room && flame.weight.events < always_drawn
+        });
+        if let Some(first_dropped @ (Reverse(events), _)) = first_dropped.map(rank) {
+            self.all.retain(|it| rank(it) < first_dropped);
+            self.dropped = Some(events);
+        }
     }
 
     pub fn total(&self) -> Weight {

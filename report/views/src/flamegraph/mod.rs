@@ -1,13 +1,22 @@
 //! The flame graph: an SVG with zoom and search.
 //!
-//! [`Flames`] is the tree of the calls that are wide enough to draw. [`Picture`] gives each of
-//! them a name, a tooltip and a colour, and draws them.
+//! [`Flames`] are the calls that are wide enough to draw. Each becomes a [`Tile`] with a tooltip
+//! and a colour, which [`Picture`] has inferno draw. The [`SearchIndex`] also holds the others.
 
+mod assets;
+mod calls;
+mod colour;
+mod findings;
 mod flames;
+mod folded;
+mod header;
 mod options;
 mod picture;
+mod search_index;
 mod strip;
 mod style;
+mod thinner;
+mod tile;
 
 #[cfg(test)]
 mod tests;
@@ -20,11 +29,20 @@ use frameperf_profile::{Event, Profile};
 
 use crate::annotations::{Annotations, excess_text};
 
-pub use flames::{Flame, Flames, Subject};
+use calls::Calls;
+use findings::FindingLine;
+use flames::{Flame, Flames, Subject};
+use strip::Strip;
+
+pub(crate) use colour::Colour;
+pub(crate) use header::Header;
 pub use options::Options;
-pub use picture::{Picture, Tile};
-pub use strip::Strip;
-pub use style::Colour;
+pub(crate) use picture::Picture;
+pub(crate) use search_index::{Call, Callee, SearchIndex};
+pub(crate) use tile::Tile;
+
+/// In bytes, what the tiles and the search index share. With the rest, a file stays under 2 MB.
+const ROOM: usize = 1_750_000;
 
 /// Draws the samples of one event; see [`Selected::of_leading_event`].
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
@@ -33,7 +51,9 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     let annotations = options.jank.then(|| Annotations::of(selected)).flatten();
     let excess = annotations.as_ref().and_then(Annotations::excess);
     let samples = weighed_samples(selected.indices(), excess, options.confidence);
-    let flames = Flames::new(selected, samples, options);
+    let calls = Calls::new(selected, samples, options.threads);
+    let index = calls.search_index()?;
+    let flames = Flames::new(&calls, options, ROOM.saturating_sub(index.size()));
     let counted = selected
         .events()
         .first()
@@ -48,6 +68,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
             depth: flame.depth,
             width: weight.events,
             name: &flame.name,
+            is_function: matches!(flame.subject, Subject::Function(_)),
             details: details(profile, flame, &figures),
             colour: match excess {
                 Some(excess) => style::heat(excess.part_of(weight)),
@@ -60,17 +81,24 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     } else {
         "Flame graph"
     };
-    let picture = Picture {
+    let header = Header {
         title: options.title.as_deref().unwrap_or(default_title).to_owned(),
-        subtitle: subtitle(selected, counted, flames.total()),
+        subtitle: subtitle(selected, counted, &flames),
         verdict: selected
             .stretch_verdict()
             .map(|it| format!("Verdict on {}: {}", it.subject, it.verdict)),
-        strip: annotations.as_ref().map(Strip::new),
+        findings: annotations
+            .as_ref()
+            .map_or(Vec::new(), |_| FindingLine::all(selected)),
+        strip: annotations.as_ref().map(|it| Strip::new(selected, it)),
         legend: match excess {
             Some(_) => style::heat_legend(),
             None => style::legend(profile, &flames),
         },
+    };
+    let picture = Picture {
+        header,
+        index,
         hangs_down: options.reverse,
         tiles: tiles.collect(),
     };
@@ -110,15 +138,18 @@ fn figures(
 }
 
 /// What was measured, and what the picture lacks.
-fn subtitle(selected: &Selected, event: Option<&Event>, total: Weight) -> String {
-    let quality = Quality::of(selected).summary();
+fn subtitle(selected: &Selected, event: Option<&Event>, flames: &Flames) -> String {
+    let (total, quality) = (flames.total(), Quality::of(selected).summary());
     let Some(event) = event.filter(|_| !total.is_empty()) else {
         return format!("Nothing to draw: {quality}");
     };
     let amount = style::amount(total.events, event);
-    if event.counts_time {
-        format!("{amount} of {}: {quality}", event.name)
-    } else {
-        format!("{amount}: {quality}")
+    let measured = match event.counts_time {
+        true => format!("{amount} of {}: {quality}", event.name),
+        false => format!("{amount}: {quality}"),
+    };
+    match flames.dropped.map(|it| percent(it, total.events)) {
+        Some(share) => format!("{measured}. Calls up to {share:.2}% may be left out."),
+        None => measured,
     }
 }

@@ -8,8 +8,9 @@ pub struct Options {
     /// Start from the sampled functions, and hang their callers below.
     pub reverse: bool,
     pub title: Option<String>,
-    /// Flames under this percentage of the total are left out.
-    pub min_share: f64,
+    /// Flames under this percentage of the total are left out. By default, as many as keep the
+    /// file small.
+    pub min_share: Option<f64>,
     /// Flames beyond this depth become one.
     pub max_depth: usize,
     /// Show frame times and colour by jank, if the recording has frames.
@@ -24,7 +25,7 @@ impl Default for Options {
             threads: Threads::default(),
             reverse: false,
             title: None,
-            min_share: 0.01,
+            min_share: None,
             max_depth: 1024,
             jank: true,
             confidence: false,

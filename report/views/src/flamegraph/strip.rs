@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
+use frameperf_analysis::Selected;
 use frameperf_frames::Frame;
 
-use super::style::{Colour, JANKY, count};
+use super::colour::Colour;
+use super::style::{JANKY, count};
 use crate::annotations::{Annotations, longest, milliseconds};
 use crate::escape::xml;
 
@@ -13,7 +15,7 @@ const MAX_BARS: usize = 400;
 /// One freeze must not flatten the rest, so the axis ends at this many budgets.
 const MAX_BUDGETS: u64 = 6;
 const PLOT_TOP: f64 = 24.0;
-const PLOT_HEIGHT: f64 = 72.0;
+const PLOT_HEIGHT: f64 = 56.0;
 const SMOOTH: Colour = Colour(176, 188, 204);
 const EXEMPT: Colour = Colour(228, 231, 236);
 
@@ -28,7 +30,6 @@ struct Bar {
 #[derive(Debug, Clone)]
 pub struct Strip {
     summary: String,
-    verdict: String,
     bars: Vec<Bar>,
     /// What stands under the plot's left end, middle and right end.
     captions: [String; 3],
@@ -39,9 +40,9 @@ pub struct Strip {
 }
 
 impl Strip {
-    pub const HEIGHT: usize = 124;
+    pub const HEIGHT: usize = 102;
 
-    pub fn new(annotations: &Annotations) -> Self {
+    pub fn new(selected: &Selected, annotations: &Annotations) -> Self {
         let frames = annotations.frames();
         let per_bar = frames.len().div_ceil(MAX_BARS).max(1);
         let bars = frames.chunks(per_bar);
@@ -54,8 +55,10 @@ impl Strip {
         let name = |frame: Option<&Frame>| frame.map(|it| format!("frame {}", it.number));
         let sharing = (per_bar > 1).then(|| format!("each bar is the worst of {per_bar} frames"));
         Self {
-            summary: annotations.summary(),
-            verdict: annotations.top_cause(),
+            summary: match selected.findings().ranked.is_empty() {
+                true => format!("{}. {}", annotations.top_cause(), annotations.summary()),
+                false => annotations.summary(),
+            },
             bars,
             captions: [name(frames.first()), sharing, name(frames.last())]
                 .map(Option::unwrap_or_default),
@@ -71,7 +74,7 @@ impl Strip {
         writeln!(
             out,
             r#"<g id="strip" transform="translate(0 {top})">
-<text x="7%" y="14"><tspan class="verdict">{}</tspan><tspan dx="14">{}</tspan></text>
+<text class="line" x="7%" y="16">{}</text>
 <g class="axis" text-anchor="end">
 <text x="6.5%" y="{:.1}">{}{}</text>
 <text x="6.5%" y="{:.1}">{}</text>
@@ -80,7 +83,6 @@ impl Strip {
 <text x="7%" y="{caption_y}" text-anchor="start">{first}</text>
 </g>
 <svg x="7%" y="{PLOT_TOP}" width="92%" height="{PLOT_HEIGHT}" viewBox="0 0 {} {PLOT_HEIGHT}" preserveAspectRatio="none">"#,
-            xml(&self.verdict),
             xml(&self.summary),
             PLOT_TOP + 8.0,
             if self.is_clipped { "\u{2265}" } else { "" },

@@ -1,19 +1,9 @@
 //! The colours of a flame graph, and the spelling of its numbers.
 
-use std::fmt;
-
 use frameperf_profile::{Event, Origin, Profile};
 
+use super::colour::Colour;
 use super::flames::{Flame, Flames, Subject};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Colour(pub u8, pub u8, pub u8);
-
-impl fmt::Display for Colour {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "rgb({},{},{})", self.0, self.1, self.2)
-    }
-}
 
 /// Light enough for black text, and far enough apart in hue or lightness for colour-blind readers.
 const ORIGINS: [(Origin, &str, Colour); 5] = [

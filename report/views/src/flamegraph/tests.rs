@@ -1,4 +1,9 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::read::ZlibDecoder;
 use frameperf_fixture::Fixture;
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
 
 use super::*;
 use crate::testing::text;
@@ -6,6 +11,37 @@ use crate::threads::Threads;
 
 fn svg(fixture: &Fixture, options: &Options) -> String {
     text(fixture, |all, out| write(all, options, out))
+}
+
+/// Each drawn frame's markup, from its tooltip on.
+fn tiles(svg: &str) -> impl Iterator<Item = &str> {
+    let lines = svg.lines().filter(|line| line.contains(" fg:w=\""));
+    lines.map(|line| line.split_once("<title>").unwrap().1)
+}
+
+/// One of the search index's lists.
+fn index_list<T: DeserializeOwned>(svg: &str, list: &str) -> Vec<T> {
+    let start = format!("<metadata class=\"{list}\">");
+    let parts = svg.lines().filter_map(|line| line.strip_prefix(&start));
+    let unpack = |part: &str| {
+        let bytes = STANDARD.decode(part.trim_end_matches("</metadata>"));
+        serde_json::from_reader::<_, Vec<T>>(ZlibDecoder::new(&bytes.unwrap()[..])).unwrap()
+    };
+    parts.flat_map(unpack).collect()
+}
+
+/// The weight of the search index's stacks that hold the function.
+fn indexed_weight(svg: &str, function: &str) -> u64 {
+    let names: Vec<String> = index_list(svg, "names");
+    let mut stack = Vec::new();
+    let weights = index_list::<Vec<u64>>(svg, "stacks")
+        .into_iter()
+        .map(|row| {
+            stack.truncate(row[1] as usize);
+            stack.extend(row[2..].iter().map(|&it| it as usize));
+            row[0] * u64::from(stack[1..].iter().any(|&it| names[it] == function))
+        });
+    weights.sum()
 }
 
 /// Each drawn frame as `name start+width`, sorted.
@@ -16,7 +52,7 @@ fn frames(svg: &str) -> Vec<String> {
         let name = title.rsplit_once(" (").unwrap().0;
         format!("{name} {}+{}", value("fg:x=\""), value("fg:w=\""))
     };
-    let mut frames: Vec<_> = svg.split("<g><title>").skip(1).map(describe).collect();
+    let mut frames: Vec<_> = tiles(svg).map(describe).collect();
     frames.sort();
     frames
 }
@@ -52,9 +88,10 @@ fn a_frame_is_placed_by_its_share() {
     let mut fixture = Fixture::new();
     fixture.add("a", 1).add("b", 2);
     let svg = svg(&fixture, &merged());
-    assert!(svg.contains(r#"<svg id="frames" x="10" width="1180" total_samples="3">"#));
-    assert!(svg.contains(r#"<rect x="33.3333%" width="66.6667%" fg:x="1" fg:w="2""#));
-    assert!(svg.contains(r#"<rect x="0.0000%" width="100.0000%" fg:x="0" fg:w="3""#));
+    let tile = |name| tiles(&svg).find(|it| it.starts_with(name)).unwrap();
+    assert!(tile("b (").contains(r#"<rect x="33.3333%" y="37""#));
+    assert!(tile("b (").contains(r#" width="66.6667%""#) && tile("b (").contains(">b</text>"));
+    assert!(tile("all (").contains(r#"<rect x="0.0000%" y="53" width="100.0000%""#));
 }
 
 #[test]
@@ -72,7 +109,7 @@ fn a_reversed_graph_starts_from_the_sampled_functions() {
 #[test]
 fn what_is_left_out_keeps_its_width() {
     let narrow = Options {
-        min_share: 50.0,
+        min_share: Some(50.0),
         ..Options::default()
     };
     assert_eq!(
@@ -100,7 +137,7 @@ fn a_name_stays_one_frame_of_text() {
     let svg = svg(&fixture, &Options { title, ..merged() });
     assert_eq!(
         frames(&svg).join(", "),
-        "&lt;[u8; 4]&gt;&amp;&quot;' 0+5, ]]&gt;\u{fffd} 0+5, all 0+5, all 0+5, f_[k] 0+5, step 123 0+5"
+        "&lt;[u8; 4]&gt;&amp;\"' 0+5, ]]&gt;\u{fffd} 0+5, all 0+5, all 0+5, f_[k] 0+5, step 123 0+5"
     );
     assert!(!svg.contains("<b>"));
 }
@@ -110,19 +147,14 @@ fn the_legend_lists_the_origins_that_are_drawn() {
     let mut fixture = Fixture::new();
     fixture.add("libc!run;run;kernel!run", 1);
     let svg = svg(&fixture, &merged());
-    let is_listed = |name| svg.contains(&format!(">{name}</text>"));
+    let is_listed = |name| svg.contains(&format!("</tspan> {name}<"));
     assert_eq!(
         ["App", "System", "Kernel", "JIT"].map(is_listed),
         [true, true, true, false]
     );
 
-    let flames = Flames::new(
-        &frameperf_analysis::Selected::all(&fixture.profile),
-        (0..fixture.profile.samples.len()).map(|sample| (sample, None)),
-        &merged(),
-    );
-    let colour = |index| style::colour(&fixture.profile, &flames.all[index]);
-    assert!(colour(1) != colour(2) && colour(2) != colour(3) && colour(1) != colour(3));
+    let mut fills = tiles(&svg).map(|it| it.split_once(" fill=").unwrap().1.split('/').next());
+    assert!(fills.all_unique());
 }
 
 #[test]
@@ -154,10 +186,9 @@ fn the_culprit_is_hottest_and_steady_code_is_neutral() {
             },
         );
         let has_heat = |name: &str, part| {
-            let start = format!("<g><title>{name} (");
+            let start = format!("{name} (");
             let fill = style::heat(part).to_string();
-            svg.lines()
-                .any(|line| line.starts_with(&start) && line.contains(&fill))
+            tiles(&svg).any(|line| line.starts_with(&start) && line.contains(&fill))
         };
         assert!(has_heat("decode", Some(1.0)) && has_heat("all", Some(0.13)));
         assert!(has_heat("steady", None) && !has_heat("decode", None));
@@ -172,7 +203,7 @@ fn the_strip_names_each_janky_frames_cause_as_text() {
     assert!(svg.contains(
         "Frame 10: 10.0 ms of a 5.0 ms budget, janky. Cause: busy in &lt;b&gt;&amp;. Culprit: &lt;b&gt;&amp; on app, +6.0 ms"
     ));
-    assert!(svg.contains(r#"id="budget" d="M0 36h100""#) && !svg.contains("<b>"));
+    assert!(svg.contains(r#"id="budget" d="M0 28h100""#) && !svg.contains("<b>"));
 }
 
 #[test]
@@ -205,5 +236,85 @@ fn without_jank_a_graph_is_that_of_a_recording_without_frames() {
     );
     game.profile.timeline.frames.clear();
     assert_eq!(plain, svg(&game, &merged()));
-    assert!(!plain.contains("strip"));
+    assert!(!plain.contains("id=\"strip\"") && !plain.contains("class=\"finding\""));
+}
+
+#[test]
+fn findings_stand_above_the_graph_as_text() {
+    let svg = svg(&Fixture::game(100, "<b>&\""), &merged());
+    let finding = svg.split_once("<g class=\"finding\"").unwrap().1;
+    for part in [
+        r#"data-function="&lt;b&gt;&amp;&quot;""#,
+        ">60.0 ms late<",
+        ">10 frames<",
+        ">busy in &lt;b&gt;&amp;&quot;<",
+    ] {
+        assert!(finding.contains(part), "{part}");
+    }
+    assert!(!svg.contains("No frame was late"));
+    assert!(self::svg(&Fixture::game(9, "decode"), &merged()).contains(">No frame was late. "));
+}
+
+#[test]
+fn the_search_index_holds_what_is_not_drawn() {
+    for reverse in [false, true] {
+        let options = Options {
+            min_share: Some(95.0),
+            reverse,
+            ..Options::default()
+        };
+        let svg = svg(&two_threads(), &options);
+        assert_eq!(frames(&svg), ["all 0+100"]);
+        let weights = ["main", "read", "b", "worker"].map(|it| indexed_weight(&svg, it));
+        assert_eq!(weights, [100, 90, 30, 0]);
+    }
+}
+
+/// `side` squared distinct stacks, of one weight.
+fn grid(side: usize) -> Fixture {
+    let mut fixture = Fixture::new();
+    for (row, column) in (0..side).cartesian_product(0..side) {
+        fixture.add(&format!("main;row{row};column{column}"), 1000);
+    }
+    fixture
+}
+
+#[test]
+fn a_crowded_graph_drops_its_narrowest_frames_unless_a_share_is_given() {
+    let crowd = grid(95);
+    let fitted = svg(&crowd, &merged());
+    assert!(fitted.len() < 2_000_000 && fitted.contains("Calls up to 0.01% may be left out"));
+    assert_eq!(
+        tiles(&fitted).filter(|it| it.starts_with("row")).count(),
+        95
+    );
+    assert_eq!(indexed_weight(&fitted, "column7"), 95_000);
+
+    let options = Options {
+        min_share: Some(0.01),
+        ..merged()
+    };
+    assert_eq!(tiles(&svg(&crowd, &options)).count(), 2 + 95 + 95 * 95);
+}
+
+#[test]
+fn thinning_many_stacks_keeps_their_shares_and_every_function() {
+    let mut fixture = grid(250);
+    fixture
+        .add("main;row100;rare", 1)
+        .add("main;heavy", 7_654_321);
+    let svg = svg(&fixture, &merged());
+    assert!(svg.contains("data-thinned=\"true\""));
+    assert!(index_list::<Vec<u64>>(&svg, "stacks").len() < 21_000);
+    assert_eq!(
+        ["rare", "heavy"].map(|it| indexed_weight(&svg, it)),
+        [1, 7_654_321]
+    );
+    // A tenth of a percent of the total, which is what the search prints.
+    for name in ["row9", "column9"] {
+        assert!(
+            indexed_weight(&svg, name).abs_diff(250_000) < 70_000,
+            "{name}"
+        );
+    }
 }
