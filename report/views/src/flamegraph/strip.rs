@@ -9,6 +9,7 @@ use super::colour::Colour;
 use super::style::{JANKY, count};
 use crate::annotations::{Annotations, longest, milliseconds};
 use crate::escape::xml;
+use crate::units::duration;
 
 /// Longer runs share bars, so that the file stays small and each bar can be pointed at.
 const MAX_BARS: usize = 400;
@@ -86,9 +87,9 @@ impl Strip {
             xml(&self.summary),
             PLOT_TOP + 8.0,
             if self.is_clipped { "\u{2265}" } else { "" },
-            milliseconds(self.ceiling as f64),
+            duration(self.ceiling),
             PLOT_TOP + budget_y + 4.0,
-            milliseconds(self.budget as f64),
+            duration(self.budget),
             self.bars.len(),
         )?;
         for (x, bar) in self.bars.iter().enumerate() {
