@@ -15,7 +15,9 @@ use frameperf_symbols::{SearchOptions, cache, inputs, is_archive_path};
 
 use crate::progress::{self, Gauge, Stage};
 
-pub use self::dumps::{ensure_one_app, has_counts, load_dumps, read_dumps};
+pub use self::dumps::{
+    DUMP_EXTENSIONS, ensure_one_app, has_counts, has_extension, is_dump, load_dumps, read_dumps,
+};
 pub use self::named_files::note_named_files;
 pub use self::selection::{FrameArgs, SelectionArgs};
 
@@ -30,9 +32,9 @@ pub struct InputArgs {
     )]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    symbols: SymbolArgs,
+    pub symbols: SymbolArgs,
     #[command(flatten)]
-    selection: SelectionArgs,
+    pub selection: SelectionArgs,
     #[command(flatten)]
     pub frames: FrameArgs,
     #[command(flatten)]
@@ -49,15 +51,20 @@ pub struct PrivacyArgs {
 impl InputArgs {
     /// `detail` says what to read of the binaries beyond names; the flags fill in the rest.
     pub fn load(&self, detail: LoadOptions) -> Result<Profile> {
+        self.load_from(&self.paths, detail)
+    }
+
+    /// As [`Self::load`], with `paths` in place of those of `-i`.
+    pub fn load_from(&self, paths: &[PathBuf], detail: LoadOptions) -> Result<Profile> {
         #[cfg(target_os = "linux")]
         crate::memory::huge_pages::enable();
         let options = self.symbols.to_options(LoadOptions {
             shows_arguments: self.privacy.show_arguments,
-            identifies_samples: self.paths.len() > 1,
+            identifies_samples: paths.len() > 1,
             ..detail
         })?;
         load(
-            &self.paths,
+            paths,
             &options,
             &self.frames.frame_data,
             &self.frames.rules(),

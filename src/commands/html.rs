@@ -1,5 +1,6 @@
-//! `frameperf html`: one page, which works offline, for exploring a recording.
+//! `frameperf html`: one page, which works offline, for exploring a recording or two builds.
 
+mod loading;
 mod sources;
 
 use std::path::PathBuf;
@@ -8,24 +9,56 @@ use anyhow::{Result, ensure};
 use frameperf_analysis::Selected;
 use frameperf_import::LoadOptions;
 use frameperf_profile::Library;
+use frameperf_views::diff::page;
 use frameperf_views::html::{self, Options};
 
 use self::sources::SourceSearch;
+use super::comparing::{ComparingArgs, Reading, SideArgs};
+use super::gates;
 use crate::input::{InputArgs, with_lines, with_waits};
 use crate::sources::{SourceArgs, SourceFinder};
 use crate::view_args::{ThreadsArg, parse_percentage};
 use crate::{messages, output};
 
+/// The flags that mean nothing in a comparison.
+const ONE_BUILD_ONLY: [&str; 9] = [
+    "paths",
+    "threads",
+    "add_source_code",
+    "source_dir",
+    "ignore_source_age",
+    "binary_filter",
+    "min_func_percent",
+    "min_callchain_percent",
+    "show_arguments",
+];
+
 #[derive(Debug, clap::Args)]
 #[command(
+    override_usage = "frameperf html [OPTIONS] [FILE]\n       \
+        frameperf html [OPTIONS] BEFORE AFTER\n       \
+        frameperf html [OPTIONS] BEFORE... --vs AFTER...",
     after_help = "Examples:
   frameperf html                                  # perf.data to report.html
   frameperf html --comms RenderThread --time 2,5  # a smaller page of one thread and three seconds
-  frameperf html --source-dir app/src             # with the text of the hot source lines",
-    mut_arg("paths", |arg| arg.num_args(1..).alias("record_file")),
+  frameperf html --source-dir app/src             # with the text of the hot source lines
+  frameperf html trace.txt                        # the frames and sections of a dump or a trace
+  frameperf html old.data new.data                # what changed between two builds",
+    mut_arg("paths", |arg| arg.num_args(1..).alias("record_file").help(
+        "The recordings or the dumps to read, which are added up; - is standard input"
+    )),
+    group = clap::ArgGroup::new("two_builds").args(["AFTER", "vs"]).multiple(true).conflicts_with_all(ONE_BUILD_ONLY),
+    mut_group("ComparingArgs", |group| group.requires("two_builds")),
+    mut_group("SideArgs", |group| group.requires("two_builds")),
     mut_arg("show_art_frames", |arg| arg.alias("show_art_frames")),
 )]
 pub struct Args {
+    /// A recording, or a dump or a trace as `frames` reads them. In a comparison, the build before
+    #[arg(value_name = "FILE", conflicts_with = "paths")]
+    file: Option<PathBuf>,
+    /// Compare FILE with this build, as `diff` does. Each may also be a folder or a series of runs
+    #[arg(id = "AFTER")]
+    further_files: Vec<PathBuf>,
     /// Where the page goes; - is standard output
     #[arg(
         short,
@@ -62,6 +95,10 @@ pub struct Args {
     idle: IdleArgs,
     #[command(flatten)]
     input: InputArgs,
+    #[command(flatten)]
+    comparing: ComparingArgs,
+    #[command(flatten)]
+    sides: SideArgs,
 }
 
 /// Flags of report_html.py that change nothing here. They are taken so that scripts keep working.
@@ -79,6 +116,9 @@ struct IdleArgs {
 
 impl Args {
     pub fn run(&self) -> Result<u8> {
+        if self.comparing.has_vs() || !self.further_files.is_empty() {
+            return self.compare();
+        }
         output::spare_inputs(Some(&self.output))?;
         for folder in &self.source_dir {
             let shown = folder.display();
@@ -90,18 +130,52 @@ impl Args {
         if self.idle.add_disassembly {
             messages::warning("the page has no disassembly; `frameperf annotate SYMBOL` prints it");
         }
-        let profile = self.input.load(LoadOptions {
+        let detail = LoadOptions {
             source_evidence: self.adds_source(),
             ..with_lines(true)
-        })?;
+        };
+        let profile = loading::load(self.paths(), &self.input, detail)?;
         let selected = self.input.select(&profile, with_waits())?;
         self.write(&selected)?;
-        messages::print_quality(&selected);
+        match profile.events.is_empty() {
+            true => profile.warnings.iter().for_each(messages::warning),
+            false => messages::print_quality(&selected),
+        }
+        self.announce();
+        Ok(0)
+    }
+
+    fn compare(&self) -> Result<u8> {
+        let positional = [self.file.as_slice(), &self.further_files].concat();
+        let Some(names) = self.comparing.sides(&positional) else {
+            return Ok(2);
+        };
+        let reading = Reading {
+            sides: &self.sides,
+            symbols: &self.input.symbols,
+            selection: &self.input.selection,
+            frames: &self.input.frames,
+        };
+        let compared = (self.comparing).compare(names, &reading, Some(&self.output))?;
+        let options = page::Options {
+            title: self.title.as_deref(),
+            limit: self.comparing.limit,
+            min_share: self.comparing.min_share,
+            gates: &compared.outcomes,
+            remarks: &compared.remarks,
+        };
+        output::write(Some(&self.output), |out| {
+            page::write(&compared.diff, &options, out)
+        })?;
+        self.announce();
+        Ok(gates::report(&compared.outcomes))
+    }
+
+    fn announce(&self) {
         if self.output.as_os_str() != "-" {
             let path = self.output.display();
             messages::note(format_args!("wrote {path}; open it in a browser"));
         }
-        Ok(0)
     }
 
     pub(super) fn write(&self, selected: &Selected) -> Result<()> {
@@ -134,8 +208,15 @@ impl Args {
         self.add_source_code || !self.source_dir.is_empty()
     }
 
+    fn paths(&self) -> &[PathBuf] {
+        match &self.file {
+            Some(_) => self.file.as_slice(),
+            None => &self.input.paths,
+        }
+    }
+
     fn file_names(&self) -> String {
-        let names = self.input.paths.iter().filter_map(|it| it.file_name());
+        let names = self.paths().iter().filter_map(|it| it.file_name());
         let names: Vec<_> = names.map(|it| it.to_string_lossy()).collect();
         names.join(" + ")
     }

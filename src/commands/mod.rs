@@ -3,6 +3,7 @@
 mod annotate;
 mod app;
 mod cache;
+mod comparing;
 mod completions;
 mod diff;
 mod doctor;
@@ -44,8 +45,8 @@ pub enum Command {
     Flamegraph(flamegraph::Args),
     /// Show a function's source lines and instructions with their shares
     Annotate(annotate::Args),
-    /// Write a page for exploring frames, threads and functions in a browser
-    Html(html::Args),
+    /// Write a page for exploring frames, threads and functions in a browser, or two builds
+    Html(Box<html::Args>),
     /// Count janky frames, and name the code that made them late
     Frames(frames::Args),
     /// Compare two builds: what takes more time, what takes less, and what only moved

@@ -1,6 +1,7 @@
 //! Reads dumps that are given in place of a recording.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,6 +9,41 @@ use frameperf_frames::{Capture, Rules, Source};
 use frameperf_profile::Profile;
 
 use crate::progress;
+
+/// Those that a dump is expected to have. It may have any other but `data`.
+pub const DUMP_EXTENSIONS: [&str; 4] = ["txt", "csv", "trace", "ctrace"];
+
+/// How a recording begins: in either byte order, in perf's first format, or left unfinished.
+const RECORDING_STARTS: [&[u8; 8]; 4] = [b"PERFILE2", b"2ELIFREP", b"PERFFILE", &[0; 8]];
+
+/// A named pipe cannot be looked into, and a damaged `.data` file is best explained as a recording.
+pub fn is_dump(path: &Path) -> bool {
+    let mut start = Vec::new();
+    if path == Path::new("-") && !io::stdin().is_terminal() {
+        // The bytes stay in standard input's buffer, for whichever reader comes next.
+        start.extend(
+            io::stdin()
+                .lock()
+                .fill_buf()
+                .unwrap_or_default()
+                .iter()
+                .take(8),
+        );
+    } else if !path.is_file()
+        || has_extension(path, &["data"])
+        || (File::open(path).and_then(|it| it.take(8).read_to_end(&mut start))).is_err()
+    {
+        return false;
+    }
+    match start.is_empty() {
+        true => has_extension(path, &DUMP_EXTENSIONS),
+        false => !RECORDING_STARTS.iter().any(|it| it.starts_with(&start)),
+    }
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    (path.extension()).is_some_and(|own| extensions.iter().any(|it| own == *it))
+}
 
 /// A profile without samples. It has frames, sections or the device's own counts.
 pub fn load_dumps(paths: &[PathBuf], rules: &Rules) -> Result<Profile> {

@@ -100,7 +100,7 @@ class Browser {
   }
 
   isExpected(url) {
-    return url.startsWith("data:") || url === "about:blank" || url.split("#")[0] === this.url;
+    return /^(data|blob):/.test(url) || url === "about:blank" || url.split("#")[0] === this.url;
   }
 
   receive(method, params) {
@@ -149,9 +149,19 @@ class Browser {
   }
 
   /** Calls a function in the page. Its arguments and its result travel as JSON. */
-  async run(code, ...values) {
+  run(code, ...values) {
+    return this.runIn(this.context, code, values);
+  }
+
+  /** Likewise in the page's first frame. */
+  async runInFrame(code, ...values) {
+    const [page] = (await this.send("browsingContext.getTree", { root: this.context })).contexts;
+    return this.runIn(page.children[0].context, code, values);
+  }
+
+  async runIn(context, code, values) {
     const expression = `(async () => JSON.stringify(await (${code})(...${JSON.stringify(values)})))()`;
-    const reply = await this.send("script.evaluate", { expression, target: { context: this.context }, awaitPromise: true });
+    const reply = await this.send("script.evaluate", { expression, target: { context }, awaitPromise: true });
     if (reply.exceptionDetails) throw new Error(`${expression}: ${reply.exceptionDetails.text}`);
     return reply.result.value && JSON.parse(reply.result.value);
   }

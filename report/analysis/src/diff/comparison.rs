@@ -6,7 +6,7 @@ use super::chances::FALSE_ALARMS;
 use super::change::Change;
 use super::checks;
 use super::findings::{self, FindingChange};
-use super::frame_figures::FrameFigure;
+use super::frame_figures::{FrameFigure, FrameTime};
 use super::functions::{self, FunctionChange};
 use super::judge::Judge;
 use super::matching::Matched;
@@ -25,6 +25,8 @@ pub struct Side {
     pub seconds: f64,
     pub frames: f64,
     pub samples: f64,
+    /// The frames of all its runs, from which the frame figures are read.
+    pub frame_times: Vec<FrameTime>,
 }
 
 /// Sampled amounts are milliseconds if the event counts time, and else events. Lists have the
@@ -201,6 +203,7 @@ impl Side {
             seconds: mean(runs, |run| run.seconds),
             frames: mean(runs, |run| run.timed.times.frames.len() as f64),
             samples: mean(runs, |run| run.samples as f64),
+            frame_times: (runs.iter().flat_map(|run| &run.timed.times.frames).copied()).collect(),
         }
     }
 }

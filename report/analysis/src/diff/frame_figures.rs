@@ -7,7 +7,8 @@ pub(super) const LONGEST_BURST: usize = 5;
 /// As [`RUN_TO_RUN`], for the single worst frame, which varies more than a sum.
 const LONGEST_RUN_TO_RUN: f64 = 1.5;
 
-pub(super) struct FrameTime {
+#[derive(Debug, Clone, Copy)]
+pub struct FrameTime {
     pub ms: f64,
     pub budget_ms: f64,
     pub is_janky: bool,

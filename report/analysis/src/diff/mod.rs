@@ -43,7 +43,7 @@ pub use chances::FALSE_ALARMS;
 pub use change::{Change, Found};
 pub use comparison::{Diff, Side};
 pub use findings::FindingChange;
-pub use frame_figures::FrameFigure;
+pub use frame_figures::{FrameFigure, FrameTime};
 pub use functions::FunctionChange;
 pub use gate::{Gate, Outcome, Verdict};
 pub use limit::Limit;

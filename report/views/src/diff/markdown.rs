@@ -71,10 +71,7 @@ fn table(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     writeln!(out, "|---|---|{}", "--:|".repeat(COLUMNS.len()))?;
     for row in &table.rows {
         let bold = if row.change.is_real() { "**" } else { "" };
-        let name = match row.name.char_indices().nth(LONGEST_NAME) {
-            Some((end, _)) => markdown_cell(&format!("{}\u{2026}", &row.name[..end])),
-            None => markdown_cell(&row.name),
-        };
+        let name = markdown_cell(&words::shortened(&row.name, LONGEST_NAME));
         let (found, figures) = (row.found, row.figures.join(" | "));
         writeln!(out, "| {name} | {bold}{found}{bold} | {figures} |")?;
     }

@@ -3,7 +3,6 @@
 use frameperf_analysis::diff::{Change, Diff, FrameFigure};
 
 use super::words::{self, decimals};
-use crate::export::stretches::state_name;
 
 /// The headings of a row's `figures`.
 pub const COLUMNS: [&str; 5] = ["Before", "After", "Change", "%", "Noise"];
@@ -65,9 +64,7 @@ impl Tables<'_> {
 
     pub fn states(&self) -> Table {
         let rows = self.diff.states.iter().map(|it| (it.time, it));
-        self.table("Thread states", self.ms(), rows, |it| {
-            format!("{} [{}]", state_name(it.state), it.thread)
-        })
+        self.table("Thread states", self.ms(), rows, words::state)
     }
 
     /// Always whole.

@@ -30,7 +30,7 @@ pub fn write(
         page.line(&format!("Limits of --fail-above: {}", verdict.name()))?;
     }
     if !diff.has_changes() && verdict <= Some(Verdict::Passed) {
-        page.line("Nothing changed by more than its noise.")?;
+        page.line(&format!("{}.", words::NOTHING_CHANGED))?;
     }
 
     page.table(&tables.functions(|it| it.before + it.after > 0.0))?;
@@ -86,11 +86,7 @@ impl Page<'_> {
         self.line("")?;
         self.heading(&format!("Moved, with children ({unit}):"))?;
         for it in diff.moves.iter().take(limit) {
-            let [from, to] = [&it.from, &it.to].map(|sites| sites.join(" and "));
-            let (amount, function) = (it.amount, &it.function);
-            self.line(&format!(
-                "  {amount:7.places$}  {function}: from {from} to {to}"
-            ))?;
+            self.line(&format!("  {:7.places$}  {}", it.amount, words::moved(it)))?;
         }
         let others = diff.moves.len().saturating_sub(limit);
         self.footnote(words::rest(others, others).as_deref())

@@ -1,10 +1,14 @@
 //! The words and figures that the views of a comparison share.
 
 use frameperf_analysis::diff::{
-    Change, Diff, FindingChange, Found, FunctionChange, SectionChange, Side,
+    Change, Diff, FindingChange, Found, FunctionChange, Move, SectionChange, Side, StateChange,
 };
 
+use crate::export::stretches::state_name;
+
 const MOST_FILES_LISTED: usize = 3;
+
+pub const NOTHING_CHANGED: &str = "Nothing changed by more than its noise";
 
 pub fn what_noise_is(diff: &Diff) -> &'static str {
     match (diff.has_repeats(), diff.has_samples) {
@@ -153,4 +157,21 @@ pub fn finding(finding: &FindingChange) -> String {
     let [before, after] = finding.frames.map(|it| (it * 10.0).round() / 10.0);
     let kinds = finding.kinds.join(", ");
     format!("{} [{kinds}; {before} to {after} frames]", finding.text)
+}
+
+pub fn state(change: &StateChange) -> String {
+    format!("{} [{}]", state_name(change.state), change.thread)
+}
+
+pub fn moved(work: &Move) -> String {
+    let [from, to] = [&work.from, &work.to].map(|sites| sites.join(" and "));
+    format!("{}: from {from} to {to}", work.function)
+}
+
+/// `name`, cut short after `longest` characters.
+pub fn shortened(name: &str, longest: usize) -> String {
+    match name.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}\u{2026}", &name[..end]),
+        None => name.to_owned(),
+    }
 }

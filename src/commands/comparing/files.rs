@@ -1,31 +1,13 @@
 //! The recordings or dumps that the names of one side stand for.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::commands::app::series;
+use crate::input::{DUMP_EXTENSIONS, has_extension};
 use crate::messages;
-
-/// In a folder without recordings, these are dumps.
-const DUMP_EXTENSIONS: [&str; 4] = ["txt", "csv", "trace", "ctrace"];
-
-/// A pipe cannot be looked into, and a damaged `.data` file is best explained as a recording.
-pub fn is_dump(path: &Path) -> bool {
-    let mut magic = [0; 8];
-    let start = |magic| File::open(path).and_then(|mut file| file.read_exact(magic));
-    path.is_file()
-        && !has_extension(path, &["data"])
-        && start(&mut magic).is_ok()
-        && ![b"PERFILE2", b"PERFFILE", b"2ELIFREP", &[0; 8]].contains(&&magic)
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    (path.extension()).is_some_and(|own| extensions.iter().any(|it| own == *it))
-}
 
 pub fn of_side(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -7,8 +7,6 @@ use anyhow::{Result, bail};
 use frameperf_perfdata::SampleSet;
 use frameperf_profile::Profile;
 
-use crate::messages;
-
 /// The runs that were read so far, of both sides.
 pub struct Repeats {
     seen: Vec<(PathBuf, Identity)>,
@@ -25,18 +23,19 @@ impl Repeats {
     }
 
     /// On one side a repeat would pass for runs that agree perfectly. On both it would hide a
-    /// change, and a gate could not fail.
-    pub fn check(&mut self, path: &Path, profile: &Profile) -> Result<()> {
+    /// change, and a gate could not fail. Returns the warning on a repeat that is allowed.
+    pub fn check(&mut self, path: &Path, profile: &Profile) -> Result<Option<String>> {
+        let mut warning = None;
         let identity = Identity::of(profile);
         if let Some((earlier, _)) = self.seen.iter().find(|(_, it)| it.is_same(&identity)) {
             let repeat = format!("{path:?} is the same run as {earlier:?}");
             if !self.allows_self_comparison {
                 bail!("{repeat}; give each run once, on one side");
             }
-            messages::warning(format_args!("{repeat}, so it is compared with itself"));
+            warning = Some(format!("{repeat}, so it is compared with itself"));
         }
         self.seen.push((path.to_owned(), identity));
-        Ok(())
+        Ok(warning)
     }
 }
 
