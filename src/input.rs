@@ -81,10 +81,11 @@ impl InputArgs {
     }
 }
 
-/// For the views that show where all the time went: with the waits of `record --trace-offcpu`.
+/// For the views that lead to a late frame's cause: with the waits on its path. Without frames they
+/// have those of `record --trace-offcpu`.
 pub fn with_waits() -> Weighing {
     Weighing {
-        usual_off_cpu: OffCpuMode::Mixed,
+        usual_off_cpu: OffCpuMode::LateFrames,
         ..Weighing::default()
     }
 }
@@ -176,6 +177,9 @@ enum OffCpuArg {
     /// Both, as one event
     #[value(name = "mixed-on-off-cpu")]
     Mixed,
+    /// Time on a CPU, and the waits on late frames' paths
+    #[value(name = "late-frames")]
+    LateFrames,
 }
 
 impl SymbolArgs {
@@ -226,6 +230,7 @@ impl SymbolArgs {
             OffCpuArg::Off => OffCpuMode::OffCpu,
             OffCpuArg::Separate => OffCpuMode::Separate,
             OffCpuArg::Mixed => OffCpuMode::Mixed,
+            OffCpuArg::LateFrames => OffCpuMode::LateFrames,
         });
         Weighing {
             off_cpu,

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use frameperf_analysis::Weighing;
+use frameperf_analysis::{OffCpuMode, Weighing};
 use frameperf_import::LoadOptions;
 use frameperf_profile::StackForm;
 use frameperf_views::annotate::{Annotation, Candidate, NoChoice, Options, Sources, choose};
 
-use crate::input::{InputArgs, with_waits};
+use crate::input::InputArgs;
 use crate::sources::{SourceArgs, SourceFinder, Wanted};
 use crate::view_args::one_event;
 use crate::{messages, output, progress};
@@ -73,7 +73,8 @@ impl Args {
         };
         let weighing = Weighing {
             stacks,
-            ..with_waits()
+            usual_off_cpu: OffCpuMode::Mixed,
+            ..Weighing::default()
         };
         let selected = one_event(&self.input.select(&profile, weighing)?);
         let function = match choose(&selected, &self.symbol, self.library.as_deref()) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args as _, FromArgMatches};
+use frameperf_analysis::Weighing;
 use frameperf_record::{Plan, Series};
 use frameperf_vulkan::Layer;
 
@@ -57,15 +58,16 @@ pub fn run(args: &Args) -> Result<u8> {
     let frames: frames::Args = as_if_given(frames::Args::augment_args, &flags)?;
     let html: html::Args = as_if_given(html::Args::augment_args, &flags)?;
     let profile = frames.input.load(with_lines(true))?;
-    let selected = frames.input.select(&profile, with_waits())?;
+    let selected = frames.input.select(&profile, Weighing::default())?;
+    let with_waits = selected.reweighed(with_waits())?;
     // The page comes first, since a pager may hold the answer on the screen for long.
-    let written = html.write(&selected);
+    let written = html.write(&with_waits);
     if args.open && written.is_ok() {
         open(page);
     }
     match frames::has_anything_to_show(&profile) {
         true => frames.show(&selected)?,
-        false => hottest::print(&selected)?,
+        false => hottest::print(&with_waits)?,
     }
     written?;
     messages::note(format_args!("wrote {PAGE}; open it in a browser"));

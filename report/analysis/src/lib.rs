@@ -22,6 +22,7 @@ mod statistics;
 mod story;
 mod verdict;
 
+pub use activity::is_own_code;
 pub use answer::{
     Activity, Awaited, Cause, Code, Culprit, Finding, FindingKind, Findings, FrameThread, Growth,
     Judged, Kind, Lack, LateFrame, NO_STATES_HINT, Other, Part, Site, Speed, Step, Story, Times,
@@ -35,3 +36,4 @@ pub use quality::Quality;
 pub use select::{
     Filter, FrameChoice, NamePattern, OffCpuMode, Selected, Selection, TimeRange, Weighing, cut,
 };
+pub use story::Stories;

@@ -43,7 +43,7 @@ impl<'a> Quality<'a> {
         let mut unresolved = profile.libraries.map(|_| 0);
         let unnamed_in = (profile.functions).map(|it| (!it.is_resolved).then_some(it.library));
         let mut weights = selected.event_table().map(|_| Weights::default());
-        for (sample, leaf) in selected.samples_and_leaves() {
+        for (index, (sample, leaf)) in selected.indices().zip(selected.samples_and_leaves()) {
             match sample.completeness {
                 Completeness::Cut | Completeness::Broken => cut_stacks += 1,
                 Completeness::Joined => joined_stacks += 1,
@@ -52,7 +52,7 @@ impl<'a> Quality<'a> {
             if let Some(library) = unnamed_in[leaf.index()] {
                 unresolved[library.index()] += 1;
             }
-            weights[sample.event.index()].add(sample.weight);
+            weights[sample.event.index()].add(sample.weight, selected.wait_at(index).is_some());
         }
         let libraries = profile.libraries.iter().zip(unresolved);
         let mut unresolved: Vec<_> = libraries
@@ -213,9 +213,12 @@ struct Weights {
 }
 
 impl Weights {
-    fn add(&mut self, weight: u64) {
+    /// A wait is timed and not sampled, so it brings no error.
+    fn add(&mut self, weight: u64, is_wait: bool) {
         self.sum += weight as f64;
-        self.sum_of_squares += (weight as f64).powi(2);
+        if !is_wait {
+            self.sum_of_squares += (weight as f64).powi(2);
+        }
     }
 
     fn error(&self) -> Option<f64> {

@@ -39,10 +39,10 @@ function findColour(browser, selector, name) {
 async function readStatus(browser) {
   const items = await browser.texts("#quality li");
   const number = (text) => parseInt(text.replace(/,/g, ""), 10);
-  const count = (what) => number(items.find((it) => it.endsWith(what)));
+  const count = (what) => number(items.find((it) => it.endsWith(what)) ?? "");
   return {
     samples: number(items[0]),
-    events: number(await browser.run(() => document.querySelector("#quality li[title]").title)),
+    events: number(await browser.run(() => document.querySelector("#quality li[title]")?.title ?? "")),
     lost: count(" lost"),
     cut: count(" cut"),
     unresolved: count(" without a symbol"),
@@ -61,7 +61,7 @@ function readTable(browser, tab) {
     const value = (cell) => {
       if (cell.matches(".number")) return parseInt((cell.title || cell.textContent || "0").replace(/,/g, ""), 10);
       const text = cell.querySelector(".clip") ?? cell;
-      return text.textContent.endsWith("…") || text.matches(".muted") ? text.title : text.textContent;
+      return text.matches(".parts, .muted") || text.textContent.endsWith("…") ? text.title : text.textContent;
     };
     for (let top = 0; top < grid.scrollHeight; top += grid.clientHeight) {
       grid.scrollTop = top;
@@ -81,10 +81,10 @@ async function tooltipAt(browser, { x, y, width = 0 }) {
   return (await browser.texts("#tooltip:not([hidden]) h3"))[0];
 }
 
-/** Drags over the timeline between two fractions of the window's width. */
+/** Drags over the timeline between two fractions of its width. */
 async function dragRange(browser, from, to) {
-  const { y, width } = await browser.box("#ruler");
-  await browser.drag({ x: from * width, y: y + 5 }, { x: to * width, y: y + 5 });
+  const { x, y, width } = await browser.box("#ruler");
+  await browser.drag({ x: x + from * width, y: y + 5 }, { x: x + to * width, y: y + 5 });
 }
 
 module.exports = { dragRange, findColour, openPage, readStatus, readTable, tooltipAt };

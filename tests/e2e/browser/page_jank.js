@@ -14,7 +14,7 @@ runTour(async (browser, file, name) => {
   seen.hasStates = Boolean(await findColour(browser, "#lanes canvas", "running"));
 
   await browser.click(".finding");
-  seen.finding = [await text('.finding[aria-pressed="true"] .cause'), await text("#function h2")];
+  seen.finding = [await text('.finding[aria-pressed="true"] .cause'), await text(".opened .listing")];
   await browser.press("Escape");
   seen.finding.push((await browser.texts('.finding[aria-pressed="true"]')).length);
 
@@ -44,7 +44,8 @@ runTour(async (browser, file, name) => {
   await browser.type(` ${name.toUpperCase()} `);
   seen.matched = await text("#matched");
   seen.matchedFlame = await tooltipAt(browser, await flame("match"));
-  await browser.press("Enter", "3", "ArrowDown", "ArrowRight");
+  await browser.click("#tabs [aria-controls=callers]");
+  await browser.press("3", "ArrowDown", "ArrowRight");
   seen.callerTree = (await readTable(browser, "callers")).map((row) => row[1]);
   await browser.press("5");
   seen.lines = await readTable(browser, "lines");

@@ -18,7 +18,7 @@ runTour(async (browser, file) => {
     const section = await findColour(browser, "#lanes canvas", "section");
     if (!section) continue;
     seen.sections.push(await tooltipAt(browser, section));
-    seen.lanes.push(await tooltipAt(browser, { x: 30, y: section.y }));
+    seen.lanes.push(await tooltipAt(browser, { x: (await browser.box("#lanes")).x + 30, y: section.y }));
     await browser.press("/");
     await browser.type(thread.replace(/ \(\d+\)$/, ""));
     seen.found.push(await tooltipAt(browser, await findColour(browser, "#flames canvas", "match")));

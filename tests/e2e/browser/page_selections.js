@@ -15,8 +15,8 @@ runTour(async (browser, file, ...fragments) => {
   const read = async () => ({
     ...(await readStatus(browser)),
     causes: await browser.texts("#findings .cause"),
-    counts: await browser.texts("#findings .count"),
-    states: await browser.texts("#findings .legend li"),
+    lates: await browser.run(() => [...document.querySelectorAll(".finding")].map((it) => Math.round(it.dataset.late / 1e4))),
+    states: await browser.texts("#findings section .legend li"),
   });
   await openPage(browser, file);
   await dragRange(browser, 0.3, 0.8);

@@ -38,6 +38,8 @@ pub enum Fault {
     Starve,
     /// `wait_for_disk` sleeps for 1500 ms.
     Sleep,
+    /// As `Busy`, and then the machine stands still for 163 ms.
+    Stall,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,6 +113,10 @@ impl Played {
         match fault {
             None => {}
             Some(Fault::Busy) => self.work(GAME, "main;run_frame;load_level;decode_texture", 24),
+            Some(Fault::Stall) => {
+                self.work(GAME, "main;run_frame;load_level;decode_texture", 24);
+                self.made.time += 163 * MS;
+            }
             Some(Fault::Lock) => self.away("main;run_frame;query_navmesh", false, |it| {
                 it.turn(WORKER, "thread_main;rebuild_navmesh", 30);
             }),

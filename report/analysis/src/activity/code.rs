@@ -21,6 +21,8 @@ const RUNTIMES: &str = "libc.so libc- libm.so libm- libpthread libstdc++ libc++ 
 const STANDARD: &str = "_ZNSt _ZNKSt _ZSt _ZNSa _ZN9__gnu_cxx _ZN3std _ZN4core _ZN5alloc";
 /// Standard templates into which the compiler puts the app's lambdas.
 const LAMBDA_HOSTS: &str = "_Function_handler _State_impl 6__func";
+/// The packages of Android and of Java itself, whose methods a JIT compiles beside the app's.
+const PLATFORM_PACKAGES: &str = "android. com.android. dalvik. libcore. java. javax. jdk. sun.";
 
 const SLEEPS: &str = "nanosleep usleep sleep";
 const TRANSFERS: &str = "read write pread pwrite readv writev fsync fdatasync sync msync open openat \
@@ -95,7 +97,7 @@ impl<'a> Code<'a> {
 
     /// `main` is never to blame, but it is a place in the app's code.
     pub fn is_own_or_main(&self, function: Id<Function>) -> bool {
-        self.role(function) == Role::Own || self.profile.functions[function].raw_name() == b"main"
+        self.role(function) == Role::Own || is_main(self.profile, function)
     }
 
     pub fn function(&self, stack: Id<Stack>) -> Id<Function> {
@@ -169,6 +171,17 @@ impl<'a> Code<'a> {
     }
 }
 
+/// Whether a function is the app's, as findings see it: no runtime, allocator or standard template.
+pub fn is_own_code(profile: &Profile, function: Id<Function>) -> bool {
+    let origin = profile.libraries[profile.functions[function].library].origin;
+    matches!(origin, Origin::App | Origin::Jit)
+        && (role_of(profile, function) == Role::Own || is_main(profile, function))
+}
+
+fn is_main(profile: &Profile, function: Id<Function>) -> bool {
+    profile.functions[function].raw_name() == b"main"
+}
+
 fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split_ascii_whitespace()
 }
@@ -192,7 +205,8 @@ fn role_of(profile: &Profile, function: Id<Function>) -> Role {
     let library = &profile.libraries[function.library];
     let raw = String::from_utf8_lossy(function.raw_name());
     let bare = raw.split('@').next().unwrap_or_default();
-    let is_own = matches!(library.origin, Origin::App | Origin::Jit);
+    let is_platforms = || words(PLATFORM_PACKAGES).any(|it| function.name().starts_with(it));
+    let is_own = library.origin == Origin::App || library.origin == Origin::Jit && !is_platforms();
     let is_standard = words(STANDARD).any(|it| raw.starts_with(it))
         || raw.starts_with("_R")
             && ["std::", "core::", "alloc::"]

@@ -10,7 +10,7 @@ use crate::named_waits::{is_display_wait, is_gpu_wait};
 
 /// Running time that goes for more sampling periods than this without a sample is not the next
 /// sample's: the thread was in the kernel, samples were lost, or the machine stood still.
-const LONGEST_SILENCE: f64 = 8.0;
+pub const LONGEST_SILENCE: f64 = 8.0;
 const FEWEST_SILENCES: usize = 3;
 
 /// Waits that are alike in this are added up.

@@ -7,8 +7,8 @@ mod sources;
 mod threads;
 mod usual;
 
-pub use self::code::{Calls, Code, Role, WaitKind};
-pub use self::ledger::{Ledger, Place, Waited};
+pub use self::code::{Calls, Code, Role, WaitKind, is_own_code};
+pub use self::ledger::{LONGEST_SILENCE, Ledger, Place, Waited};
 pub use self::sources::{Activities, Ran};
 pub use self::threads::{Pool, Threads};
 pub use self::usual::Usual;

@@ -27,9 +27,11 @@ pub struct Step {
     pub function: Option<Id<Function>>,
     /// The innermost section that holds most of it.
     pub section: Option<String>,
-    /// The frame's own thread, if that waited for this one.
-    pub waiter: Option<String>,
+    /// The frame's own thread and its name, if that waited for this one.
+    pub waiter: Option<(Tid, String)>,
     pub is_inferred: bool,
+    /// Whether its thread had been waiting, until the thread of the step before let it go on.
+    pub is_woken: bool,
 }
 
 /// The sections of one name, whatever ids end it.
@@ -39,5 +41,6 @@ pub struct Growth {
     pub thread: String,
     pub time: u64,
     pub typical: u64,
-    pub count: usize,
+    /// Where they lie.
+    pub sections: Vec<(Tid, Range<Time>)>,
 }

@@ -23,6 +23,8 @@ pub(crate) struct Attribution {
     last_names: Vec<Id<Thread>>,
     /// By last row, in order and apart.
     windows: Vec<Vec<Window>>,
+    /// By last row: whether it had windows before any were added.
+    makes_frames: Vec<bool>,
 }
 
 impl Attribution {
@@ -56,8 +58,10 @@ impl Attribution {
                 (None, _) => Vec::new(),
             }
         });
+        let windows = Vec::from_iter(windows.map(without_overlap));
         Self {
-            windows: windows.map(without_overlap).collect(),
+            makes_frames: windows.iter().map(|it| !it.is_empty()).collect(),
+            windows,
             threads,
             last_names,
         }
@@ -92,6 +96,10 @@ impl Attribution {
             windows.append(&mut self.windows[row.index()]);
             self.windows[row.index()] = without_overlap(windows);
         }
+    }
+
+    pub fn makes_frames(&self, thread: Id<Thread>) -> bool {
+        self.makes_frames[self.last_names[thread.index()].index()]
     }
 
     pub fn frame_at(&self, thread: Id<Thread>, time: Time) -> Option<usize> {

@@ -82,6 +82,21 @@ impl Explanation {
         }
     }
 
+    /// The path of the frame with this index. One that was not followed stays on its own threads.
+    pub fn path(&self, paths: &Paths, frames: &[Frame], index: usize) -> Vec<Leg> {
+        if let Some(followed) = self.frames.get(&index).filter(|it| !it.path.is_empty()) {
+            return followed.path.clone();
+        }
+        let own = paths.of(&frames[index], 0).into_iter().filter_map(|it| {
+            Some(Leg {
+                tid: it.tid?,
+                time: it.start..it.end,
+                link: None,
+            })
+        });
+        own.collect()
+    }
+
     fn add(&mut self, profile: &Profile, account: Account, outcome: Outcome) {
         let first = account.episode.frames[0].0;
         let before = first.checked_sub(1).and_then(|it| self.frames.get(&it));

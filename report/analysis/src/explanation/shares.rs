@@ -195,6 +195,8 @@ fn fold_small(shares: &mut Vec<Share>, total: f64, budget: f64) {
             (None, _) => by_share,
             // A starved frame names only work that would have made it late anyway.
             _ if largest.cause.part() == Part::Starved => by_share * ramp(work, 0.8, 1.4),
+            // Work that was seen does not become unexplained for being the smaller part.
+            _ if largest.cause.part() == Part::Unknown => by_share.max(ramp(work, 0.5, 1.0)),
             (_, None) => (by_share * ramp(work, 0.5, 1.0)).max(ramp(work, 1.2, 2.4)),
             _ => by_share.max(ramp(work, 1.2, 2.4)),
         };

@@ -3,6 +3,7 @@
 mod bounds;
 mod criteria;
 mod frames;
+mod late_paths;
 mod scope;
 mod sections;
 mod selected;

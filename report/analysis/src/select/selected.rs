@@ -3,12 +3,15 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use frameperf_profile::{Event, Frame, Function, Id, Profile, Sample, Samples, Table, Time};
+use frameperf_profile::{
+    Event, Frame, Function, Id, Profile, Sample, Samples, Table, Thread, Time,
+};
 
 use super::bounds::Bounds;
 use super::frames::{FrameChoice, check_threads};
+use super::late_paths::LatePaths;
 use super::selection::Selection;
-use super::weighing::{Weighed, Weighing};
+use super::weighing::{OffCpuMode, Weighed, Weighing};
 use crate::answer::Findings;
 use crate::attribution::Attribution;
 use crate::error::Error;
@@ -32,9 +35,9 @@ struct Shared<'a> {
     by_function: Option<ByFunction>,
     /// That of the whole profile.
     span: Range<Time>,
-    explained: OnceLock<(Explanation, Attribution)>,
+    explained: Arc<OnceLock<(Explanation, Attribution)>>,
     frame_of_row: OnceLock<Vec<Option<Id<Frame>>>>,
-    findings: OnceLock<Findings>,
+    findings: Arc<OnceLock<Findings>>,
 }
 
 /// What a selection of libraries or functions chose, and what it chose from.
@@ -47,23 +50,50 @@ impl<'a> Selected<'a> {
     /// Fails only if the recording lacks what is chosen by, such as an event, a frame or the
     /// samples' CPUs. The result may be empty.
     pub fn new(profile: &'a Profile, selection: &Selection) -> Result<Self, Error> {
+        Self::with_answers(profile, selection, Arc::default(), Arc::default())
+    }
+
+    /// The same selection for another view. What was found out is not worked out again.
+    pub fn reweighed(&self, weighing: Weighing) -> Result<Self, Error> {
+        let selection = Selection {
+            weighing,
+            ..self.selection().clone()
+        };
+        let Shared {
+            explained,
+            findings,
+            ..
+        } = &*self.shared;
+        Self::with_answers(
+            self.profile,
+            &selection,
+            explained.clone(),
+            findings.clone(),
+        )
+    }
+
+    fn with_answers(
+        profile: &'a Profile,
+        selection: &Selection,
+        explained: Arc<OnceLock<(Explanation, Attribution)>>,
+        findings: Arc<OnceLock<Findings>>,
+    ) -> Result<Self, Error> {
+        check_threads(profile, &selection.frame_threads)?;
+        let explain = || explained.get_or_init(|| explain(profile, selection));
         let weighing = Weighing {
             added_counters: selection.weighing.added_counters || !selection.events.is_empty(),
             ..selection.weighing
         };
-        let mut weighed = Weighed::new(profile, weighing)?;
+        let mut weighed = Weighed::new(profile, weighing, || {
+            LatePaths::of(profile, &explain().0, &explain().1.threads)
+        })?;
         let events = selection.kept_events(&weighed.events)?;
         let span = profile.sampled_span();
         let bounds = Bounds::new(profile, selection, span.start)?;
-        check_threads(profile, &selection.frame_threads)?;
-        let explained = OnceLock::new();
         let chosen = match selection.frames {
             Some(choice) => {
                 choice.check(profile)?;
-                Some((
-                    choice,
-                    &explained.get_or_init(|| explain(profile, selection)).1,
-                ))
+                Some((choice, &explain().1))
             }
             None => None,
         };
@@ -96,7 +126,7 @@ impl<'a> Selected<'a> {
                 span,
                 explained,
                 frame_of_row: OnceLock::new(),
-                findings: OnceLock::new(),
+                findings,
             }),
         })
     }
@@ -183,6 +213,22 @@ impl<'a> Selected<'a> {
     /// The selected time of a row that stands for a wait.
     pub fn wait_at(&self, index: usize) -> Option<Range<Time>> {
         self.shared.weighed.wait_at(index)
+    }
+
+    /// Whether it shows only the waits on late frames' paths, unless told to keep the idle ones.
+    pub fn sets_idle_waits_apart(&self) -> bool {
+        (self.selection().weighing.mode(self.profile)).is_ok_and(|it| it == OffCpuMode::LateFrames)
+    }
+
+    /// Whether a row is a wait that only [`Weighing::keeps_idle_waits`] kept.
+    pub fn is_idle(&self, index: usize) -> bool {
+        self.shared.weighed.idle.get(index) == Some(&true)
+    }
+
+    /// Whether a thread has work of its own in frames. Any other counts for a frame while the frame
+    /// awaits it, or through all of the frame if both are chosen.
+    pub fn makes_frames(&self, thread: Id<Thread>) -> bool {
+        self.attribution().makes_frames(thread)
     }
 
     /// [`Self::wait_at`] in parts, each with the index of its frame if it has one.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use frameperf_profile::{Event, Id, Profile, Sample, Samples, StackForm, Table, Tid, Time};
 use rustc_hash::FxHashMap;
 
+use super::late_paths::LatePaths;
 use crate::error::Error;
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +18,8 @@ pub enum OffCpuMode {
     Separate,
     /// Both, as one event.
     Mixed,
+    /// As one event, the time on a CPU and the waits on late frames' paths.
+    LateFrames,
     /// One event, in which every sample lasts until its thread's next: `simpleperf report`'s way.
     UntilNextSample,
 }
@@ -26,20 +29,33 @@ pub enum OffCpuMode {
 pub struct Weighing {
     /// The user's choice, which a recording without waits refuses.
     pub off_cpu: Option<OffCpuMode>,
-    /// The view's own, for a recording that was made with `--trace-offcpu`.
+    /// The view's own. All but `LateFrames` are for a recording that was made with `--trace-offcpu`.
     pub usual_off_cpu: OffCpuMode,
+    /// Keeps the waits that `LateFrames` leaves out, marked as idle, for a view with a switch.
+    pub keeps_idle_waits: bool,
     pub stacks: StackForm,
     /// Shows the counters of simpleperf's `--add-counter` as events.
     pub added_counters: bool,
 }
 
 impl Weighing {
-    fn mode(self, profile: &Profile) -> Result<OffCpuMode, Error> {
-        let mode = match self.off_cpu {
-            Some(_) if profile.waits.event.is_none() => return Err(Error::NoOffCpu),
-            Some(mode) => mode,
-            None if profile.waits.were_asked_for => self.usual_off_cpu,
-            None => OffCpuMode::OnCpu,
+    pub(super) fn mode(self, profile: &Profile) -> Result<OffCpuMode, Error> {
+        let (has_waits, has_frames) = (
+            profile.waits.event.is_some(),
+            !profile.timeline.frames.is_empty(),
+        );
+        let fits_late_frames = has_waits && has_frames && profile.work_is_time();
+        let mode = match (self.off_cpu, self.usual_off_cpu) {
+            (Some(_), _) if !has_waits => return Err(Error::NoOffCpu),
+            (Some(OffCpuMode::LateFrames), _) if !has_frames => {
+                return Err(Error::NoFrames("--trace-offcpu late-frames"));
+            }
+            (Some(OffCpuMode::LateFrames), _) if !fits_late_frames => OffCpuMode::Mixed,
+            (Some(mode), _) => mode,
+            (None, OffCpuMode::LateFrames) if fits_late_frames => OffCpuMode::LateFrames,
+            (None, _) if !profile.waits.were_asked_for => OffCpuMode::OnCpu,
+            (None, OffCpuMode::LateFrames) => OffCpuMode::Mixed,
+            (None, usual) => usual,
         };
         // Old recordings count cycles, which cannot be added to nanoseconds.
         Ok(match mode {
@@ -55,12 +71,21 @@ pub(super) struct Weighed<'a> {
     pub samples: Cow<'a, Samples>,
     /// By row: how long a wait lasted, and 0 for a sample. Empty if there are no waits.
     lengths: Vec<u64>,
+    /// By row: whether it is a wait that no late frame depended on. Empty if there are no waits.
+    pub idle: Vec<bool>,
 }
 
 impl<'a> Weighed<'a> {
-    pub fn new(profile: &'a Profile, weighing: Weighing) -> Result<Self, Error> {
+    pub fn new(
+        profile: &'a Profile,
+        weighing: Weighing,
+        late_paths: impl FnOnce() -> LatePaths,
+    ) -> Result<Self, Error> {
         let mode = weighing.mode(profile)?;
-        let is_one_event = matches!(mode, OffCpuMode::Mixed | OffCpuMode::UntilNextSample);
+        let is_one_event = matches!(
+            mode,
+            OffCpuMode::Mixed | OffCpuMode::LateFrames | OffCpuMode::UntilNextSample
+        );
         let mut events = Table::default();
         let shown_as = profile.events.map(|event| {
             let is_shown =
@@ -76,6 +101,7 @@ impl<'a> Weighed<'a> {
                 events,
                 samples: Cow::Borrowed(&profile.samples),
                 lengths: Vec::new(),
+                idle: Vec::new(),
             });
         }
         let is_apart = matches!(mode, OffCpuMode::OffCpu | OffCpuMode::Separate);
@@ -86,10 +112,15 @@ impl<'a> Weighed<'a> {
         if mode == OffCpuMode::UntilNextSample {
             last_until_next(profile, &mut rows);
         }
-        let (mut samples, mut lengths, mut total) = (Samples::default(), Vec::new(), 0u64);
+        if mode == OffCpuMode::LateFrames {
+            rows = split_waits(profile, rows, &late_paths(), weighing.keeps_idle_waits);
+        }
+        let (mut samples, mut total) = (Samples::default(), 0u64);
+        let (mut lengths, mut idle) = (Vec::new(), Vec::new());
         for Row {
             sample,
             is_wait,
+            is_idle,
             length,
         } in rows
         {
@@ -107,6 +138,7 @@ impl<'a> Weighed<'a> {
             };
             total = total.checked_add(weight).ok_or(Error::TooHeavy)?;
             lengths.push(if is_wait { length } else { 0 });
+            idle.push(is_idle);
             samples.push(Sample {
                 event,
                 weight,
@@ -118,6 +150,7 @@ impl<'a> Weighed<'a> {
             events,
             samples: Cow::Owned(samples),
             lengths,
+            idle,
         })
     }
 
@@ -153,6 +186,7 @@ fn with_waits(event: &Event) -> Event {
 struct Row {
     sample: Sample,
     is_wait: bool,
+    is_idle: bool,
     /// `None` for a row whose end was not seen, which is left out.
     length: Option<u64>,
 }
@@ -165,16 +199,53 @@ fn in_recorded_order(profile: &Profile, with_waits: bool) -> Vec<Row> {
             rows.push(Row {
                 sample: wait.leaving,
                 is_wait: true,
+                is_idle: false,
                 length: wait.end.map(|end| (end - wait.leaving.time).max(1)),
             });
         }
         rows.extend((index < profile.samples.len()).then(|| Row {
             sample: profile.samples.get(index),
             is_wait: false,
+            is_idle: false,
             length: Some(0),
         }));
     }
     rows
+}
+
+/// Cuts each wait into the parts that lie on late frames' paths, and the idle ones between.
+fn split_waits(profile: &Profile, rows: Vec<Row>, paths: &LatePaths, keeps_idle: bool) -> Vec<Row> {
+    let mut split = Vec::with_capacity(rows.len());
+    for row in rows {
+        if !row.is_wait {
+            split.push(row);
+            continue;
+        }
+        let mut add = |time: Range<Time>, is_idle: bool| {
+            let sample = Sample {
+                time: time.start,
+                ..row.sample
+            };
+            let is_kept = !time.is_empty() && (keeps_idle || !is_idle);
+            split.extend(is_kept.then(|| Row {
+                sample,
+                is_wait: true,
+                is_idle,
+                length: Some(time.end - time.start),
+            }));
+        };
+        let (tid, mut reached) = (profile.threads[row.sample.thread].tid, row.sample.time);
+        let end = row.length.map(|it| reached + it);
+        // A wait that never ended may be the hang that the last frame is about.
+        for part in paths.parts(tid, reached..end.unwrap_or(Time::ALL.end)) {
+            add(reached..part.start, true);
+            reached = part.end;
+            add(part, false);
+        }
+        add(reached..end.unwrap_or(reached), true);
+    }
+    split.sort_by_key(|it| it.sample.time);
+    split
 }
 
 fn last_until_next(profile: &Profile, rows: &mut [Row]) {

@@ -7,7 +7,7 @@ use frameperf_profile::Profile;
 use itertools::Itertools;
 
 use crate::escape::printable;
-use crate::finding_words::{details, finding_text, main_parts, part_text};
+use crate::finding_words::{details, finding_text, main_parts, notes, part_text, summary};
 use crate::styled::TextOut;
 use crate::units::{duration, wrapped};
 
@@ -51,19 +51,7 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
     if !listed.is_empty() {
         writeln!(out)?;
     }
-    let mut notes = Vec::new();
-    if !findings.start_up.is_empty() {
-        let (frames, time) = (
-            counted(findings.start_up.len(), "long frame"),
-            duration(findings.start_up_time),
-        );
-        notes.push(format!("Start-up is not counted: {frames}, by {time}."));
-    }
-    if !findings.typical_frame.is_empty() {
-        notes.push(
-            "No budget is known, and --fps gives one. A typical frame misses 60 fps:".to_owned(),
-        );
-    }
+    let notes = notes(findings);
     notes.iter().try_for_each(|it| writeln!(out, "{it}"))?;
     write_parts(out, selected.profile, &findings.typical_frame, 2)?;
     let worst = listed
@@ -81,36 +69,6 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
     Ok(())
 }
 
-fn summary(selected: &Selected) -> String {
-    let (statistics, ranked) = (selected.statistics(), &selected.findings().ranked);
-    let mut figures = Vec::new();
-    let mut text = counted(statistics.total as usize, "frame");
-    if let Some(rate) = statistics.rate {
-        text += &format!(" in {}", duration(rate.time));
-        figures.push(format!(
-            "{:.0} fps, 1% low {:.0} fps",
-            rate.average_fps, rate.low_fps
-        ));
-    }
-    let typical = statistics.exact_percentiles.get(&50);
-    figures.extend(typical.map(|&it| format!("typical frame {}", duration(it))));
-    if !figures.is_empty() {
-        text += &format!(": {}", figures.join(", "));
-    }
-    let late = duration(ranked.iter().map(|it| it.late).sum());
-    let is_chosen = selected.chosen_frames().is_some();
-    match (
-        ranked.iter().flat_map(|it| &it.frames).unique().count(),
-        is_chosen,
-    ) {
-        (0, false) => format!("{text}. None was late."),
-        (0, true) => format!("{text}. No chosen frame was late."),
-        (1, false) => format!("{text}. 1 was late, by {late}."),
-        (count, false) => format!("{text}. {count} were late, by {late} in all."),
-        (count, true) => format!("{text}. Late among the chosen: {count}, by {late}."),
-    }
-}
-
 fn write_parts(
     out: &mut dyn TextOut,
     profile: &Profile,
@@ -120,8 +78,4 @@ fn write_parts(
     let mut lines =
         main_parts(parts).map(|it| wrapped(&part_text(profile, it), indent, indent + 10));
     lines.try_for_each(|it| writeln!(out, "{it}"))
-}
-
-fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -2,11 +2,12 @@
 
 use std::io::Result;
 
-use frameperf_analysis::{Selected, Step, Story, short_name};
+use frameperf_analysis::{Selected, Story};
 use frameperf_profile::{Frame, Profile, State};
 use serde::Serialize;
 
 use crate::escape::printable;
+use crate::finding_words::step_text;
 use crate::styled::TextOut;
 use crate::units::{duration, milliseconds, wrapped};
 
@@ -37,7 +38,7 @@ pub fn write(
             step.time.start.relative_to(frame.start) / 1e6,
             step.time.end - step.time.start,
         );
-        let text = wrapped(&printable(&describe(profile, step)), 20, 22);
+        let text = wrapped(&printable(&step_text(profile, step)), 20, 22);
         writeln!(out, "{from:9.1}{:>9}  {}", duration(time), &text[20..])?;
     }
     if !story.grown.is_empty() {
@@ -46,35 +47,9 @@ pub fn write(
     for it in story.grown.iter().take(SECTIONS_LISTED) {
         let (time, typical) = (duration(it.time), duration(it.typical));
         let name = printable(&format!("{} [{}]", it.name, it.thread)).into_owned();
-        writeln!(out, "{time:>9}{typical:>9}{:7}  {name}", it.count)?;
+        writeln!(out, "{time:>9}{typical:>9}{:7}  {name}", it.sections.len())?;
     }
     writeln!(out)
-}
-
-fn describe(profile: &Profile, step: &Step) -> String {
-    if step.tid.is_none() {
-        return "the app's threads were done; the GPU or the display was not".to_owned();
-    }
-    let function = step
-        .function
-        .map(|it| short_name(profile.functions[it].name()));
-    let mut text = match (step.state, function) {
-        (Some(State::Running), Some(function)) => format!("{} runs {function}", step.thread),
-        (Some(State::Running), None) => format!("{} runs", step.thread),
-        (Some(State::Runnable), _) => format!("{} waits for a CPU", step.thread),
-        (Some(State::Blocked), Some(function)) => format!("{} waits in {function}", step.thread),
-        (Some(State::Blocked), None) => format!("{} waits", step.thread),
-        (None, _) if step.section.is_some() => step.thread.clone(),
-        (None, _) => format!("{} was not seen", step.thread),
-    };
-    text.extend(step.section.iter().map(|it| format!(" in section {it}")));
-    let doubt = if step.is_inferred { " (inferred)" } else { "" };
-    text.extend(
-        step.waiter
-            .iter()
-            .map(|it| format!(", while {it} waits for it{doubt}")),
-    );
-    text
 }
 
 #[derive(Serialize)]
@@ -123,7 +98,7 @@ impl Json {
                 .function
                 .map(|it| profile.functions[it].name().to_owned()),
             section: it.section,
-            awaited_by: it.waiter,
+            awaited_by: it.waiter.map(|it| it.1),
             inferred: it.is_inferred,
         });
         let grown = story.grown.into_iter().map(|it| JsonGrowth {
@@ -131,7 +106,7 @@ impl Json {
             thread: it.thread,
             ms: milliseconds(it.time),
             typical_ms: milliseconds(it.typical),
-            count: it.count,
+            count: it.sections.len(),
         });
         Self {
             number: frame.number,

@@ -10,10 +10,12 @@ const STYLES: &[&str] = files!("style", "css": "theme" "layout" "views" "sidebar
 
 /// Each comes after those whose constants it uses while it loads.
 const MODULES: &[&str] = files!("script", "js":
-    "dom" "format" "sorted" "columns" "tree" "profile" "state" "selection" "branches" "search"
-    "theme" "canvas" "tooltip" "navigation" "ruler" "frame_chart" "lane_chart" "timeline" "toolbar"
+    "dom" "format" "sorted" "columns" "tree" "own_tree" "profile" "state" "steps" "focus" "scope"
+    "selection" "places" "branches" "search" "theme" "canvas" "tooltip" "navigation" "ruler"
+    "frame_chart" "lane_layout" "path_chart" "lane_chart" "timeline_keys" "timeline" "toolbar"
     "labels" "flame_layout" "flame" "grid" "cells" "function_table" "tree_table" "line_table" "parts"
-    "finding_cards" "findings" "function_panel" "header" "status" "tabs" "keys" "main"
+    "listing" "finding_cards" "frame_panel" "findings" "function_panel" "header" "status" "tabs"
+    "search_bar" "switches" "keys" "main"
 );
 
 /// What comes before the data, and what after. `title` must be escaped.

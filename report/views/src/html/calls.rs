@@ -6,8 +6,8 @@
 
 use std::cmp::Reverse;
 
-use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{CallTree, Labels};
+use frameperf_analysis::{Selected, is_own_code};
 use frameperf_profile::{Function, Id, Location, Profile, Thread};
 use rustc_hash::FxHashMap;
 
@@ -29,6 +29,8 @@ enum Kind {
 pub struct Calls {
     /// Of the functions, in order, and then of the groups of threads. A node has an index of these.
     pub names: Vec<String>,
+    /// By the name of a function: whether it is the app's.
+    pub is_own: Vec<bool>,
     /// By the profile's function.
     name_of: Vec<Option<u32>>,
     /// By the profile's thread.
@@ -52,7 +54,10 @@ impl Calls {
         let (tree, mut ends) =
             CallTree::with_ends(selected, selected.indices(), &labels, threads.grouping());
 
-        let (functions, by_label) = in_name_order(profile, &labels, &tree);
+        let (ids, by_label) = in_name_order(profile, &labels, &tree);
+        let functions = Vec::from_iter(ids.iter().map(|&it| &profile.functions[it]));
+        let is_own = Vec::from_iter(ids.iter().map(|&it| is_own_code(profile, it)));
+        columns.add_values("name-own", is_own.iter().map(|&it| it.into()));
         let mut names: Vec<_> = functions.iter().map(|it| plain(it.name())).collect();
         let mut roots = FxHashMap::default();
         for group in &tree.groups {
@@ -81,6 +86,7 @@ impl Calls {
         }
         Self {
             names,
+            is_own,
             name_of,
             root_of: profile
                 .threads
@@ -104,11 +110,11 @@ impl Calls {
 }
 
 /// The tree's functions, and each label's place among them. The page then never compares names.
-fn in_name_order<'a>(
-    profile: &'a Profile,
+fn in_name_order(
+    profile: &Profile,
     labels: &Labels,
     tree: &CallTree,
-) -> (Vec<&'a Function>, Vec<Option<u32>>) {
+) -> (Vec<Id<Function>>, Vec<Option<u32>>) {
     let mut used: Vec<Option<Id<Location>>> = vec![None; labels.count()];
     for node in &tree.nodes {
         used[node.label.index()] = Some(labels.location(node.label));
@@ -119,7 +125,9 @@ fn in_name_order<'a>(
     for (place, &location) in locations.iter().enumerate() {
         by_label[labels.of(location).index()] = Some(place as u32);
     }
-    let functions = locations.into_iter().map(|it| profile.function_at(it));
+    let functions = locations
+        .into_iter()
+        .map(|it| profile.locations[it].function);
     (functions.collect(), by_label)
 }
 

@@ -1,17 +1,21 @@
 //! The frames, with the findings and the cause of each late one.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_analysis::{Culprit, Finding, Kind, NO_STATES_HINT, Selected, Verdict};
 use frameperf_profile::{Frame, Time};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::calls::Calls;
 use super::columns::Columns;
+use super::lines::Lines;
+use super::stories::{Stories, StoryFacts};
 use crate::annotations::longest;
 use crate::escape::{plain, plain_lines};
-use crate::finding_words::{details, finding_text, main_parts, part_text};
+use crate::finding_words::{finding_text, main_parts, moments, notes, part_text, places};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +26,9 @@ pub struct Jank {
     lost: u64,
     budget: u64,
     longest: u64,
-    percentiles: BTreeMap<u32, u32>,
+    fps: Option<[f64; 2]>,
+    typical: Option<u64>,
+    notes: Vec<String>,
     findings: Vec<FindingFacts>,
     compared: [usize; 2],
     culprits: Vec<CulpritFacts>,
@@ -33,8 +39,13 @@ pub struct Jank {
 #[derive(Serialize)]
 struct FindingFacts {
     text: String,
-    details: Vec<String>,
+    part: &'static str,
+    places: Vec<String>,
+    moments: String,
+    breakdown: Vec<String>,
     name: Option<u32>,
+    /// Each line's index, with the time that the finding's frames spent there, the most first.
+    lines: Vec<(usize, u64)>,
 }
 
 #[derive(Serialize)]
@@ -43,6 +54,7 @@ struct JankyFrame {
     cause: String,
     /// Each finding's index, with its late time in this frame.
     shares: Vec<(usize, u64)>,
+    story: Option<StoryFacts>,
     android_causes: Vec<&'static str>,
     culprits: Vec<CulpritFacts>,
     verdict: Option<VerdictFacts>,
@@ -135,7 +147,7 @@ impl<'a> Frames<'a> {
     }
 
     /// `None` without frames.
-    pub fn jank(&self, calls: &Calls) -> Option<Jank> {
+    pub fn jank(&self, calls: &Calls, lines: &mut Lines, mut stories: Stories) -> Option<Jank> {
         let profile = self.selected.profile;
         let timeline = &profile.timeline;
         if timeline.frames.is_empty() {
@@ -149,18 +161,22 @@ impl<'a> Frames<'a> {
                 shares.entry(number).or_default().push((index, late));
             }
         }
+        let hot_lines = self.hot_lines(calls, lines, &shares);
         let janky = self.shown.iter().filter_map(|frame| {
             let late = findings.on(frame)?;
             let about = JankyFrame {
                 cause: late.cause.text(profile),
                 shares: shares.remove(&frame.number).unwrap_or_default(),
+                story: stories.take(frame),
                 android_causes: frame.causes.iter().map(|it| it.name()).collect(),
                 culprits: culprits(&late.culprits),
                 verdict: late.verdict.as_ref().map(verdict),
             };
             Some((frame.number, about))
         });
-        let statistics = timeline.statistics();
+        let statistics = self.selected.statistics();
+        let typical_frame = main_parts(&findings.typical_frame).map(|it| part_text(profile, it));
+        let notes = notes(findings).into_iter().chain(typical_frame);
         Some(Jank {
             source: timeline.source.name(),
             total: statistics.total,
@@ -168,11 +184,14 @@ impl<'a> Frames<'a> {
             lost: timeline.lost_frames,
             budget: statistics.budget,
             longest: longest(&timeline.frames),
-            percentiles: statistics.percentiles,
+            fps: statistics.rate.map(|it| [it.average_fps, it.low_fps]),
+            typical: statistics.exact_percentiles.get(&50).copied(),
+            notes: notes.map(|it| plain(it.trim_start())).collect(),
             findings: findings
                 .ranked
                 .iter()
-                .map(|it| self.finding(it, calls))
+                .zip(hot_lines)
+                .map(|(it, lines)| self.finding(it, calls, lines))
                 .collect(),
             compared: findings.compared,
             culprits: culprits(&findings.culprits),
@@ -199,16 +218,60 @@ impl<'a> Frames<'a> {
         }
     }
 
-    fn finding(&self, it: &Finding, calls: &Calls) -> FindingFacts {
+    /// For each finding, where its function spent its frames' time. A library's function is placed
+    /// by its caller's lines.
+    fn hot_lines(
+        &self,
+        calls: &Calls,
+        lines: &mut Lines,
+        shares: &BTreeMap<u32, Vec<(usize, u64)>>,
+    ) -> Vec<Vec<(usize, u64)>> {
+        let (selected, frames) = (
+            self.selected.of_leading_event(),
+            &self.selected.profile.timeline.frames,
+        );
+        let names = Vec::from_iter(selected.findings().ranked.iter().map(|finding| {
+            let site = finding.cause.site.filter(|it| it.line.is_some())?;
+            calls.name_of(if site.is_line_the_callers {
+                site.caller?
+            } else {
+                site.function
+            })
+        }));
+        let mut sums = vec![FxHashMap::<usize, u64>::default(); names.len()];
+        for (index, sample) in selected.indices().zip(selected.samples()) {
+            let frame = selected
+                .frame_of(index)
+                .filter(|_| !selected.is_idle(index));
+            let findings = frame.and_then(|it| shares.get(&frames[it].number));
+            for &(finding, _) in findings.into_iter().flatten() {
+                if let Some(line) =
+                    names[finding].and_then(|it| lines.in_function(sample.stack, it))
+                {
+                    *sums[finding].entry(line).or_default() += sample.weight;
+                }
+            }
+        }
+        let in_order = |sums: FxHashMap<_, _>| {
+            let mut sums = Vec::from_iter(sums);
+            sums.sort_by_key(|&(line, time)| (Reverse(time), line));
+            sums
+        };
+        sums.into_iter().map(in_order).collect()
+    }
+
+    fn finding(&self, it: &Finding, calls: &Calls, hot: Vec<(usize, u64)>) -> FindingFacts {
         let profile = self.selected.profile;
         let parts = main_parts(&it.breakdown).map(|part| part_text(profile, part));
-        let lines = [details(&self.selected, it).join("; ")]
-            .into_iter()
-            .chain(parts);
         FindingFacts {
             text: plain(&finding_text(profile, it)),
-            details: lines.map(|it| plain(it.trim_start())).collect(),
-            name: it.cause.function.and_then(|it| calls.name_of(it)),
+            places: plain_lines(&places(profile, it)),
+            moments: moments(&self.selected, it),
+            breakdown: parts.map(|it| plain(it.trim_start())).collect(),
+            part: it.cause.name(),
+            name: (it.cause.function.or(it.cause.site.map(|it| it.function)))
+                .and_then(|it| calls.name_of(it)),
+            lines: hot,
         }
     }
 

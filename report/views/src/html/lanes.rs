@@ -5,17 +5,18 @@ use std::ops::Range;
 
 use frameperf_analysis::{NamedWaits, Selected, passes_display_wait};
 use frameperf_profile::{Id, Numbering, Pid, Profile, Span, State, Thread, Tid, Time};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::columns::{Column, Columns};
+use super::stories::Stories;
 use crate::escape::plain;
 
 /// Sections that are nested deeper are counted, and not drawn.
 const SECTION_ROWS: usize = 8;
 
 pub struct Lanes {
-    /// The threads that worked on frames come first, and then the busiest.
+    /// The threads that make frames come first, then those that frames awaited, then the busiest.
     pub lanes: Vec<LaneFacts>,
     pub section_names: Vec<String>,
     by_thread: Vec<usize>,
@@ -28,7 +29,7 @@ pub struct LaneFacts {
     process: String,
     pid: u32,
     tid: u32,
-    is_sampled: bool,
+    makes_frames: bool,
     state_count: usize,
     section_counts: Vec<usize>,
     hidden_sections: u64,
@@ -38,7 +39,9 @@ pub struct LaneFacts {
 #[derive(Default)]
 struct Lane<'a> {
     last_name: Option<&'a Thread>,
+    makes_frames: bool,
     samples: u64,
+    samples_at_work: u64,
     samples_in_frames: u64,
     /// Spans that do not overlap, in order, each with its name's index and whether it never ended.
     section_rows: Vec<Vec<(Range<Time>, u64)>>,
@@ -46,18 +49,28 @@ struct Lane<'a> {
 }
 
 impl Lanes {
-    pub fn new(selected: &Selected, span: &Range<Time>, columns: &mut Columns) -> Self {
+    pub fn new(
+        selected: &Selected,
+        span: &Range<Time>,
+        stories: &Stories,
+        columns: &mut Columns,
+    ) -> Self {
         let profile = selected.profile;
         let mut by_ids: FxHashMap<(Pid, Tid), Lane> = FxHashMap::default();
-        for (_, thread) in profile.threads.iter() {
+        let has_frames = !profile.timeline.frames.is_empty();
+        for (id, thread) in profile.threads.iter() {
             let lane = by_ids.entry((thread.pid, thread.tid)).or_default();
             lane.last_name = Some(thread);
+            lane.makes_frames = has_frames && selected.makes_frames(id);
         }
         for (index, sample) in selected.indices().zip(selected.samples()) {
             let thread = &profile.threads[sample.thread];
             let lane = by_ids.entry((thread.pid, thread.tid)).or_default();
             lane.samples += 1;
-            lane.samples_in_frames += u64::from(selected.frame_of(index).is_some());
+            if !selected.is_idle(index) {
+                lane.samples_at_work += 1;
+                lane.samples_in_frames += u64::from(selected.frame_of(index).is_some());
+            }
         }
         let section_names = place_sections(selected, span, &mut by_ids);
         let mut lanes: Vec<_> = by_ids.into_iter().collect();
@@ -71,12 +84,26 @@ impl Lanes {
                 && selected.selection().keeps_thread(it)
                 && spans_of(it.tid).next().is_some()
         };
+        let on_paths = FxHashSet::from_iter(stories.tids());
+        let is_on_a_path =
+            |it: &Thread| on_paths.contains(&it.tid) && selected.selection().keeps_thread(it);
         lanes.retain(|(_, it)| {
             it.samples > 0
                 || !it.section_rows.is_empty()
-                || it.last_name.is_some_and(is_waiting_main)
+                || it
+                    .last_name
+                    .is_some_and(|it| is_waiting_main(it) || is_on_a_path(it))
         });
-        lanes.sort_by_key(|(ids, it)| (Reverse((it.samples_in_frames, it.samples)), *ids));
+        lanes.sort_by_key(|(ids, it)| {
+            let is_on_a_path = on_paths.contains(&ids.1);
+            let rank = (
+                it.makes_frames,
+                is_on_a_path,
+                it.samples_in_frames,
+                it.samples_at_work,
+            );
+            (Reverse(rank), *ids)
+        });
 
         let places: FxHashMap<_, _> = lanes.iter().map(|(ids, _)| *ids).zip(0..).collect();
         let place = |it: &Thread| places.get(&(it.pid, it.tid)).copied().unwrap_or(0);
@@ -93,7 +120,7 @@ impl Lanes {
                 process: plain(thread.map_or("", |it| &it.process_name)),
                 pid: pid.0,
                 tid: tid.0,
-                is_sampled: is_sampled(tid),
+                makes_frames: lane.makes_frames,
                 state_count: states,
                 section_counts: sections.collect(),
                 hidden_sections: lane.hidden_sections,

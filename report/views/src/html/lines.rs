@@ -1,11 +1,9 @@
 //! The source lines that samples hit, and on request their text.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Id, Library, NumberedMap, Profile, Sample, SourceLine};
-use itertools::Itertools;
+use frameperf_profile::{Id, Library, Location, NumberedMap, Profile, SourceLine, Stack};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -39,38 +37,63 @@ type Line = (u32, SourceLine);
 
 pub struct Lines<'a> {
     profile: &'a Profile,
-    /// The most often hit first, so that most samples need one byte for theirs.
+    calls: &'a Calls,
     lines: NumberedMap<Line, Id<Library>>,
-    by_location: Vec<Option<u32>>,
+    /// For each stack that has samples and a line: that of its leaf, and that of its innermost call
+    /// in the app's code.
+    by_stack: FxHashMap<Id<Stack>, [Option<usize>; 2]>,
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(selected: &Selected<'a>, calls: &Calls) -> Self {
+    pub fn new(selected: &Selected<'a>, calls: &'a Calls) -> Self {
         let profile = selected.profile;
-        let mut hits = profile.locations.map(|_| 0_u32);
-        for sample in selected.samples() {
-            hits[profile.stacks[sample.stack].location.index()] += 1;
+        let mut lines = Self {
+            profile,
+            calls,
+            lines: NumberedMap::default(),
+            by_stack: FxHashMap::default(),
+        };
+        if profile.source_files.is_empty() {
+            return lines;
         }
-        let hit = (profile.locations.iter()).filter(|(id, _)| hits[id.index()] > 0);
-        let mut lines = NumberedMap::default();
-        let mut by_location = vec![None; hits.len()];
-        for (id, location) in hit.sorted_by_key(|(id, _)| Reverse(hits[id.index()])) {
-            if let Some(line) = calls.name_of(location.function).zip(location.line) {
-                let entry = lines.entry(line);
-                by_location[id.index()] = Some(entry.index() as u32);
-                entry.or_insert(profile.functions[location.function].library);
+        for stack in selected.samples().map(|it| it.stack) {
+            if !lines.by_stack.contains_key(&stack) {
+                let leaf = &profile.locations[profile.stacks[stack].location];
+                let own = lines.innermost(stack, |name| calls.is_own[name as usize]);
+                let places = [
+                    lines.place(leaf, leaf.line),
+                    own.and_then(|it| lines.place(it, it.own_line)),
+                ];
+                lines.by_stack.insert(stack, places);
             }
         }
-        Self {
-            profile,
-            lines,
-            by_location,
-        }
+        lines
     }
 
-    pub fn place_of(&self, sample: Sample) -> Option<usize> {
-        let location = self.profile.stacks[sample.stack].location;
-        self.by_location[location.index()].map(|it| it as usize)
+    pub fn of_leaf(&self, stack: Id<Stack>) -> Option<usize> {
+        self.by_stack.get(&stack)?[0]
+    }
+
+    pub fn of_own_code(&self, stack: Id<Stack>) -> Option<usize> {
+        self.by_stack.get(&stack)?[1]
+    }
+
+    /// The line that the function of this name was at, whether it ran there or called another.
+    pub fn in_function(&mut self, stack: Id<Stack>, name: u32) -> Option<usize> {
+        let location = self.innermost(stack, |it| it == name)?;
+        self.place(location, location.own_line)
+    }
+
+    fn innermost(&self, stack: Id<Stack>, passes: impl Fn(u32) -> bool) -> Option<&'a Location> {
+        let mut locations = (self.profile.walk(stack)).map(|it| &self.profile.locations[it]);
+        locations.find(|it| self.calls.name_of(it.function).is_some_and(&passes))
+    }
+
+    fn place(&mut self, location: &Location, line: Option<SourceLine>) -> Option<usize> {
+        let entry = (self.lines).entry((self.calls.name_of(location.function)?, line?));
+        let place = entry.index();
+        entry.or_insert(self.profile.functions[location.function].library);
+        Some(place)
     }
 
     pub fn describe(&self, sources: Option<&Sources>, columns: &mut Columns) -> Vec<File> {

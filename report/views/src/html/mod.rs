@@ -11,6 +11,7 @@ mod frames;
 mod lanes;
 mod lines;
 mod samples;
+mod stories;
 
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ mod tests;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use frameperf_analysis::{Quality, Selected};
+use frameperf_analysis::{Quality, Selected, Weighing};
 use frameperf_profile::Time;
 use serde::Serialize;
 
@@ -27,6 +28,7 @@ use self::columns::Columns;
 use self::frames::{Frames, Jank, Verdicts};
 use self::lanes::{LaneFacts, Lanes};
 use self::lines::{File, Lines};
+use self::stories::Stories;
 use crate::escape::{plain, plain_lines, xml};
 use crate::threads::Threads;
 
@@ -52,6 +54,7 @@ struct Facts {
     span: [f64; 2],
     min_function_share: f64,
     min_branch_share: f64,
+    has_idle_waits: bool,
     events: Vec<Event>,
     libraries: Vec<Library>,
     names: Vec<String>,
@@ -63,11 +66,13 @@ struct Facts {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct About {
     version: &'static str,
     command: String,
     arch: String,
     recorded: u64,
+    is_whole: bool,
     lost: u64,
     summary: String,
     warnings: Vec<String>,
@@ -99,13 +104,26 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
 }
 
 fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
-    let profile = selected.profile;
+    let (profile, about) = (selected.profile, about(selected));
+    let with_idle_waits = selected.sets_idle_waits_apart().then(|| {
+        selected.reweighed(Weighing {
+            keeps_idle_waits: true,
+            ..selected.selection().weighing
+        })
+    });
+    // Only an overflow in a damaged file fails, and then the page does without them.
+    let with_idle_waits = with_idle_waits.and_then(Result::ok);
+    let selected = with_idle_waits.as_ref().unwrap_or(selected);
     let mut columns = Columns::default();
     let frames = Frames::new(selected);
-    let span = frames.widen(selected.time_span());
+    let mut span = frames.widen(selected.time_span());
+    // A wait can begin before the first sample.
+    span.start = (selected.samples()).fold(span.start, |start, it| start.min(it.time));
     let calls = Calls::new(selected, options.threads, &mut columns);
-    let lanes = Lanes::new(selected, &span, &mut columns);
-    let lines = Lines::new(selected, &calls);
+    let stories = Stories::new(selected);
+    let lanes = Lanes::new(selected, &span, &stories, &mut columns);
+    let mut lines = Lines::new(selected, &calls);
+    let jank = frames.jank(&calls, &mut lines, stories);
     frames.add_columns(span.start, &mut columns);
     let places = samples::Places {
         start: span.start,
@@ -117,10 +135,11 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
     samples::add_columns(selected, &places, &mut columns);
     let facts = Facts {
         title: plain(&options.title),
-        about: about(selected),
+        about,
         span: span_from_first_sample(selected, &span),
         min_function_share: options.min_function_share / 100.0,
         min_branch_share: options.min_branch_share / 100.0,
+        has_idle_waits: selected.indices().any(|it| selected.is_idle(it)),
         events: selected.event_table().map(|it| Event {
             name: plain(&it.name),
             counts_time: it.counts_time,
@@ -134,7 +153,7 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
         lanes: lanes.lanes,
         section_names: lanes.section_names,
         source: lines.describe(options.sources.as_ref(), &mut columns),
-        jank: frames.jank(&calls),
+        jank,
         verdicts: frames.verdicts(),
         names: calls.names,
     };
@@ -143,8 +162,7 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
 
 /// The page counts time as `--time` does. A frame can begin before the first sample.
 fn span_from_first_sample(selected: &Selected, span: &Range<Time>) -> [f64; 2] {
-    let zero = selected.profile.sampled_span().start;
-    [span.start, span.end].map(|time| time.relative_to(zero))
+    [span.start, span.end].map(|time| time.relative_to(selected.origin()))
 }
 
 fn about(selected: &Selected) -> About {
@@ -154,6 +172,7 @@ fn about(selected: &Selected) -> About {
         command: plain(&profile.cmdline),
         arch: plain(&profile.arch),
         recorded: quality.recorded,
+        is_whole: quality.samples == quality.recorded && !selected.selection().is_a_stretch(),
         lost: profile.losses.samples,
         summary: quality.summary(),
         warnings: plain_lines(&quality.warnings()),

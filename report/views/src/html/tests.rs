@@ -31,8 +31,10 @@ fn stacks((facts, columns): &(Value, Columns)) -> Vec<String> {
         let names = path.iter().map(|&it| facts["names"][it].as_str().unwrap());
         stacks.push(names.collect::<Vec<_>>().join(";"));
     }
-    let samples = columns.values("sample-stack").into_iter();
-    samples.map(|it| stacks[it as usize].clone()).collect()
+    let stacks = stacks.into_iter().zip(columns.values("stack-samples"));
+    stacks
+        .flat_map(|(stack, count)| vec![stack; count as usize])
+        .collect()
 }
 
 #[test]
@@ -51,17 +53,19 @@ fn every_sample_keeps_its_stack_and_weight() {
     }
     fixture.thread(11, "worker").add("main;a", u64::MAX);
     let contents = contents_of(&fixture);
-    let mut expected = added.map(|it| format!("app;{it}")).to_vec();
-    expected.push("worker;main;a".to_owned());
-    assert_eq!(stacks(&contents), expected);
-    assert_eq!(contents.1.values("sample-weight")[5..], [1, u64::MAX]);
-    assert_eq!(contents.1.values("sample-lane"), [0, 0, 0, 0, 0, 0, 1]);
+    let mut expected = added.map(|it| (format!("app;{it}"), 1, 0)).to_vec();
+    expected.push(("worker;main;a".to_owned(), u64::MAX, 1));
+    let [weights, lanes] = ["sample-weight", "sample-lane"].map(|it| contents.1.values(it));
+    let mut samples = Vec::from_iter(itertools::izip!(stacks(&contents), weights, lanes));
+    samples.sort();
+    expected.sort();
+    assert_eq!(samples, expected);
 }
 
 #[test]
 fn a_sample_out_of_order_keeps_its_time() {
     let mut fixture = Fixture::new();
-    fixture.add("first", 1).add("second", 2).add("third", 3);
+    fixture.add("work", 1).add("work", 2).add("work", 3);
     let in_order = contents_of(&fixture).1.values("sample-time");
     let samples = &mut fixture.profile.samples;
     samples.push(samples.get(1));

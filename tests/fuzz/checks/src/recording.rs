@@ -35,14 +35,17 @@ pub fn perf_data(input: &[u8]) -> usize {
     let selection = Selection {
         frames: Some(FrameChoice::Janky).filter(|_| choice & 8 != 0),
         weighing: Weighing {
-            off_cpu: profile.waits.event.as_ref().map(|_| modes[choice % 4]),
+            off_cpu: (profile.waits.event.as_ref())
+                .filter(|_| choice & 16 == 0)
+                .map(|_| modes[choice % 4]),
             stacks: if choice & 4 != 0 {
                 StackForm::default()
             } else {
                 StackForm::AS_RECORDED
             },
+            usual_off_cpu: OffCpuMode::LateFrames,
+            keeps_idle_waits: true,
             added_counters: true,
-            ..Weighing::default()
         },
         ..Selection::default()
     };

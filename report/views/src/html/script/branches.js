@@ -32,7 +32,7 @@ function addPlace(byName, name, node, weight) {
  * @returns {Branch[]}
  */
 function openCallees(app, parents, least) {
-  const [{ tree }, { weights }] = [app.profile, app.selection];
+  const { tree, weights } = app.selection;
   const byName = new Map();
   for (const parent of parents) {
     const end = parent < 0 ? tree.size : tree.end[parent];
@@ -56,7 +56,7 @@ function openCallees(app, parents, least) {
  * @returns {Branch[]}
  */
 function openCallers(app, { nodes, weights }, least) {
-  const { name, parent } = app.profile.tree;
+  const { name, parent } = app.selection.tree;
   const byName = new Map();
   for (let index = 0; index < nodes.length; index++) {
     const caller = parent[nodes[index]];
@@ -85,10 +85,10 @@ function toBranches(byName, least, toBranch) {
  * @param {App} app
  * @param {number} name
  */
-function occurrences({ profile: { tree }, selection }, name) {
+function occurrences({ selection: { tree, weights } }, name) {
   const nodes = [];
   for (let node = tree.name.indexOf(name); node >= 0; node = tree.name.indexOf(name, node + 1)) {
-    if (sumThrough(tree, selection.weights, node) > 0) nodes.push(node);
+    if (sumThrough(tree, weights, node) > 0) nodes.push(node);
   }
   return nodes;
 }
@@ -97,25 +97,37 @@ function occurrences({ profile: { tree }, selection }, name) {
 export const threadBranches = (app) => openCallees(app, [-1], app.selection.leastBranch);
 
 /**
- * A function and what it calls. In a recursion, the outermost call counts.
+ * The outermost of the calls that lead straight from a function to itself. Overloads share a name
+ * in Java, so such a call tells nothing of who wanted the work.
+ * @param {Tree} tree
+ * @param {number} node
+ */
+function firstOfItsName({ name, parent }, node) {
+  while (name[parent[node]] === name[node]) node = parent[node];
+  return node;
+}
+
+/**
+ * A function and what it calls, other than itself. In a longer recursion, the outermost call counts.
  * @param {App} app
  * @param {number} name
  * @returns {Branch}
  */
 export function calleesOf(app, name) {
-  const nodes = lazy(() => occurrences(app, name).filter((it) => app.profile.tree.isOutermost[it]));
-  const { totals, self } = app.selection;
-  return { name, total: totals()[name], self: self[name], open: (least) => openCallees(app, nodes(), least) };
+  const { tree, totals, self } = app.selection;
+  const nodes = lazy(() => occurrences(app, name).filter((it) => tree.isOutermost[firstOfItsName(tree, it)]));
+  const open = (/** @type {number} */ least) => openCallees(app, nodes(), least).filter((it) => it.name !== name);
+  return { name, total: totals()[name], self: self[name], open };
 }
 
 /**
- * A function and what calls it. In a recursion, the innermost call counts.
+ * A function and what calls it, other than itself. In a longer recursion, the innermost call counts.
  * @param {App} app
  * @param {number} name
  * @returns {Branch}
  */
 export function callersOf(app, name) {
-  const { tree } = app.profile;
+  const { tree } = app.selection;
   const places = lazy(() => {
     const nodes = occurrences(app, name);
     const weights = nodes.map((node) => sumThrough(tree, app.selection.weights, node));
@@ -126,7 +138,7 @@ export function callersOf(app, name) {
       if (outer.length) weights[outer[outer.length - 1]] -= weights[index];
       outer.push(index);
     });
-    return { nodes, weights };
+    return { nodes: nodes.map((it) => firstOfItsName(tree, it)), weights };
   });
   const { totals, self } = app.selection;
   return { name, total: totals()[name], self: self[name], open: (least) => openCallers(app, places(), least) };
@@ -147,7 +159,7 @@ export function callersOfSelf(app, name) {
  * @param {App} app
  * @param {number} name
  */
-function leavesOf({ profile: { tree }, selection: { weights } }, name) {
+function leavesOf({ selection: { tree, weights } }, name) {
   const stacks = [];
   for (let at = tree.leafName.indexOf(name); at >= 0; at = tree.leafName.indexOf(name, at + 1)) stacks.push(at);
   return { nodes: stacks.map((it) => tree.leaf[it]), weights: stacks.map((it) => weights[it + 1] - weights[it]) };

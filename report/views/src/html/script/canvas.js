@@ -19,25 +19,34 @@ export function beginDrawing(canvas) {
 }
 
 /**
- * Draws as much of a text as fits.
+ * As much of a text as fits, without its middle, since names tend to differ at their ends.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ * @param {number} room
+ */
+export function fittedText(pen, text, room) {
+  if (room < 20) return "";
+  // No character is narrower than 3 pixels, and a C++ name can have thousands.
+  if (text.length <= room / 3 && pen.measureText(text).width <= room) return text;
+  const characters = [...text];
+  for (let count = Math.min(characters.length - 1, Math.floor(room / 3)); count >= 2; ) {
+    const tail = count < 6 ? 0 : count >> 1;
+    const shown = [...characters.slice(0, count - tail), "…", ...characters.slice(characters.length - tail)].join("");
+    const { width } = pen.measureText(shown);
+    if (width <= room) return shown;
+    count = Math.min(count - 1, Math.floor((count * room) / width));
+  }
+  return "";
+}
+
+/**
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
  * @param {number} x
  * @param {number} y
  * @param {number} room
  */
-export function drawFitted(pen, text, x, y, room) {
-  if (room < 20) return;
-  // No character is narrower than 3 pixels, and a C++ name can have thousands.
-  let characters = [...text.slice(0, room / 3)];
-  let shown = characters.join("") + (text.length > room / 3 ? "…" : "");
-  for (let width = pen.measureText(shown).width; width > room; width = pen.measureText(shown).width) {
-    characters = characters.slice(0, Math.min(characters.length - 1, (characters.length * room) / width));
-    if (characters.length < 2) return;
-    shown = `${characters.join("")}…`;
-  }
-  pen.fillText(shown, x, y);
-}
+export const drawFitted = (pen, text, x, y, room) => pen.fillText(fittedText(pen, text, room), x, y);
 
 /**
  * A drawing of any height in a scrolling box. Only what shows is drawn.

@@ -1,8 +1,8 @@
 // The cells that the tables share.
 
-import { clipped, element, swatch, withAttributes } from "./dom.js";
+import { button, clipped, element, shortened, swatch, withAttributes } from "./dom.js";
 import { amount, exactAmount, percent } from "./format.js";
-import { labelForms } from "./labels.js";
+import { NamePart, nameParts } from "./labels.js";
 import { originOf } from "./profile.js";
 
 /**
@@ -16,12 +16,12 @@ export const weightColumns = (label, sort) => [
 ];
 
 /**
- * @param {App} app
  * @param {number} weight
+ * @param {number} whole
  */
-export function shareCell({ selection }, weight) {
-  const cell = element("span.share", weight > 0 && percent(weight, selection.weight));
-  cell.style.setProperty("--share", `${(100 * weight) / selection.weight}%`);
+export function shareCell(weight, whole) {
+  const cell = element("span.share", weight > 0 && percent(weight, whole));
+  cell.style.setProperty("--share", `${(100 * weight) / whole}%`);
   return cell;
 }
 
@@ -31,14 +31,25 @@ export function shareCell({ selection }, weight) {
  */
 export function weightCells(app, weight) {
   const cell = element("span.number", weight > 0 && amount(app, weight));
-  return [withAttributes(cell, { title: exactAmount(app, weight) }), shareCell(app, weight)];
+  return [withAttributes(cell, { title: exactAmount(app, weight) }), shareCell(weight, app.selection.weight)];
 }
 
 /**
- * For where room is short: the class and the method, with the rest in a tooltip.
+ * A name that gives way part by part, the method last. It is whole in its tooltip.
+ * @param {string} name
+ * @param {number} most The last `NamePart` to show at all.
+ */
+function yieldingName(name, most = NamePart.BRACKETS) {
+  const parts = nameParts(name).filter(([, kind]) => kind <= most);
+  const spans = parts.map(([text, kind]) => element(text.length > 3 ? `span.part-${kind}` : "span", shortened(text)));
+  return withAttributes(element("span.clip.parts", ...spans), { title: name });
+}
+
+/**
+ * For where room is short: the class and the method.
  * @param {string} name
  */
-export const shortName = (name) => clipped(labelForms(name)[2] ?? name, name);
+export const shortName = (name) => yieldingName(name, NamePart.OWNER);
 
 /**
  * @param {App} app
@@ -46,12 +57,12 @@ export const shortName = (name) => clipped(labelForms(name)[2] ?? name, name);
  * @param {HTMLElement | null} handle A tree's, which also indents the name.
  */
 export function nameCell(app, name, handle = null) {
-  const isCulprit = app.selection.culprits.some((it) => it.name === name);
+  const isCulprit = app.selection.blamed.some((it) => it.name === name);
   return element(
     "span.name",
     handle,
     swatch(originOf(app.profile, name)),
-    (handle && name < app.profile.functionCount ? shortName : clipped)(app.profile.names[name]),
+    (name >= app.profile.functionCount ? clipped : handle ? shortName : yieldingName)(app.profile.names[name]),
     isCulprit && element("span.badge.bad", "culprit"),
   );
 }
@@ -67,8 +78,18 @@ export function libraryCell(app, name) {
   return cell;
 }
 
-/** @param {App} app */
+/**
+ * With the way out, where there is one.
+ * @param {App} app
+ * @returns {Child[]}
+ */
 export function whyEmpty(app) {
-  if (app.selection.count === 0) return "The selection has no samples.";
-  return app.matches ? "No function in the selection matches the search." : "Nothing has a large enough share.";
+  const { selection, state, profile, matches } = app;
+  if (selection.count === 0 && profile.facts.hasIdleWaits && !state.idle) {
+    return ["The selection has no samples, and no wait that a late frame depended on. ", button(".link", () => app.set({ idle: true }), "Show idle waits")];
+  }
+  if (selection.count === 0) return ["The selection has no samples."];
+  if (matches) return ["No function in the selection matches the search."];
+  if (state.own) return ["The selection has none of the app’s code. ", button(".link", () => app.set({ own: false }), "Show all code")];
+  return ["Nothing has a large enough share."];
 }

@@ -57,6 +57,9 @@ function decodeNumbers(bytes, values) {
 /** @param {string} name */
 export const readIndices = (name) => readColumn(name, Uint32Array);
 
+/** @param {string} name Of a column whose values are under 128. */
+export const readBytes = (name) => inflate(byId(`data-${name}`));
+
 /** @param {string} name */
 export const readAmounts = (name) => readColumn(name, Float64Array);
 

@@ -50,15 +50,17 @@ export function button(classes, action, ...children) {
 }
 
 /**
+ * Laying out the unseen part of long C++ names would take most of a table's time.
+ * @param {string} text
+ */
+export const shortened = (text) => (text.length > LONGEST_CLIPPED ? `${text.slice(0, LONGEST_CLIPPED)}…` : text);
+
+/**
  * Text that is cut to fit, and whole in its tooltip.
  * @param {string} text
  * @param {string} [whole]
  */
-export function clipped(text, whole = text) {
-  // Laying out the unseen part of long C++ names would take most of a table's time.
-  const start = text.length > LONGEST_CLIPPED ? `${text.slice(0, LONGEST_CLIPPED)}…` : text;
-  return withAttributes(element("span.clip", start), { title: whole });
-}
+export const clipped = (text, whole = text) => withAttributes(element("span.clip", shortened(text)), { title: whole });
 
 /** @param {string} colour The name of a variable of the theme. */
 export function swatch(colour) {

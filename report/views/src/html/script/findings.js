@@ -1,54 +1,18 @@
 // The side panel's account of the selection: one frame, or any number of them.
 
 import { button, byId, clipped, element, fill } from "./dom.js";
-import { findingCards, markChosenCard } from "./finding_cards.js";
-import { amount, counted, duration, grouped, milliseconds } from "./format.js";
-import { frameStanding, framesDuring } from "./frame_chart.js";
+import { findingCards, sumFindings } from "./finding_cards.js";
+import { amount, counted, duration, grouped } from "./format.js";
+import { framesDuring } from "./frame_chart.js";
+import { aboutFrame } from "./frame_panel.js";
 import { sumStates } from "./lane_chart.js";
 import { goToFrame } from "./navigation.js";
-import { culpritCard, functionEntry, lead, part, remark, stateBar, verdictBlock } from "./parts.js";
-import { STATES, findingsOn, frameKind } from "./profile.js";
-import { largestFew } from "./sorted.js";
+import { MOST_LISTED, culpritCard, evidence, hottestFunctions, lead, part, remark, stateBar, verdictBlock } from "./parts.js";
+import { STATES, findingsOn, frameKind, isLate } from "./profile.js";
+import { keepsFrame } from "./scope.js";
 import { SELECTION_KEYS } from "./state.js";
 
-const MOST_LISTED = 8;
-const NO_FRAMES = "To see jank and its culprits, record with “frameperf run” or “frameperf app”, or mark frames in the program.";
-
-/** @param {App} app */
-function hottestFunctions(app) {
-  const { self, event } = app.selection;
-  const names = largestFew(self, MOST_LISTED);
-  const heading = event.includesOffCpu ? "Most time, on or off the CPU" : "Hottest functions";
-  return part(heading, ...names.map((it) => functionEntry(app, it, self[it])));
-}
-
-/** @param {App} app */
-function missingEvidence({ profile }) {
-  const notes = profile.facts.verdicts.missing.map((it) => element("li.muted", it));
-  return part("Missing evidence", notes.length > 0 && element("ul.details", ...notes));
-}
-
-/**
- * @param {App} app
- * @param {number} frame
- * @returns {Child[]}
- */
-function aboutFrame(app, frame) {
-  const { number, time, budget } = app.profile.frames;
-  const findings = findingsOn(app.profile, frame);
-  const badge = element(findings ? "span.badge.bad" : "span.badge", frameStanding(app.profile, frame));
-  const culprits = findings?.culprits.map((it) => culpritCard(app, it, true)) ?? [];
-  return [
-    element("h2", `Frame ${number[frame]}`, badge),
-    lead(milliseconds(time[frame]), `of a ${milliseconds(budget[frame])} budget`),
-    findings?.androidCauses.length ? remark(findings.androidCauses.join(", ")) : null,
-    findings?.shares.length ? findingCards(app, [frame]) : part("Cause", findings ? element("p.cause", findings.cause) : null),
-    part(culprits.length > 1 ? "Culprits" : "Culprit", ...culprits),
-    part("Verdict", findings?.verdict ? verdictBlock(findings.verdict) : null),
-    hottestFunctions(app),
-    findings ? missingEvidence(app) : null,
-  ];
-}
+const NO_FRAMES = "To see late frames and their causes, record with “frameperf run” or “frameperf app”, or mark frames in the program.";
 
 /** @param {App} app */
 function runCulprits(app) {
@@ -63,16 +27,17 @@ function runCulprits(app) {
 
 /**
  * @param {App} app
- * @param {number[]} janky
+ * @param {number[]} frames
  */
-function worstFrames(app, janky) {
+function worstFrames(app, frames) {
   const { time, number } = app.profile.frames;
-  const worst = [...janky].sort((a, b) => time[b] - time[a]).slice(0, MOST_LISTED);
+  const late = frames.filter((it) => isLate(app.profile, it) && keepsFrame(app.profile, app.state, it));
+  const worst = late.sort((a, b) => time[b] - time[a]).slice(0, MOST_LISTED);
   const entries = worst.map((frame) => {
     const findings = findingsOn(app.profile, frame);
     const why = clipped(findings?.cause ?? "");
     why.classList.add("muted");
-    const [name, length] = [`Frame ${number[frame]}`, milliseconds(time[frame])].map((it) => element("span", it));
+    const [name, length] = [`Frame ${number[frame]}`, duration(time[frame])].map((it) => element("span", it));
     return button(".entry", () => goToFrame(app, frame), name, why, length);
   });
   return part("Worst frames", ...entries);
@@ -83,7 +48,7 @@ function worstFrames(app, janky) {
  * @param {App} app
  */
 function threadStates({ profile, state }) {
-  if (state.frames !== null) return [];
+  if (state.frames !== null || state.finding !== null) return [];
   const [start, end] = state.time ?? profile.facts.span;
   const lanes = state.threads.length ? state.threads.map((it) => profile.lanes[it]) : profile.lanes.slice(0, 1);
   return lanes.slice(0, MOST_LISTED).map((lane) => {
@@ -107,43 +72,65 @@ function framesThatCount(profile, from, until) {
 
 /**
  * @param {App} app
- * @returns {Child[]}
+ * @param {number} frameCount
+ * @param {ReturnType<typeof sumFindings>} sums
+ * @param {number} lateCount
+ */
+function stretchLead(app, frameCount, sums, lateCount) {
+  const { profile, state, selection } = app;
+  if (!profile.frames.count) return profile.samples.count > 0 && lead(amount(app, selection.weight), `of ${selection.event.name}`);
+  if (lateCount === 0) return lead(state.frames === "smooth" || frameCount === 0 ? "No late frame" : "None was late", `of ${counted(frameCount, "frame")}`);
+  const late = duration(sums.reduce((sum, it) => sum + it.late, 0));
+  return lead(`${grouped(lateCount)} late`, `of ${counted(frameCount, "frame")}, by ${late}${lateCount > 1 ? " in all" : ""}`);
+}
+
+/**
+ * @param {App} app
+ * @returns {{heading: string, badge?: HTMLElement, content: Child[]}}
  */
 function aboutStretch(app) {
-  const { profile, state, selection } = app;
+  const { profile, state } = app;
   const [start, end] = state.time ?? profile.facts.span;
   const frames = framesThatCount(profile, start, end).filter((it) => !state.frames || frameKind(profile, it) === state.frames);
-  const janky = frames.filter((it) => frameKind(profile, it) === "janky");
+  const sums = sumFindings(profile, frames);
   const isWhole = !state.time && !state.frames;
   const kind = state.frames && `${state.frames === "janky" ? "Janky" : "Smooth"} frames`;
   const stretch = state.time ? `${duration(end - start)} from ${(start / 1e9).toFixed(3)} s` : null;
-  const isPart = profile.samples.count < profile.facts.about.recorded;
-  const everything = isPart ? "Part of the recording" : "Whole recording";
-  const inFrames = kind ? ` in ${counted(frames.length, "frame")}` : "";
-  const verdicts = isWhole ? profile.facts.verdicts.others : [];
-  return [
-    element("h2", [kind, stretch].filter(Boolean).join(", ") || everything),
-    profile.frames.count && !state.frames
-      ? lead(`${grouped(janky.length)} janky`, `of ${counted(frames.length, "frame")}`)
-      : lead(amount(app, selection.weight), `of ${selection.event.name}${inFrames}`),
-    findingCards(app, frames),
-    ...verdicts.map((it) => part("Verdict", remark(`On ${it.of}`), verdictBlock(it.verdict))),
-    runCulprits(app),
-    worstFrames(app, frames.filter((it) => findingsOn(profile, it))),
+  const everything = profile.facts.about.isWhole ? "Whole recording" : "Part of the recording";
+  const { verdicts, jank } = profile.facts;
+  const content = [
+    stretchLead(app, frames.length, sums, frames.filter((it) => findingsOn(profile, it)?.shares.length).length),
+    findingCards(app, sums),
+    ...(isWhole ? jank?.notes.map(remark) ?? [] : []),
+    ...(isWhole ? verdicts.others : []).map((it) => part("Verdict", remark(`On ${it.of}`), verdictBlock(it.verdict))),
+    worstFrames(app, frames),
     part("Thread states", ...threadStates(app)),
     hottestFunctions(app),
-    (!isWhole || verdicts.length > 0) && missingEvidence(app),
-    !profile.facts.jank && part("No frames", remark(NO_FRAMES)),
+    !jank && part("No frames", remark(NO_FRAMES)),
+    (Boolean(jank) || !isWhole || verdicts.others.length > 0) && evidence(app, runCulprits(app)),
   ];
+  return { heading: [kind, stretch].filter(Boolean).join(", ") || (state.threads.length ? "" : everything), content };
+}
+
+/** @param {App} app */
+function chosenThreads({ profile, state: { threads } }) {
+  const names = threads.map((it) => profile.lanes[it].name);
+  return threads.length > 2 ? `${threads.length} threads` : threads.length > 0 && `${threads.length > 1 ? "Threads" : "Thread"} ${names.join(" and ")}`;
 }
 
 /** @param {App} app */
 export function startFindings(app) {
   const panel = byId("findings");
+  let lastHeading = "";
   app.follow(SELECTION_KEYS, () => {
     const { frames } = app.state;
-    fill(panel, ...(typeof frames === "number" ? aboutFrame(app, frames) : aboutStretch(app)));
-    panel.scrollTop = 0;
+    const { heading, badge = null, content } = typeof frames === "number" ? aboutFrame(app, frames) : aboutStretch(app);
+    const [text, { scrollTop }] = [[heading, chosenThreads(app)].filter(Boolean).join(" · "), panel];
+    const isEvidenceOpen = panel.querySelector(".evidence[open]") !== null;
+    fill(panel, element("h2", clipped(text), badge), ...content);
+    panel.querySelector(".evidence")?.toggleAttribute("open", isEvidenceOpen);
+    panel.scrollTop = text === lastHeading ? scrollTop : 0;
+    panel.querySelector(".opened")?.parentElement?.scrollIntoView({ block: "nearest" });
+    lastHeading = text;
   });
-  app.follow([...SELECTION_KEYS, "finding"], () => markChosenCard(app, panel));
 }

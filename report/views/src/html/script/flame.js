@@ -1,10 +1,12 @@
 // The flame graph. It hangs from its root, so that it starts where its scroll bar does.
 
 import { drawFitted, pointIn, scrollingCanvas } from "./canvas.js";
+import { whyEmpty } from "./cells.js";
 import { byId, fill, legendItems } from "./dom.js";
 import { boxBeside, layOutFlames, pathTo } from "./flame_layout.js";
 import { amount, counted, percent } from "./format.js";
 import { labelForms } from "./labels.js";
+import { zoomFor } from "./places.js";
 import { originOf } from "./profile.js";
 import { SELECTION_KEYS } from "./state.js";
 import { themed } from "./theme.js";
@@ -30,9 +32,9 @@ const FLAME_COLOURS = [
  * @param {App} app
  * @param {FlameBox} box
  */
-function colourOf(app, { name, root }) {
-  if (app.matches?.[name]) return "match";
-  if (app.selection.culprits.some((it) => it.name === name && it.root === root)) return "culprit";
+function colourOf(app, { name, root, match }) {
+  if (app.matches?.names[name] || match !== undefined) return "match";
+  if (app.selection.blamed.some((it) => it.name === name && (it.root ?? root) === root)) return "culprit";
   return originOf(app.profile, name);
 }
 
@@ -41,7 +43,8 @@ function colourOf(app, { name, root }) {
  * @param {FlameBox} box
  */
 function describeBox(app, box) {
-  const [{ tree, names, libraryOf }, { weights, counts, weight, count }] = [app.profile, app.selection];
+  const [{ names, libraryOf }, { tree, weights, counts, weight, count }] = [app.profile, app.selection];
+  if (box.match !== undefined) return [names[tree.name[box.match]], "A match that is too narrow to draw. Click to zoom to it."];
   if (box.node < 0) return ["all", `${amount(app, weight)}, ${counted(count, "sample")}`];
   const [total, self] = [sumThrough(tree, weights, box.node), sumAt(tree, weights, box.node)];
   const samples = counted(sumThrough(tree, counts, box.node), "sample");
@@ -90,7 +93,7 @@ export function createFlameView(app) {
   let layout;
   /** @type {number | undefined} The node that the keys are at. */
   let cursor;
-  /** @type {{focus?: State["focus"], search?: string, frames?: State["frames"]}} What was last scrolled to. */
+  /** @type {{focus?: State["focus"], search?: string, frames?: State["frames"], finding?: State["finding"]}} What was last scrolled to. */
   let revealed = {};
 
   function currentLayout() {
@@ -105,14 +108,11 @@ export function createFlameView(app) {
     const { pen, width, top, bottom } = surface.begin(rows.length * FLAME_HEIGHT);
     pen.strokeStyle = themed("text");
     pen.lineWidth = 1.5;
-    for (const box of rows.slice(Math.floor(top / FLAME_HEIGHT), Math.ceil(bottom / FLAME_HEIGHT)).flat()) {
+    const shown = rows.slice(Math.floor(top / FLAME_HEIGHT), Math.ceil(bottom / FLAME_HEIGHT)).flat();
+    for (const box of [...shown.filter((it) => it.match === undefined), ...shown.filter((it) => it.match !== undefined)]) {
       const isOutlined = cursor === undefined ? box.name === app.state.focus : box.node === cursor;
       drawBox(app, pen, box, width, { isAboveZoom: box.depth < base.depth, isOutlined });
     }
-    if (rows.length) return;
-    pen.fillStyle = themed("muted");
-    pen.textAlign = "center";
-    pen.fillText("The selection has no samples.", width / 2, 48);
   }
 
   /**
@@ -129,14 +129,19 @@ export function createFlameView(app) {
   /** @param {MouseEvent} event */
   function boxAt(event) {
     const [{ x, y }, { rows, pixels }] = [pointIn(scroller, event), currentLayout()];
-    return rows[Math.floor(y / FLAME_HEIGHT)]?.find((it) => it.left <= x / pixels && x / pixels < it.left + it.width);
+    const boxes = rows[Math.floor(y / FLAME_HEIGHT)]?.filter((it) => it.left <= x / pixels && x / pixels < it.left + it.width);
+    return boxes?.find((it) => it.match !== undefined) ?? boxes?.[0];
   }
 
   /** @param {FlameBox} box */
   function zoomTo(box) {
+    hideTooltip();
+    if (box.match !== undefined) {
+      app.pointAt = box.match;
+      return app.set({ zoom: zoomFor(app.selection, box.match, 1) });
+    }
     const focus = box.depth > 1 ? box.name : null;
     revealed.focus = focus;
-    hideTooltip();
     app.set({ zoom: pathTo(box), focus });
     reveal(box, 2);
   }
@@ -182,15 +187,16 @@ export function createFlameView(app) {
       const used = new Set(/** @type {string[]} */ (boxes.map((it) => colourOf(app, it))));
       fill(byId("flame-legend"), ...legendItems(FLAME_COLOURS.filter(([colour]) => used.has(colour))));
       byId("unzoom").hidden = base.depth === 0;
+      fill(byId("no-flames"), ...(rows.length ? [] : whyEmpty(app)));
       draw();
-      const { focus, search, frames } = app.state;
+      const { focus, search, frames, finding } = app.state;
       /** @type {(box: FlameBox) => unknown} */
       const isNew = (it) =>
         (focus !== revealed.focus && it.name === focus) ||
-        (search !== revealed.search && app.matches?.[it.name]) ||
-        (frames !== null && frames !== revealed.frames && colourOf(app, it) === "culprit");
-      reveal(boxes.filter(isNew).sort((a, b) => b.width - a.width)[0], 8);
-      revealed = { focus, search, frames };
+        (search !== revealed.search && colourOf(app, it) === "match") ||
+        ((frames !== revealed.frames || finding !== revealed.finding) && (frames ?? finding) !== null && colourOf(app, it) === "culprit");
+      reveal(boxes.find((it) => it.node === app.pointAt) ?? boxes.filter(isNew).sort((a, b) => b.width - a.width)[0], 8);
+      [revealed, app.pointAt] = [{ focus, search, frames, finding }, undefined];
     },
   };
 }

@@ -1,11 +1,16 @@
 // Places the flame graph's boxes. Only those that are wide enough to see are visited.
 
+import { firstAtLeast } from "./sorted.js";
 import { sumThrough } from "./tree.js";
+
+/** In pixels. */
+const MARK_WIDTH = 4;
 
 /**
  * `left` and `width` are fractions of the graph's width. The box of all samples has node and name -1.
  * @typedef {{node: number, name: number, root: number, depth: number, left: number, width: number,
- *   parent: Box | null}} Box
+ *   parent: Box | null, match?: number}} Box
+ * A box that is too narrow to see is placed only if it holds a `match`: the node of the first.
  */
 
 /**
@@ -14,7 +19,8 @@ import { sumThrough } from "./tree.js";
  * @param {App} app
  * @param {number} parent
  */
-function weighChildren({ profile: { tree }, selection }, parent) {
+function weighChildren({ selection }, parent) {
+  const { tree } = selection;
   const children = [];
   const end = parent < 0 ? tree.size : tree.end[parent];
   for (let node = parent + 1; node < end; node = tree.end[node]) {
@@ -52,13 +58,20 @@ export function layOutFlames(app, pixels) {
     rows.push([base]);
   }
   const least = Math.max(app.selection.leastBranch, whole / pixels);
+  const matched = app.matches?.places().map((it) => it.node) ?? [];
   for (let row = [base]; ; rows.push(row)) {
-    const parents = row;
+    const parents = row.filter((it) => it.match === undefined);
     row = [];
     for (const parent of parents) {
       let { left } = parent;
       for (const child of weighChildren(app, parent.node)) {
-        if (child.weight >= least) row.push(boxUnder(parent, child, left, child.weight / whole));
+        if (child.weight >= least) {
+          row.push(boxUnder(parent, child, left, child.weight / whole));
+        } else if (matched.length) {
+          const [match, last] = [matched[firstAtLeast(matched, child.node)], row[row.length - 1]];
+          const isApart = last?.match === undefined || left >= last.left + last.width;
+          if (match < app.selection.tree.end[child.node] && isApart) row.push({ ...boxUnder(parent, child, left, MARK_WIDTH / pixels), match });
+        }
         left += child.weight / whole;
       }
     }

@@ -14,10 +14,15 @@ export const counted = (number, noun) => `${grouped(number)} ${noun}${number ===
 /** @param {number} nanoseconds */
 export const milliseconds = (nanoseconds) => `${(nanoseconds / 1e6).toFixed(1)} ms`;
 
-/** @param {number} nanoseconds */
+/**
+ * Rounded as in the terminal.
+ * @param {number} nanoseconds
+ */
 export function duration(nanoseconds) {
   if (nanoseconds >= 1e11) return `${grouped(nanoseconds / 1e9)} s`;
-  if (nanoseconds >= 1e9) return `${(nanoseconds / 1e9).toFixed(2)} s`;
+  if (nanoseconds >= 9995e6) return `${(nanoseconds / 1e9).toFixed(1)} s`;
+  if (nanoseconds >= 999.5e6) return `${(nanoseconds / 1e9).toFixed(2)} s`;
+  if (nanoseconds >= 99.95e6) return `${Math.round(nanoseconds / 1e6)} ms`;
   if (nanoseconds >= 1e6) return milliseconds(nanoseconds);
   if (nanoseconds >= 1e3) return `${Math.round(nanoseconds / 1e3)} µs`;
   return nanoseconds ? `${Math.round(nanoseconds)} ns` : "0";

@@ -1,9 +1,10 @@
 // Frame times, as a bar from each frame's start to its end.
 
 import { beginDrawing } from "./canvas.js";
-import { milliseconds } from "./format.js";
-import { FrameFlag, findingsOn, frameKind } from "./profile.js";
+import { duration, milliseconds } from "./format.js";
+import { FrameFlag, findingsOn, frameKind, isLate } from "./profile.js";
 import { MARGIN } from "./ruler.js";
+import { keepsFrame } from "./scope.js";
 import { clamp, indicesWhere } from "./sorted.js";
 import { themed } from "./theme.js";
 
@@ -47,18 +48,18 @@ export function drawFrames({ profile, state }, canvas, axis) {
   pen.clip();
 
   const shown = framesDuring(profile, axis.start, axis.end);
-  /** @param {number} frame */
-  const isMarked = (frame) => Boolean(findingsOn(profile, frame)?.shares.some(([it]) => it === state.finding));
-  for (const kind of ["exempt", "smooth", "janky"]) {
-    for (const frame of shown.filter((it) => frameKind(profile, it) === kind)) {
+  /** @param {number} frame An open one that overran is janky, though it is left out of comparisons. */
+  const colourOf = (frame) => (isLate(profile, frame) ? "janky" : frameKind(profile, frame));
+  // A chosen frame is framed already, so the others that could be chosen next keep their colours.
+  const marking = typeof state.frames === "number" ? { ...state, frames: null } : state;
+  for (const colour of ["exempt", "smooth", "janky"]) {
+    pen.fillStyle = themed(colour);
+    for (const frame of shown.filter((it) => colourOf(it) === colour)) {
       const [left, right] = [frames.start[frame], frames.end[frame]].map((it) => clamp(axis.x(it), 0, axis.right + 2));
       const gap = right - left > 3 ? 1 : 0;
-      const width = Math.max(Math.round(right - left - gap), kind === "janky" ? LEAST_JANKY_WIDTH : 1);
+      const width = Math.max(Math.round(right - left - gap), colour === "janky" ? LEAST_JANKY_WIDTH : 1);
       const top = Math.min(yOf(frames.time[frame]), height - 2);
-      const isChosen = state.frames === null || state.frames === kind || state.frames === frame;
-      pen.globalAlpha = state.finding === null ? (isChosen ? 1 : 0.45) : isMarked(frame) ? 1 : 0.25;
-      // An open frame that overran is janky, though it is left out of comparisons.
-      pen.fillStyle = themed(frames.flags[frame] & FrameFlag.JANKY || isMarked(frame) ? "janky" : kind);
+      pen.globalAlpha = keepsFrame(profile, marking, frame) ? 1 : 0.25;
       pen.fillRect(Math.round(left), top, width, height - top);
     }
   }
@@ -100,9 +101,9 @@ function drawBudget(pen, { frames }, shown, axis, yOf) {
  * @returns {number | undefined}
  */
 export function frameAt(profile, axis, x) {
-  const { start, end, time, flags } = profile.frames;
+  const { start, end, time } = profile.frames;
   const near = framesDuring(profile, axis.time(x - LEAST_JANKY_WIDTH), axis.time(x + 2));
-  const janky = near.filter((it) => flags[it] & FrameFlag.JANKY).sort((a, b) => time[b] - time[a]);
+  const janky = near.filter((it) => isLate(profile, it)).sort((a, b) => time[b] - time[a]);
   /** @param {number} frame */
   const distance = (frame) => Math.abs((start[frame] + end[frame]) / 2 - axis.time(x));
   return janky[0] ?? near.sort((a, b) => distance(a) - distance(b))[0];
@@ -116,6 +117,7 @@ export function frameStanding(profile, frame) {
   const flags = profile.frames.flags[frame];
   if (flags & FrameFlag.UNFINISHED) return "never ended";
   const kind = frameKind(profile, frame);
+  if (kind !== "janky" && isLate(profile, frame)) return "late";
   return kind === "exempt" ? "not judged" : kind;
 }
 
@@ -128,8 +130,7 @@ export function describeFrame(profile, frame) {
   const findings = findingsOn(profile, frame);
   return [
     `Frame ${number[frame]}, ${frameStanding(profile, frame)}`,
-    `${milliseconds(time[frame])} of a ${milliseconds(budget[frame])} budget`,
+    `${duration(time[frame])} of a ${milliseconds(budget[frame])} budget`,
     findings && `Cause: ${findings.cause}`,
-    findings?.verdict?.headline,
   ];
 }

@@ -44,7 +44,7 @@ export function createFunctionView(app) {
       const { profile, selection, matches, state } = app;
       const totals = selection.totals();
       const least = Math.max(selection.weight * profile.facts.minFunctionShare, Number.MIN_VALUE);
-      const names = indicesWhere(profile.functionCount, (it) => totals[it] >= least && (!matches || matches[it]));
+      const names = indicesWhere(profile.functionCount, (it) => totals[it] >= least && (!matches || matches.names[it]));
       const values = sortValues(app, state.sort.replace("-", ""));
       /** @type {typeof compare} */
       const inOrder = state.sort.startsWith("-")
@@ -62,7 +62,7 @@ export function createFunctionView(app) {
       /** @type {import("./grid.js").GridRows} */
       const rows = {
         count: names.length,
-        emptyText: whyEmpty(app),
+        whyEmpty: () => whyEmpty(app),
         cells: (index) => cells(names[index]),
         choose: (index) => app.set({ focus: names[index] }),
       };

@@ -13,7 +13,7 @@ export const NARROW = ["narrow", "phone"];
  *
  * @typedef {object} GridRows
  * @property {number} count
- * @property {string} emptyText
+ * @property {() => Child[]} whyEmpty
  * @property {(index: number) => HTMLElement[]} cells
  * @property {(index: number) => void} choose After a click, or Enter.
  * @property {(index: number) => Record<string, string | number | boolean>} [attributes]
@@ -66,7 +66,7 @@ export function createGrid(panel, role, columns, sortBy) {
       row.style.top = `${index * ROW_HEIGHT}px`;
       shown.push(row);
     }
-    fill(body, ...shown, rows.count === 0 && element("p.empty", rows.emptyText));
+    fill(body, ...shown, rows.count === 0 && element("p.empty", ...rows.whyEmpty()));
     withAttributes(grid, { "aria-rowcount": rows.count + 1, "aria-activedescendant": `${panel.id}-${cursor}` });
   }
 

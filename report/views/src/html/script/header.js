@@ -11,14 +11,14 @@ import { duration, grouped, milliseconds, percent } from "./format.js";
 const figure = (label, value, classes = "") => element(`div${classes}`, element("dt", label), element("dd", value));
 
 /** @param {Jank} jank */
-function frameFigures({ total, janky, percentiles, longest }) {
-  const [median, slow] = [percentiles[50], percentiles[99]];
+function frameFigures({ total, janky, fps, typical, longest }) {
   return [
     figure("Frames", grouped(total)),
     figure("Janky", `${grouped(janky)} (${percent(janky, total)})`, janky ? ".bad" : ""),
-    median !== undefined && figure("Median", `${median} ms`, ".minor"),
-    slow !== undefined && figure("99th percentile", `${slow} ms`, ".minor"),
-    figure("Longest", milliseconds(longest)),
+    fps && figure("Average", `${grouped(fps[0])} fps`, ".minor"),
+    fps && figure("1% low", `${grouped(fps[1])} fps`, ".minor"),
+    typical !== null && figure("Typical", milliseconds(typical), ".minor"),
+    figure("Longest", duration(longest)),
   ];
 }
 

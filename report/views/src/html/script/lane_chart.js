@@ -2,14 +2,17 @@
 
 import { drawFitted, scrollingCanvas } from "./canvas.js";
 import { counted, duration } from "./format.js";
-import { STATES, stateColour } from "./profile.js";
+import { BAND_HEIGHT, BAND_INSET, SECTION_HEIGHT, layOutLanes } from "./lane_layout.js";
+import { drawPath } from "./path_chart.js";
+import { Mark, STATES, stateColour, storyOf } from "./profile.js";
 import { MARGIN } from "./ruler.js";
-import { firstAtLeast } from "./sorted.js";
+import { clamp, firstAtLeast } from "./sorted.js";
 import { themed } from "./theme.js";
 
-const BAND_HEIGHT = 26;
-const BAND_INSET = 5;
-const SECTION_HEIGHT = 18;
+/** Shares of the window's height: what the lanes take, and what a frame's path may. */
+const [LANES_SHARE, PATH_SHARE] = [0.19, 0.32];
+/** Of what is not selected, or not on the path. */
+const FAINT = 0.35;
 
 /** @typedef {import("./ruler.js").Axis} LaneAxis */
 
@@ -44,10 +47,12 @@ export function sumStates(row, start, end) {
  * @param {SpanRow} row
  * @param {LaneAxis} axis
  * @param {number} bottom
+ * @param {Span} span
  */
-function drawStates(pen, row, axis, bottom) {
+function drawStates(pen, row, axis, bottom, span) {
   const colours = STATES.map(stateColour).map(themed);
-  for (let x = axis.left; x < axis.right; x++) {
+  const [left, right] = span.map((it) => clamp(Math.round(axis.x(it)), axis.left, axis.right));
+  for (let x = left; x < right; x++) {
     let y = bottom;
     sumStates(row, axis.time(x), axis.time(x + 1)).forEach((time, state) => {
       if (time === 0) return;
@@ -60,45 +65,46 @@ function drawStates(pen, row, axis, bottom) {
 
 /**
  * @param {CanvasRenderingContext2D} pen
- * @param {SpanRow} row
+ * @param {import("./lane_layout.js").LaneRow} laneRow
  * @param {string[]} names
  * @param {LaneAxis} axis
  * @param {number} top
  */
-function drawSections(pen, row, names, axis, top) {
+function drawSections(pen, { spans: row, grown }, names, axis, top) {
   let reached = axis.left;
   for (let index = firstAtLeast(row.end, axis.start); row.start[index] < axis.end; index++) {
     const right = Math.min(Math.ceil(axis.x(row.end[index])), axis.right);
     if (right <= reached) continue;
     const left = Math.max(Math.floor(axis.x(row.start[index])), reached);
     reached = right;
-    pen.fillStyle = themed("section");
+    const growth = grown.get(index);
+    pen.fillStyle = themed(growth ? "grown" : "section");
     pen.fillRect(left, top, right - left - (right - left > 3 ? 1 : 0), SECTION_HEIGHT - 2);
-    pen.fillStyle = themed("text");
-    drawFitted(pen, names[row.value[index] >> 1], left + 4, top + SECTION_HEIGHT / 2, right - left - 8);
+    pen.fillStyle = growth ? "white" : themed("text");
+    const gain = growth?.count === 1 && right - left > 140 ? `  +${duration(growth.time - growth.typical)}` : "";
+    drawFitted(pen, names[row.value[index] >> 1] + gain, left + 4, top + SECTION_HEIGHT / 2, right - left - 8);
   }
 }
 
 /**
- * Samples in each pixel's column of some lanes, and the most that any column has.
+ * Samples on a CPU in each pixel's column of some lanes, and the most that any column has.
  * @param {App} app
  * @param {LaneAxis} axis
- * @param {number} first
- * @param {number} count
+ * @param {number[]} shown
  */
-function countSamples({ profile: { samples }, state }, axis, first, count) {
+function countSamples({ profile: { samples, lanes }, state }, axis, shown) {
   const width = axis.right - axis.left;
-  const columns = new Uint32Array(count * width);
-  const { time, lane, event } = samples;
-  const { start, scale } = axis;
-  const last = firstAtLeast(time, axis.end);
+  const columns = new Uint32Array(shown.length * width);
+  const rows = Int32Array.from(lanes, (_, lane) => shown.indexOf(lane));
+  const { time, lane, event, marks } = samples;
+  const { start, end, scale } = axis;
   let most = 1;
-  for (let index = firstAtLeast(time, start); index < last; index++) {
-    const row = lane[index] - first;
-    if (row < 0 || row >= count || event[index] !== state.event) continue;
+  for (let index = 0, count = shown.length && samples.count; index < count; index++) {
+    const row = rows[lane[index]];
+    if (row < 0 || time[index] < start || time[index] >= end || event[index] !== state.event || marks[index] & Mark.WAIT) continue;
     most = Math.max(most, ++columns[row * width + Math.floor((time[index] - start) * scale)]);
   }
-  return { most, of: (/** @type {number} */ lane) => columns.subarray((lane - first) * width).subarray(0, width) };
+  return { most, of: (/** @type {number} */ lane) => columns.subarray(rows[lane] * width).subarray(0, width) };
 }
 
 /**
@@ -108,67 +114,82 @@ function countSamples({ profile: { samples }, state }, axis, first, count) {
  */
 export function createLaneChart(app, box, currentAxis) {
   const { lanes, facts } = app.profile;
-  const tops = [0];
-  lanes.forEach((it, index) => tops.push(tops[index] + BAND_HEIGHT + it.sections.length * SECTION_HEIGHT));
-  const fullHeight = tops[lanes.length];
-  box.style.height = `min(${fullHeight}px, ${facts.jank ? 19 : 24}vh)`;
-  /** @param {number} y */
-  const laneAt = (y) => firstAtLeast(tops, Math.floor(y) + 1) - 1;
   const surface = scrollingCanvas(box, draw);
+  let layout = layOutLanes(app, 0);
   /** @type {{key: string, counts: ReturnType<typeof countSamples>} | undefined} */
   let kept;
+  /** @type {string | undefined} What the box's height was last set for. The user may have dragged it since. */
+  let sizedFor;
+
+  function arrange() {
+    const [story, takesAll] = [storyOf(app), app.profile.samples.count === 0];
+    layout = layOutLanes(app, takesAll ? Infinity : PATH_SHARE * innerHeight);
+    const key = [story ? app.state.frames : "", innerHeight].join();
+    if (key === sizedFor || takesAll) return;
+    sizedFor = key;
+    const wanted = Math.max(LANES_SHARE * innerHeight, Math.min(layout.pathHeight, PATH_SHARE * innerHeight));
+    box.style.height = `${Math.min(layout.height, Math.floor(wanted))}px`;
+    box.scrollTop = 0;
+  }
 
   function draw() {
-    const axis = currentAxis();
-    const { pen, width, top, bottom } = surface.begin(fullHeight);
-    const [first, last] = [Math.max(0, laneAt(top)), Math.min(laneAt(bottom), lanes.length - 1)];
-    const key = [axis.start, axis.end, axis.right, first, last, app.state.event].join();
-    if (kept?.key !== key) kept = { key, counts: countSamples(app, axis, first, Math.max(0, last + 1 - first)) };
-    const { threads } = app.state;
-    for (let index = first; index <= last; index++) {
-      const [lane, y] = [lanes[index], tops[index]];
+    const [axis, steps, { threads }] = [currentAxis(), storyOf(app)?.steps ?? [], app.state];
+    const { pen, width, top, bottom } = surface.begin(layout.height);
+    const shown = layout.places.filter((it) => it.bottom > top && it.top < bottom);
+    const withoutStates = shown.map((it) => it.lane).filter((it) => !lanes[it].stateCount);
+    const key = [axis.start, axis.end, axis.right, app.state.event, ...withoutStates].join();
+    if (kept?.key !== key) kept = { key, counts: countSamples(app, axis, withoutStates) };
+    for (const { lane: index, top: y, bottom: below, rows } of shown) {
+      const lane = lanes[index];
       pen.globalAlpha = 1;
-      pen.fillStyle = themed(index ? "faint-line" : "line");
+      pen.fillStyle = themed(y ? "faint-line" : "line");
       pen.fillRect(0, y, width, 1);
       pen.fillStyle = themed("accent-wash");
-      if (threads.includes(index)) pen.fillRect(0, y, axis.left - 4, tops[index + 1] - y);
-      else if (threads.length) pen.globalAlpha = 0.4;
+      if (threads.includes(index)) pen.fillRect(0, y, axis.left - 4, below - y);
+      else if (threads.length) pen.globalAlpha = FAINT;
       drawLaneName(pen, lane, axis.left - 8, y + BAND_HEIGHT / 2 + 1);
+      rows.forEach((row, depth) => drawSections(pen, row, facts.sectionNames, axis, y + BAND_HEIGHT + depth * SECTION_HEIGHT));
       const floor = y + BAND_HEIGHT - BAND_INSET + 1;
-      if (lane.stateCount) drawStates(pen, lane.states, axis, floor);
-      else drawActivity(pen, kept.counts.of(index), kept.counts.most, axis.left, floor);
-      lane.sections.forEach((row, depth) => {
-        drawSections(pen, row, facts.sectionNames, axis, y + BAND_HEIGHT - 1 + depth * SECTION_HEIGHT);
-      });
+      if (!lane.stateCount) drawActivity(pen, kept.counts.of(index), kept.counts.most, axis.left, floor);
+      for (const step of steps) if (step.tid === lane.tid) drawStates(pen, lane.states, axis, floor, step.time);
+      if (steps.length && !threads.includes(index)) pen.globalAlpha = FAINT;
+      if (lane.stateCount) drawStates(pen, lane.states, axis, floor, [axis.start, axis.end]);
     }
+    drawPath(pen, steps, axis, (tid) => layout.places.find((it) => lanes[it.lane].tid === tid)?.top);
   }
 
   /**
    * What is at a point: a lane, a tooltip, and a section's span.
    * @param {number} x
    * @param {number} y
-   * @returns {{lane: number, lines: (string | false)[] | null, section?: Span} | undefined}
+   * @returns {{lane: number, axis: LaneAxis, lines: (string | false | undefined)[] | null, section?: Span} | undefined}
    */
   function hit(x, y) {
-    const [axis, index] = [currentAxis(), laneAt(y)];
-    const lane = lanes[index];
-    if (!lane) return undefined;
+    const [axis, place] = [currentAxis(), layout.places.find((it) => y < it.bottom)];
+    if (!place) return undefined;
+    const [lane, spot, time] = [lanes[place.lane], { lane: place.lane, axis }, axis.time(x)];
     if (x < axis.left) {
       const hidden = lane.hiddenSections > 0 && `${counted(lane.hiddenSections, "section")} nested too deeply to draw`;
-      return { lane: index, lines: [lane.name, `Thread ${lane.tid} of ${lane.process} (${lane.pid})`, hidden] };
+      return { ...spot, lines: [lane.name, `Thread ${lane.tid} of ${lane.process} (${lane.pid})`, hidden] };
     }
-    const sections = lane.sections[Math.floor((y - tops[index] - BAND_HEIGHT) / SECTION_HEIGHT)];
-    const row = sections ?? lane.states;
-    const span = spanAt(row, axis.time(x), sections ? 2 / axis.scale : 0);
-    if (span === undefined) return { lane: index, lines: null };
-    const [start, end, value] = [row.start[span], row.end[span], row.value[span]];
-    if (!sections) return { lane: index, lines: [lane.name, `${duration(end - start)} ${STATES[value]}`] };
+    const sections = place.rows[Math.floor((y - place.top - BAND_HEIGHT) / SECTION_HEIGHT)];
+    const row = sections?.spans ?? lane.states;
+    const span = spanAt(row, time, sections ? 2 / axis.scale : 0);
+    if (!sections) {
+      const step = storyOf(app)?.steps.find((it) => it.tid === lane.tid && it.time[0] <= time && time < it.time[1]);
+      const state = span !== undefined && `${duration(row.end[span] - row.start[span])} ${STATES[row.value[span]]}`;
+      const onPath = step && `On the frame’s path for ${duration(step.time[1] - step.time[0])}: ${step.text}`;
+      return { ...spot, lines: state || onPath ? [lane.name, state, onPath] : null };
+    }
+    if (span === undefined) return { ...spot, lines: null };
+    const [start, end, value, growth] = [row.start[span], row.end[span], row.value[span], sections.grown.get(span)];
     const length = `${value & 1 ? "Never ended; open for " : ""}${duration(end - start)} on ${lane.name}`;
+    const grew = growth && `It grew: ${duration(growth.time)} in this frame, and ${duration(growth.typical)} in a typical one`;
     const name = facts.sectionNames[value >> 1] || "unnamed";
-    return { lane: index, lines: [name, length], section: [Math.max(start, 0), Math.max(end, 1)] };
+    return { ...spot, lines: [name, length, grew], section: [Math.max(start, 0), Math.max(end, 1)] };
   }
 
-  return { draw, hit };
+  return { arrange, draw, hit, places: () => layout.places };
 }
 
 /**

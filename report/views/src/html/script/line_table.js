@@ -44,18 +44,18 @@ export function createLineView(app) {
       element("span.number", grouped(app.selection.byLine().counts[line])),
       clipped(`${fileName(path)}:${number}`, `${path}:${number}`),
       nameCell(app, lines.name[line]),
-      ...(hasText ? [element("code.clip", text[number]?.trim() ?? "")] : []),
+      ...(hasText ? [element("code.clip", clipped(text[number]?.trim() ?? ""))] : []),
     ];
   }
 
   return {
     keys: [...SELECTION_KEYS, "search"],
     update() {
-      const hot = hotLines(app, (name) => !app.matches || app.matches[name]);
+      const hot = hotLines(app, (name) => !app.matches || app.matches.names[name]);
       const isSelectionBare = app.selection.count > 0 && !app.selection.byLine().weights.some(Boolean);
       grid.show({
         count: hot.length,
-        emptyText: isSelectionBare ? NO_LINES : whyEmpty(app),
+        whyEmpty: () => (isSelectionBare ? [NO_LINES] : whyEmpty(app)),
         cells: (index) => cells(hot[index]),
         choose: (index) => app.set({ focus: lines.name[hot[index]] }),
       });

@@ -2,61 +2,80 @@
 
 import { byId } from "./dom.js";
 import { startFindings } from "./findings.js";
+import { keepingFocus } from "./focus.js";
 import { startFunctionPanel } from "./function_panel.js";
 import { startHeader } from "./header.js";
 import { startKeys } from "./keys.js";
 import { loadProfile } from "./profile.js";
-import { findNames, startSearch } from "./search.js";
+import { findNames, locate } from "./search.js";
+import { startSearch } from "./search_bar.js";
 import { select } from "./selection.js";
-import { SELECTION_KEYS, readAddress, writeAddress } from "./state.js";
+import { OWN_ENTRY, SELECTION_KEYS, readAddress, unmetWishes } from "./state.js";
 import { startStatus } from "./status.js";
+import { LOOKS, createSteps, differingKeys } from "./steps.js";
+import { startSwitches } from "./switches.js";
 import { startTabs } from "./tabs.js";
 import { applyTheme, startTheme } from "./theme.js";
 import { startTimeline } from "./timeline.js";
 import { startToolbar } from "./toolbar.js";
+
+/** @param {State} state */
+function tellUnmetWishes(state) {
+  const wishes = unmetWishes(state);
+  byId("notice").hidden = wishes.length === 0;
+  byId("notice").textContent = `The address asks for ${wishes.join(" and ")}, which this recording does not have.`;
+}
 
 /** @param {Profile} profile */
 function createApp(profile) {
   /** @type {{keys: (keyof State)[], update: () => void}[]} */
   const followers = [];
   const state = readAddress(profile);
+  const [steps, selection] = [createSteps(profile, state), select(profile, state)];
+  let found = findNames(profile, state.search);
   /** @type {App} */
   const app = {
     profile,
     state,
-    selection: select(profile, state),
-    matches: findNames(profile, state.search),
-    set(changes) {
-      const isNewStep = differing(changes).some((it) => it === "zoom" || it === "finding" || SELECTION_KEYS.includes(it));
-      apply(changes, Object.keys(changes));
-      writeAddress(profile, state, isNewStep);
+    selection,
+    matches: locate(found, selection),
+    set(changes, gesture) {
+      const changed = differingKeys(state, changes);
+      steps.take(changes, gesture);
+      byId("notice").hidden = true;
+      // What is set to the same value is drawn again, as after a change of the system's theme.
+      update(Object.keys(changes), changed);
     },
+    stepBack: () => app.set(steps.undoing()),
     follow(keys, update) {
       followers.push({ keys, update });
       update();
     },
   };
 
-  /** @param {Partial<State>} changes */
-  function differing(changes) {
-    const keys = /** @type {(keyof State)[]} */ (Object.keys(changes));
-    return keys.filter((key) => String(changes[key]) !== String(state[key]));
-  }
-
   /**
-   * @param {Partial<State>} changes
+   * @param {string[]} touched
    * @param {string[]} changed
    */
-  function apply(changes, changed) {
-    Object.assign(state, changes);
-    if (SELECTION_KEYS.some((it) => changed.includes(it))) app.selection = select(profile, state);
-    if (changed.includes("search")) app.matches = findNames(profile, state.search);
-    for (const { keys, update } of followers) if (keys.some((it) => changed.includes(it))) update();
+  function update(touched, changed) {
+    const isNewSelection = SELECTION_KEYS.some((it) => changed.includes(it));
+    if (isNewSelection) app.selection = select(profile, state);
+    if (changed.includes("search")) found = findNames(profile, state.search);
+    if (isNewSelection || changed.includes("search")) app.matches = locate(found, app.selection);
+    keepingFocus(() => {
+      for (const { keys, update } of followers) if (keys.some((it) => touched.includes(it))) update();
+    });
   }
 
+  tellUnmetWishes(state);
+  steps.arrive({});
   addEventListener("hashchange", () => {
-    const changes = readAddress(profile);
-    apply(changes, differing(changes));
+    const asked = readAddress(profile);
+    tellUnmetWishes(asked);
+    const isKept = (/** @type {string} */ key) => history.state === OWN_ENTRY && LOOKS.includes(key);
+    const changed = differingKeys(state, asked).filter((it) => !isKept(it));
+    steps.arrive(Object.fromEntries(changed.map((it) => [it, asked[it]])));
+    update(changed, changed);
   });
   return app;
 }
@@ -65,8 +84,9 @@ async function openPage() {
   applyTheme(null);
   const app = createApp(await loadProfile());
   byId("app").hidden = false;
+  byId("app").classList.toggle("without-samples", app.profile.samples.count === 0);
   // What takes room comes before what fills the rest.
-  const parts = [startTheme, startHeader, startToolbar, startStatus, startSearch, startTimeline];
+  const parts = [startTheme, startHeader, startToolbar, startStatus, startSearch, startSwitches, startTimeline];
   for (const start of [...parts, startFindings, startFunctionPanel, startTabs, startKeys]) start(app);
   byId("loading").hidden = true;
 }

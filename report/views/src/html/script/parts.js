@@ -2,8 +2,11 @@
 
 import { shortName } from "./cells.js";
 import { button, clipped, element, legendItems } from "./dom.js";
-import { amount, counted, milliseconds, percent } from "./format.js";
+import { amount, counted, duration, percent } from "./format.js";
 import { stateColour } from "./profile.js";
+import { largestFew } from "./sorted.js";
+
+export const MOST_LISTED = 8;
 
 /**
  * Nothing if there is no content.
@@ -39,6 +42,25 @@ export function functionEntry(app, name, weight) {
   );
 }
 
+/** @param {App} app */
+export function hottestFunctions(app) {
+  const { running, waiting } = app.selection;
+  /** @param {Float64Array} weights */
+  const entries = (weights) => largestFew(weights, MOST_LISTED).map((it) => functionEntry(app, it, weights[it]));
+  return element("div", part("Hottest functions", ...entries(running)), part("Longest waits, by caller", ...entries(waiting)));
+}
+
+/**
+ * What the findings rest on and what they lack, folded away.
+ * @param {App} app
+ * @param {Child[]} content
+ */
+export function evidence({ profile }, ...content) {
+  const notes = profile.facts.verdicts.missing.map((it) => element("li.muted", it));
+  const all = [...content, part("Missing evidence", notes.length > 0 && element("ul.details", ...notes))];
+  return all.some(Boolean) && element("details.evidence", element("summary", "Evidence and error bars"), ...all);
+}
+
 /**
  * @param {App} app
  * @param {Culprit} culprit
@@ -62,20 +84,20 @@ export function culpritCard(app, culprit, isOfOneFrame) {
   return card;
 }
 
-/** @param {Verdict["states"]} states */
-export function stateBar(states) {
-  const total = states.reduce((sum, [, time]) => sum + time, 0);
-  const bar = element("div.states");
-  /** @type {[string, string][]} */
-  const legend = [];
-  for (const [state, time] of states.filter(([, time]) => time > 0)) {
-    const [piece, colour] = [element("div"), stateColour(state)];
-    Object.assign(piece.style, { flex: String(time / total), background: `var(--${colour})` });
-    bar.append(piece);
-    legend.push([colour, `${milliseconds(time)} ${state}`]);
-  }
-  return total > 0 && element("div", bar, element("ul.legend", ...legendItems(legend)));
+/** @param {[colour: string, label: string, time: number][]} pieces */
+export function timeBar(pieces) {
+  const shown = pieces.filter(([, , time]) => time > 0);
+  const bar = shown.map(([colour, , time]) => {
+    const piece = element("div");
+    Object.assign(piece.style, { flex: String(time), background: `var(--${colour})` });
+    return piece;
+  });
+  const legend = legendItems(shown.map(([colour, label, time]) => [colour, `${duration(time)} ${label}`]));
+  return shown.length > 0 && element("div.time-bar", element("div.states", ...bar), element("ul.legend", ...legend));
 }
+
+/** @param {Verdict["states"]} states */
+export const stateBar = (states) => timeBar(states.map(([state, time]) => [stateColour(state), state, time]));
 
 /** @param {Verdict} verdict */
 export function verdictBlock({ kind, headline, states, details }) {

@@ -1,10 +1,12 @@
 // The page's data, as typed arrays.
 
-import { readAmounts, readFacts, readIndices, readTimes } from "./columns.js";
+import { readAmounts, readBytes, readFacts, readIndices, readTimes } from "./columns.js";
+import { buildOwnTree } from "./own_tree.js";
+import { lazy } from "./sorted.js";
 import { loadTree } from "./tree.js";
 
 export const NameKind = { FUNCTION: 0, UNRESOLVED: 1, THREAD: 2 };
-export const Flaw = { JOINED: 1, CUT: 2 };
+export const Mark = { JOINED: 1, CUT: 2, IDLE: 4, WAIT: 8 };
 export const FrameFlag = { JANKY: 1, EXEMPT: 2, UNFINISHED: 4 };
 /** In the order of the Rust side's `Times::parts`. In a lane, unknown time is a gap. */
 export const STATES = ["running", "runnable", "blocked", "GPU or display", "unknown"];
@@ -17,19 +19,33 @@ export const stateColour = (state) => (state === "GPU or display" ? "display" : 
 
 /** @param {number} start */
 async function loadSamples(start) {
-  const [time, weight, [event, stack, lane, frame, line, flaw]] = await Promise.all([
-    readTimes("sample-time", start),
+  const [ofStack, time, weight, marks, [event, lane, frame, line, ownLine]] = await Promise.all([
+    readIndices("stack-samples"),
+    readAmounts("sample-time"),
     readAmounts("sample-weight"),
-    Promise.all(["event", "stack", "lane", "frame", "line", "flaw"].map((it) => readIndices(`sample-${it}`))),
+    readBytes("sample-marks"),
+    Promise.all(["event", "lane", "frame", "line", "own-line"].map((it) => readIndices(`sample-${it}`))),
   ]);
-  // `frame` and `line` count from 1, and are 0 for none. `kept` is room for the selection's indices.
-  return { count: time.length, time, weight, event, stack, lane, frame, line, flaw, kept: new Uint32Array(time.length) };
+  for (let stack = 0, index = 0; stack < ofStack.length; stack++) {
+    for (let reached = start, left = ofStack[stack]; left > 0; left--, index++) reached = time[index] += reached;
+  }
+  // `ofStack` counts each stack's samples. `frame` and the lines count from 1, and are 0 for none.
+  return { count: time.length, ofStack, time, weight, marks, event, lane, frame, line, ownLine, isKept: new Uint8Array(time.length) };
 }
 
-/** The parts of the samples that stand for waits. Those of one wait follow each other without a gap. */
-async function loadWaits() {
-  const [sample, length, frame] = await Promise.all([readIndices("wait-sample"), readAmounts("wait-length"), readIndices("wait-frame")]);
-  return { sample, length, frame };
+/**
+ * The samples that stand for waits, with their whole weights. A wait's parts follow each other without a gap.
+ * @param {Awaited<ReturnType<typeof loadSamples>>} samples
+ */
+async function loadWaits(samples) {
+  const [parts, length, frame] = await Promise.all([readIndices("wait-parts"), readAmounts("wait-length"), readIndices("wait-frame")]);
+  const [sample, stack] = [parts, parts].map((it) => new Uint32Array(it.length));
+  for (let wait = 0, index = 0, at = 0; wait < parts.length && at < samples.ofStack.length; at++) {
+    for (const last = index + samples.ofStack[at]; index < last; index++) {
+      if (samples.marks[index] & Mark.WAIT) [sample[wait], stack[wait++]] = [index, at];
+    }
+  }
+  return { sample, stack, weight: Float64Array.from(sample, (it) => samples.weight[it]), parts, length, frame };
 }
 
 /** @param {number} first */
@@ -67,22 +83,21 @@ export async function loadProfile() {
     throw new Error("it needs Chrome 89, Firefox 113, Safari 16.4 or a later version");
   }
   const facts = await readFacts();
-  const [tree, samples, waits, frames, lanes, [kind, library, name, file, number]] = await Promise.all([
+  const [tree, samples, frames, lanes, [kind, library, isOwn, name, file, number]] = await Promise.all([
     loadTree(),
     loadSamples(facts.span[0]),
-    loadWaits(),
     loadFrames(facts.span[0]),
     loadLanes(facts),
-    Promise.all(["name-kind", "name-library", "line-name", "line-file", "line-number"].map(readIndices)),
+    Promise.all(["name-kind", "name-library", "name-own", "line-name", "line-file", "line-number"].map(readIndices)),
   ]);
   const hasSamples = new Uint8Array(facts.events.length);
   for (let index = 0; index < samples.count; index++) hasSamples[samples.event[index]] = 1;
   return {
     facts,
     tree,
+    ownTree: lazy(() => buildOwnTree(tree, isOwn, facts.names.length)),
     samples,
-    /** `weight` is that of each sample before any wait is cut. */
-    waits: { ...waits, weight: waits.sample.length ? samples.weight.slice() : samples.weight },
+    waits: await loadWaits(samples),
     frames,
     lanes,
     lines: { count: name.length, name, file, number },
@@ -90,6 +105,8 @@ export async function loadProfile() {
     events: [...facts.events.keys()].filter((it) => hasSamples[it]),
     names: facts.names,
     nameKind: kind,
+    /** 1 for each function of the app's. */
+    isOwn,
     /** Names from here on are those of threads. */
     functionCount: library.length,
     /** @type {(name: number) => Facts["libraries"][number] | undefined} */
@@ -113,6 +130,21 @@ export function frameKind(profile, frame) {
  * @param {number} frame
  */
 export const findingsOn = (profile, frame) => profile.facts.jank?.frames[profile.frames.number[frame]];
+
+/**
+ * Whether a frame was janky, or a finding calls it late.
+ * @param {Profile} profile
+ * @param {number} frame
+ */
+export const isLate = (profile, frame) => (profile.frames.flags[frame] & FrameFlag.JANKY) > 0 || Boolean(findingsOn(profile, frame)?.shares.length);
+
+/**
+ * That of the chosen frame.
+ * @param {App} app
+ */
+export function storyOf({ profile, state }) {
+  return (typeof state.frames === "number" && findingsOn(profile, state.frames)?.story) || undefined;
+}
 
 /**
  * The theme's colour for a name.

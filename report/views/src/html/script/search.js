@@ -1,52 +1,52 @@
-// The search box, and which names it finds.
+// Which names a search finds, and where they are in the selection.
 
-import { byId } from "./dom.js";
-import { counted, percent } from "./format.js";
-import { SELECTION_KEYS } from "./state.js";
-import { sumThrough } from "./tree.js";
+import { placesOf } from "./places.js";
+import { NameKind } from "./profile.js";
+import { lazy } from "./sorted.js";
 
 /**
- * Ignoring case and outer spaces. The term is text, since `operator+` is, unless it stands between slashes.
+ * The functions of the libraries and source files whose names hold the text.
+ * @param {Profile} profile
+ * @param {RegExp} pattern
+ * @param {Uint8Array} names To add them to.
+ */
+function addFiles({ facts, lines, functionCount, libraryOf }, pattern, names) {
+  const libraries = new Set(facts.libraries.filter((it) => pattern.test(it.name)));
+  const files = facts.source.map((it) => pattern.test(it.path));
+  for (let name = 0; name < functionCount; name++) {
+    const library = libraryOf(name);
+    if (library && libraries.has(library)) names[name] = 1;
+  }
+  for (let line = 0; line < lines.count; line++) if (files[lines.file[line]]) names[lines.name[line]] = 1;
+}
+
+/**
+ * 1 for each name that is found, ignoring case and outer spaces. The term is text, since `operator+`
+ * is, unless it stands between slashes. A term that names no function is tried on files.
  * @param {Profile} profile
  * @param {string} term
+ * @returns {{names: Uint8Array, isByFile: boolean, isMalformed: boolean} | null}
  */
 export function findNames(profile, term) {
   const text = term.trim();
   if (!text) return null;
+  const names = new Uint8Array(profile.names.length);
   /** @type {RegExp} */
   let pattern;
   try {
     pattern = new RegExp(/^\/(.+)\/$/.exec(text)?.[1] ?? text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   } catch {
-    return new Uint8Array(profile.names.length);
+    return { names, isByFile: false, isMalformed: true };
   }
-  return Uint8Array.from(profile.names, (name, index) => Number(index < profile.functionCount && pattern.test(name)));
+  for (let name = 0; name < profile.functionCount; name++) names[name] = Number(pattern.test(profile.names[name]));
+  // An address without a symbol goes by its library's name, and must not stand for all of that library.
+  const isByFile = !names.some((it, name) => it && profile.nameKind[name] === NameKind.FUNCTION);
+  if (isByFile) addFiles(profile, pattern, names);
+  return { names, isByFile, isMalformed: false };
 }
 
 /**
- * @param {App} app
- * @param {Uint8Array} matches
+ * @param {ReturnType<typeof findNames>} found
+ * @param {Chosen} selection
  */
-function describeMatches({ profile: { tree }, selection }, matches) {
-  let weight = 0;
-  for (let node = 0; node < tree.size; ) {
-    const through = sumThrough(tree, selection.weights, node);
-    const isMatch = matches[tree.name[node]];
-    if (isMatch) weight += through;
-    node = isMatch || through === 0 ? tree.end[node] : node + 1;
-  }
-  if (weight === 0) return matches.includes(1) ? "No match in the selection" : "No match";
-  const totals = selection.totals();
-  const count = matches.reduce((sum, isMatch, name) => sum + Number(isMatch && totals[name] > 0), 0);
-  return `${counted(count, "function")}, ${percent(weight, selection.weight)}`;
-}
-
-/** @param {App} app */
-export function startSearch(app) {
-  const box = /** @type {HTMLInputElement} */ (byId("search"));
-  box.addEventListener("input", () => app.set({ search: box.value }));
-  app.follow(["search", ...SELECTION_KEYS], () => {
-    if (box.value !== app.state.search) box.value = app.state.search;
-    byId("matched").textContent = app.matches ? describeMatches(app, app.matches) : "";
-  });
-}
+export const locate = (found, selection) => found && { ...found, places: lazy(() => placesOf(selection, (it) => found.names[it])) };

@@ -1,122 +1,100 @@
 // Adds up the selected samples.
 
-import { Flaw, NameKind, findingsOn, frameKind } from "./profile.js";
-import { firstAtLeast, lazy } from "./sorted.js";
+import { Mark, NameKind, findingsOn } from "./profile.js";
+import { LaneRule, scopeOf } from "./scope.js";
+import { lazy } from "./sorted.js";
 
-const SQUARES = 3;
-
-/**
- * 1 for each value of a sample's `frame` that is selected.
- * @param {Profile} profile
- * @param {State["frames"]} choice
- */
-function keptFrames(profile, choice) {
-  const kept = new Uint8Array(profile.frames.count + 1);
-  if (choice === null) return kept.fill(1);
-  return kept.map((_, it) => Number(it > 0 && (choice === it - 1 || choice === frameKind(profile, it - 1))));
-}
+/** @typedef {ReturnType<typeof scopeOf>} Scope */
 
 // Each loop over samples is a small function of its own, which browsers optimise at once.
 
 /**
- * The indices of the selected samples.
+ * Gives each wait the weight of its selected part.
  * @param {Profile} profile
- * @param {State} state
+ * @param {Scope} scope
  */
-function keptSamples(profile, state) {
-  const { samples } = profile;
-  const lanes = new Uint8Array(profile.lanes.length).fill(state.threads.length ? 0 : 1);
-  for (const thread of state.threads) lanes[thread] = 1;
-  const [first, last] = state.time?.map((it) => firstAtLeast(samples.time, it)) ?? [0, samples.count];
-  const frames = keptFrames(profile, state.frames);
-  const count = listKept(samples, first, last, state.event, lanes, frames);
-  return samples.kept.subarray(0, profile.waits.sample.length ? cutWaits(profile, state, lanes, frames, count) : count);
-}
-
-/**
- * Gives each wait the weight of its selected part, and lists those that have one. Returns the new count.
- * @param {Profile} profile
- * @param {State} state
- * @param {Uint8Array} lanes
- * @param {Uint8Array} frames
- * @param {number} listed How many samples were listed by their starts alone.
- */
-function cutWaits({ samples, waits }, state, lanes, frames, listed) {
-  const [from, until] = state.time ?? [-Infinity, Infinity];
-  const isWait = new Uint8Array(samples.count);
-  for (const index of waits.sample) isWait[index] = 1;
-  let count = 0;
-  for (let at = 0; at < listed; at++) if (!isWait[samples.kept[at]]) samples.kept[count++] = samples.kept[at];
-  for (let part = 0; part < waits.sample.length; ) {
-    const index = waits.sample[part];
-    let [reached, selected] = [samples.time[index], 0];
-    for (; waits.sample[part] === index; reached += waits.length[part++]) {
+function cutWaits({ samples, waits }, { from, until, frames, lanes, inFrames }) {
+  for (let wait = 0, part = 0; wait < waits.sample.length; wait++) {
+    const index = waits.sample[wait];
+    const start = samples.time[index];
+    let [reached, selected] = [start, 0];
+    for (const last = part + waits.parts[wait]; part < last; reached += waits.length[part++]) {
       const overlap = Math.min(reached + waits.length[part], until) - Math.max(reached, from);
       if (overlap > 0 && frames[waits.frame[part]]) selected += overlap;
     }
-    samples.weight[index] = Math.round((waits.weight[index] * selected) / (reached - samples.time[index]));
-    if (selected > 0 && samples.event[index] === state.event && lanes[samples.lane[index]]) samples.kept[count++] = index;
+    if (lanes[samples.lane[index]] === LaneRule.BY_TIME) selected = inFrames(start, reached);
+    samples.weight[index] = Math.round((waits.weight[wait] * selected) / (reached - start));
   }
-  return count;
+}
+
+/**
+ * Sets `isKept` for each sample.
+ * @param {Profile["samples"]} samples
+ * @param {Scope} scope
+ */
+function keepSamples({ count, time, weight, event, lane, frame, marks, isKept }, scope) {
+  const { from, until, frames, lanes, hiddenMarks, inFrames, event: wantedEvent } = scope;
+  for (let index = 0; index < count; index++) {
+    const rule = lanes[lane[index]];
+    if (rule === LaneRule.NONE || event[index] !== wantedEvent || marks[index] & hiddenMarks) isKept[index] = 0;
+    else if (marks[index] & Mark.WAIT) isKept[index] = +(weight[index] > 0);
+    else if (rule === LaneRule.BY_TIME) isKept[index] = +(inFrames(time[index], time[index] + 1) > 0);
+    else isKept[index] = frames[frame[index]] & +(time[index] >= from) & +(time[index] < until);
+  }
+}
+
+/**
+ * The weight and the number of the kept samples of each stack, from the second place on.
+ * @param {Profile["samples"]} samples
+ * @param {Tree} tree
+ * @param {Uint32Array | null} stackOf In the tree, if it is not the samples' own.
+ */
+function sumStacks({ ofStack, weight, isKept }, tree, stackOf) {
+  const [weights, counts] = [0, 1].map(() => new Float64Array(tree.leaf.length + 1));
+  for (let stack = 0, index = 0; stack < ofStack.length; stack++) {
+    const place = (stackOf ? stackOf[stack] : stack) + 1;
+    for (const last = index + ofStack[stack]; index < last; index++) {
+      weights[place] += weight[index] * isKept[index];
+      counts[place] += isKept[index];
+    }
+  }
+  return { weights, counts };
 }
 
 /**
  * @param {Profile["samples"]} samples
- * @param {number} first
- * @param {number} last
- * @param {number} wantedEvent
- * @param {Uint8Array} lanes
- * @param {Uint8Array} frames
+ * @param {Uint32Array} line Of each sample, from 1.
+ * @param {number} lineCount
  */
-function listKept({ event, lane, frame, kept }, first, last, wantedEvent, lanes, frames) {
-  let count = 0;
-  for (let index = first; index < last; index++) {
-    if (event[index] === wantedEvent && lanes[lane[index]] & frames[frame[index]]) kept[count++] = index;
+function sumLines({ count, weight, isKept }, line, lineCount) {
+  const [weights, counts] = [0, 1].map(() => new Float64Array(lineCount + 1));
+  for (let index = 0; index < count; index++) {
+    weights[line[index]] += weight[index] * isKept[index];
+    counts[line[index]] += isKept[index];
   }
-  return count;
+  return { weights: weights.subarray(1), counts: counts.subarray(1) };
 }
 
-/**
- * The weight and the number of samples that have each value of a column, from the second place on.
- * @param {Uint32Array} kept
- * @param {Uint32Array} column
- * @param {Float64Array} weight
- * @param {number} values
- */
-function sumBy(kept, column, weight, values) {
-  const sums = { weights: new Float64Array(values + 1), counts: new Float64Array(values + 1) };
-  const { weights, counts } = sums;
-  for (let at = 0; at < kept.length; at++) {
-    const place = column[kept[at]] + 1;
-    weights[place] += weight[kept[at]];
-    counts[place]++;
+/** @param {Profile["samples"]} samples */
+function sumDoubts({ count, marks, weight, isKept }) {
+  let [joined, cut, squares] = [0, 0, 0];
+  for (let index = 0; index < count; index++) {
+    joined += isKept[index] & +((marks[index] & Mark.JOINED) !== 0);
+    cut += isKept[index] & +((marks[index] & Mark.CUT) !== 0);
+    // A wait is timed, and not sampled.
+    if (!(marks[index] & Mark.WAIT)) squares += weight[index] * weight[index] * isKept[index];
   }
-  return sums;
-}
-
-/**
- * How many stacks have each flaw, and then the sum of the weights' squares.
- * @param {Uint32Array} kept
- * @param {Profile["samples"]} samples
- */
-function sumDoubts(kept, { flaw, weight }) {
-  const sums = new Float64Array(4);
-  for (let at = 0; at < kept.length; at++) {
-    const index = kept[at];
-    if (flaw[index]) sums[flaw[index]]++;
-    sums[SQUARES] += weight[index] * weight[index];
-  }
-  return sums;
+  return { joined, cut, squares };
 }
 
 /**
  * Gives each stack's sum to the function that it ends in, and makes the sums running ones.
- * @param {Profile} profile
+ * @param {Uint32Array} leafName
  * @param {Float64Array} sums
+ * @param {number} nameCount
  */
-function accumulate(profile, sums) {
-  const { leafName } = profile.tree;
-  const byName = new Float64Array(profile.names.length);
+function accumulate(leafName, sums, nameCount) {
+  const byName = new Float64Array(nameCount);
   for (let stack = 0; stack < leafName.length; stack++) {
     byName[leafName[stack]] += sums[stack + 1];
     sums[stack + 1] += sums[stack];
@@ -125,13 +103,23 @@ function accumulate(profile, sums) {
 }
 
 /**
- * The weight of the samples that have each name anywhere in their stack.
- * @param {Profile} profile
- * @param {Float64Array} weights
+ * @param {Uint32Array} nameKind
+ * @param {Float64Array} selfCounts
  */
-function sumTotals(profile, weights) {
-  const { size, name, end, firstStack, isOutermost } = profile.tree;
-  const totals = new Float64Array(profile.names.length);
+function countUnresolved(nameKind, selfCounts) {
+  let count = 0;
+  for (let name = 0; name < nameKind.length; name++) if (nameKind[name] === NameKind.UNRESOLVED) count += selfCounts[name];
+  return count;
+}
+
+/**
+ * The weight of the samples that have each name anywhere in their stack.
+ * @param {Tree} tree
+ * @param {Float64Array} weights
+ * @param {number} nameCount
+ */
+function sumTotals({ size, name, end, firstStack, isOutermost }, weights, nameCount) {
+  const totals = new Float64Array(nameCount);
   for (let node = 0; node < size; ) {
     const after = end[node];
     const weight = weights[firstStack[after]] - weights[firstStack[node]];
@@ -148,41 +136,76 @@ function sumTotals(profile, weights) {
 }
 
 /**
+ * Self time by name, as time on a CPU and as waits. A wait goes to the app's innermost function,
+ * since all of them end in the same few of the kernel's.
+ * @param {Profile} profile
+ * @param {Tree} tree
+ * @param {Uint32Array | null} stackOf
+ * @param {Float64Array} self
+ */
+function setWaitsApart({ samples, waits, isOwn }, tree, stackOf, self) {
+  if (waits.sample.length === 0) return { running: self, waiting: new Float64Array(0) };
+  const [running, waiting] = [self.slice(), new Float64Array(self.length)];
+  waits.sample.forEach((index, wait) => {
+    if (!samples.isKept[index]) return;
+    const leaf = tree.leaf[stackOf ? stackOf[waits.stack[wait]] : waits.stack[wait]];
+    let node = leaf;
+    while (isOwn[tree.name[node]] === 0) node = tree.parent[node];
+    running[tree.name[leaf]] -= samples.weight[index];
+    waiting[tree.name[node]] += samples.weight[index];
+  });
+  return { running, waiting };
+}
+
+/**
+ * The functions that are drawn red: the chosen finding's, or else the culprits.
+ * @param {Profile} profile
+ * @param {State} state
+ * @returns {{name: number | null, root?: number | null}[]}
+ */
+function blamedFunctions(profile, { frames, finding }) {
+  const { jank } = profile.facts;
+  if (!jank || frames === "smooth") return [];
+  if (finding !== null) return [jank.findings[finding]];
+  return (typeof frames === "number" ? findingsOn(profile, frames) : jank)?.culprits ?? [];
+}
+
+/**
  * The result is good until the next call.
  * @param {Profile} profile
  * @param {State} state
  */
 export function select(profile, state) {
-  const { samples, tree, lines } = profile;
-  const kept = keptSamples(profile, state);
-  const { weights, counts } = sumBy(kept, samples.stack, samples.weight, tree.leaf.length);
-  const doubts = sumDoubts(kept, samples);
-  const [self, selfCounts] = [weights, counts].map((it) => accumulate(profile, it));
+  const { samples, lines, names } = profile;
+  const { tree, stackOf } = state.own ? profile.ownTree() : { tree: profile.tree, stackOf: null };
+  const scope = scopeOf(profile, state);
+  cutWaits(profile, scope);
+  keepSamples(samples, scope);
+  const { weights, counts } = sumStacks(samples, tree, stackOf);
+  const { cut, joined, squares } = sumDoubts(samples);
+  const [self, selfCounts] = [weights, counts].map((it) => accumulate(tree.leafName, it, names.length));
   const weight = weights[weights.length - 1];
-  const { frames } = state;
-  const blamed = typeof frames === "number" ? findingsOn(profile, frames) : profile.facts.jank;
   return {
     event: profile.facts.events[state.event] ?? { name: "", countsTime: false, includesOffCpu: false },
+    tree,
     weight,
-    count: kept.length,
+    count: counts[counts.length - 1],
     /** Over all stacks before each. */
     weights,
     counts,
     /** By name. */
     self,
     selfCounts,
-    totals: lazy(() => sumTotals(profile, weights)),
-    byLine: lazy(() => {
-      const sums = sumBy(kept, samples.line, samples.weight, lines.count + 1);
-      return { weights: sums.weights.subarray(2), counts: sums.counts.subarray(2) };
-    }),
-    cut: doubts[Flaw.CUT],
-    joined: doubts[Flaw.JOINED],
-    unresolved: selfCounts.reduce((sum, it, name) => (profile.nameKind[name] === NameKind.UNRESOLVED ? sum + it : sum), 0),
+    ...setWaitsApart(profile, tree, stackOf, self),
+    totals: lazy(() => sumTotals(tree, weights, names.length)),
+    byLine: lazy(() => sumLines(samples, state.own ? samples.ownLine : samples.line, lines.count)),
+    cut,
+    joined,
+    unresolved: countUnresolved(profile.nameKind, selfCounts),
     /** In points, at 95%, for a share of a half, as quality.rs has it. */
-    samplingError: weight > 0 ? Math.min(50, (1.96 * 50 * Math.sqrt(doubts[SQUARES])) / weight) : null,
+    samplingError: weight > 0 ? Math.min(50, (1.96 * 50 * Math.sqrt(squares)) / weight) : null,
     /** The least weight of a branch that is shown. */
     leastBranch: Math.max(weight * profile.facts.minBranchShare, Number.MIN_VALUE),
-    culprits: (frames !== "smooth" && blamed?.culprits) || [],
+    blamed: blamedFunctions(profile, state),
   };
 }

@@ -3,9 +3,11 @@
 import { spanInSeconds } from "./format.js";
 
 /** @type {(keyof State)[]} */
-export const SELECTION_KEYS = ["event", "frames", "time", "threads"];
+export const SELECTION_KEYS = ["event", "frames", "finding", "time", "threads", "idle", "own"];
 export const DEFAULT_TAB = "flame";
 export const DEFAULT_SORT = "-self";
+/** Tells the history's entries that the page made from an address that was typed. */
+export const OWN_ENTRY = "frameperf";
 
 /** @param {string | null} text */
 const parseNumbers = (text) => (text ? text.split(",").map(Number) : []);
@@ -17,6 +19,15 @@ const parseNumbers = (text) => (text ? text.split(",").map(Number) : []);
 function parseSpan(text) {
   const [start, end] = parseNumbers(text).map((it) => Math.round(it * 1e9));
   return start < end && Number.isFinite(end - start) ? [start, end] : null;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string | null} text
+ */
+function parseSpanInside({ facts: { span: [first, last] } }, text) {
+  const span = parseSpan(text);
+  return span && span[0] < last && first < span[1] ? span : null;
 }
 
 /**
@@ -36,9 +47,11 @@ export function readAddress(profile) {
   return {
     event: event ?? profile.events[0] ?? 0,
     frames: isKind ? frames : frame < 0 ? null : frame,
-    time: parseSpan(given.get("time")),
+    time: parseSpanInside(profile, given.get("time")),
     threads: [...profile.lanes.keys()].filter((it) => tids.includes(profile.lanes[it].tid)),
-    view: parseSpan(given.get("view")),
+    idle: profile.facts.hasIdleWaits && given.has("idle"),
+    own: given.has("own"),
+    view: parseSpanInside(profile, given.get("view")),
     tab: given.get("tab") ?? DEFAULT_TAB,
     search: given.get("search") ?? "",
     finding: parseNumbers(given.get("finding")).find((it) => it in (profile.facts.jank?.findings ?? [])) ?? null,
@@ -47,6 +60,16 @@ export function readAddress(profile) {
     sort: given.get("sort") ?? DEFAULT_SORT,
     theme: theme === "light" || theme === "dark" ? theme : null,
   };
+}
+
+/**
+ * The parts of the address that select what this recording does not have.
+ * @param {State} state As read from it.
+ */
+export function unmetWishes({ frames, time, view, threads, finding }) {
+  const met = { frames, time, view, finding, tids: threads.length ? threads : null };
+  const given = new URLSearchParams(location.hash.slice(1));
+  return Object.entries(met).flatMap(([key, value]) => (value === null && given.get(key) ? `${key}=${given.get(key)}` : []));
 }
 
 /**
@@ -76,6 +99,8 @@ function withoutEmpty(values) {
  */
 export function writeAddress(profile, state, isNewStep) {
   const rest = withoutEmpty({
+    idle: state.idle ? 1 : null,
+    own: state.own ? 1 : null,
     view: state.view && spanInSeconds(state.view),
     tab: state.tab === DEFAULT_TAB ? null : state.tab,
     search: state.search,
@@ -88,8 +113,8 @@ export function writeAddress(profile, state, isNewStep) {
   const fragment = String(new URLSearchParams([...selectionFlags(profile, state), ...rest]));
   const address = `${location.href.split("#")[0]}#${fragment.replace(/%2C/g, ",")}`;
   try {
-    if (isNewStep) history.pushState(null, "", address);
-    else history.replaceState(null, "", address);
+    if (isNewStep) history.pushState(OWN_ENTRY, "", address);
+    else history.replaceState(OWN_ENTRY, "", address);
   } catch {
     // A tracker's sandboxed preview has no history, and Safari limits how often it may change.
   }

@@ -17,8 +17,10 @@ function flawCount(count, what, title) {
 function showQuality(app) {
   const { selection, profile } = app;
   const { event, weight, count, samplingError } = selection;
-  const all = profile.facts.about.recorded;
-  const total = `${amount(app, weight)} of ${event.name}${event.includesOffCpu ? ", with time off the CPU" : ""}`;
+  const all = Math.max(profile.facts.about.recorded, app.state.idle ? profile.samples.count : 0);
+  const waits = profile.facts.hasIdleWaits && !app.state.idle ? ", with late frames’ waits" : ", with time off the CPU";
+  const total = `${amount(app, weight)} of ${event.name}${event.includesOffCpu ? waits : ""}`;
+  if (profile.samples.count === 0) return fill(byId("quality"), element("li", "No samples, so no function can be named"));
   fill(
     byId("quality"),
     element("li", `${count < all ? `${grouped(count)} of ` : ""}${counted(all, "sample")}`),
@@ -29,8 +31,16 @@ function showQuality(app) {
     flawCount(selection.unresolved, "without a symbol", "Samples at addresses that no symbol covers"),
     samplingError !== null && element("li", `sampling error up to ±${samplingError.toFixed(1)} points`),
   );
-  const flags = selectionFlags(profile, app.state).map(([flag, value]) => `--${flag} ${value}`);
-  byId("flags").textContent = flags.join(" ");
+}
+
+/**
+ * No flag selects all frames of a finding.
+ * @param {App} app
+ */
+function showFlags({ profile, state }) {
+  const flags = selectionFlags(profile, state).map(([flag, value]) => `--${flag} ${value}`);
+  if (state.idle) flags.push("--trace-offcpu mixed-on-off-cpu");
+  byId("flags").textContent = state.finding === null || typeof state.frames === "number" ? flags.join(" ") : "";
 }
 
 /** @param {Profile} profile */
@@ -66,4 +76,5 @@ function fillAbout({ facts: { about, jank, source }, frames }) {
 export function startStatus(app) {
   fillAbout(app.profile);
   app.follow(SELECTION_KEYS, () => showQuality(app));
+  app.follow(SELECTION_KEYS, () => showFlags(app));
 }

@@ -5,10 +5,11 @@ import { byId } from "./dom.js";
 import { describeFrame, drawFrames, frameAt } from "./frame_chart.js";
 import { duration } from "./format.js";
 import { createLaneChart } from "./lane_chart.js";
-import { moveView, selectedSpan } from "./navigation.js";
-import { drawRuler, timeAxis } from "./ruler.js";
+import { chooseRange, chooseSpot, goToFrame, moveView, rangeBetween, selectedSpan } from "./navigation.js";
+import { drawFrameRuler, drawRuler, laneAxisOf, timeAxis } from "./ruler.js";
 import { clamp } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
+import { startTimelineKeys } from "./timeline_keys.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** A press that moves less is a click. */
@@ -17,73 +18,79 @@ const LEAST_DRAG = 4;
 /** @param {App} app */
 export function startTimeline(app) {
   const [plots, laneBox, range] = ["plots", "lanes", "range"].map(byId);
-  const [ruler, frameChart] = ["ruler", "frames"].map((id) => /** @type {HTMLCanvasElement} */ (byId(id)));
+  const [ruler, frameChart, frameRuler] = ["ruler", "frames", "frame-ruler"].map((id) => /** @type {HTMLCanvasElement} */ (byId(id)));
   frameChart.hidden = app.profile.frames.count === 0;
-  const axis = () => timeAxis(app, plots.clientWidth);
-  const laneChart = createLaneChart(app, laneBox, axis);
-  /** @type {number | null} */
-  let pressedAt = null;
+  laneBox.hidden = app.profile.lanes.length === 0;
+  const viewAxis = () => timeAxis(app.state.view ?? app.profile.facts.span, plots.clientWidth);
+  const laneAxis = () => laneAxisOf(app, plots.clientWidth);
+  const laneChart = createLaneChart(app, laneBox, laneAxis);
+  /** @type {{x: number, axis: import("./ruler.js").Axis} | null} */
+  let press = null;
 
-  /** @param {Span | null} span */
-  function showRange(span) {
-    const { x, left, right, start, end } = axis();
+  /**
+   * Over all that has this axis.
+   * @param {Span | null} span
+   * @param {import("./ruler.js").Axis} axis
+   */
+  function showRange(span, { x, left, right, start, end, origin }) {
     range.hidden = !span || span[1] < start || span[0] > end;
     if (!span) return;
     const [from, to] = span.map((it) => clamp(x(it), left, right));
-    range.style.left = `${from - 1}px`;
-    range.style.width = `${Math.max(to - from, 3) + 2}px`;
+    const border = frameRuler.hidden ? 0 : frameRuler.offsetTop;
+    const [top, bottom] = origin === undefined ? [0, border && plots.clientHeight - border] : [border, 0];
+    Object.assign(range.style, { left: `${from - 1}px`, width: `${Math.max(to - from, 3) + 2}px`, top: `${top}px`, bottom: `${bottom}px` });
   }
 
   function draw() {
-    drawRuler(ruler, axis());
-    drawFrames(app, frameChart, axis());
+    const [axis, ofLanes, span, { frames }] = [viewAxis(), laneAxis(), selectedSpan(app), app.state];
+    frameRuler.hidden = ofLanes.origin === undefined;
+    laneChart.arrange();
+    drawRuler(ruler, axis);
+    drawFrames(app, frameChart, axis);
+    if (span && typeof frames === "number") drawFrameRuler(frameRuler, axis, ofLanes, span, `Frame ${app.profile.frames.number[frames]}`);
     laneChart.draw();
-    showRange(selectedSpan(app));
+    showRange(span, axis);
   }
 
   /** @param {MouseEvent} event */
   function under(event) {
-    const [onFrames, onLanes] = [frameChart, laneBox].map((it) => pointIn(it, event));
-    const isOnBars = onFrames.isInside && onFrames.x >= axis().left;
+    const [onFrames, onLanes, axis] = [pointIn(frameChart, event), pointIn(laneBox, event), viewAxis()];
     return {
-      frame: isOnBars ? frameAt(app.profile, axis(), onFrames.x) : undefined,
+      frame: onFrames.isInside && onFrames.x >= axis.left ? frameAt(app.profile, axis, onFrames.x) : undefined,
       spot: onLanes.isInside ? laneChart.hit(onLanes.x, onLanes.y) : undefined,
-      isOnNames: onLanes.x < axis().left,
+      isOnNames: onLanes.x < axis.left,
     };
   }
 
-  /**
-   * In whole microseconds, and not before the first sample, so that `--time` can say it.
-   * @param {MouseEvent} event
-   * @returns {Span | null}
-   */
+  /** @param {MouseEvent} event */
   function dragged(event) {
-    const [{ x }, { time, left, right }] = [pointIn(plots, event), axis()];
-    if (pressedAt === null || Math.abs(x - pressedAt) < LEAST_DRAG) return null;
-    const [from, to] = [pressedAt, x].map((it) => Math.max(0, Math.round(time(clamp(it, left, right)) / 1e3) * 1e3));
-    return from === to ? null : [Math.min(from, to), Math.max(from, to)];
+    const { x } = pointIn(plots, event);
+    if (!press || Math.abs(x - press.x) < LEAST_DRAG) return null;
+    const { time, left, right } = press.axis;
+    return rangeBetween(...[press.x, x].map((it) => time(clamp(it, left, right))));
   }
 
   /** @param {MouseEvent} event */
   function click(event) {
     const { frame, spot, isOnNames } = under(event);
-    if (frame !== undefined) app.set({ frames: frame, time: null });
-    else if (spot?.section) app.set({ frames: null, time: spot.section, threads: [spot.lane] });
-    else if (spot && isOnNames) app.set({ threads: toggled(app.state.threads, spot.lane, event) });
+    const isInFrame = spot && typeof app.state.frames === "number";
+    if (frame !== undefined) goToFrame(app, frame, app.state.view);
+    else if (spot && (spot.section || isOnNames || isInFrame)) chooseSpot(app, spot, event.shiftKey || event.ctrlKey || event.metaKey);
     else app.set({ frames: null, time: null });
   }
 
   plots.addEventListener("pointerdown", (event) => {
     const { x } = pointIn(plots, event);
+    const axis = [laneBox, frameRuler].some((it) => pointIn(it, event).isInside) ? laneAxis() : viewAxis();
     // The right margin holds the lanes' scroll bar and their handle.
-    if (event.button !== 0 || x > axis().right) return;
-    pressedAt = x;
+    if (event.button !== 0 || x > axis.right) return;
+    press = { x, axis };
     plots.setPointerCapture(event.pointerId);
   });
   plots.addEventListener("pointermove", (event) => {
     const span = dragged(event);
-    if (span) {
-      showRange(span);
+    if (span && press) {
+      showRange(span, press.axis);
       return showTooltip(event, [duration(span[1] - span[0])]);
     }
     const { frame, spot, isOnNames } = under(event);
@@ -91,34 +98,23 @@ export function startTimeline(app) {
     showTooltip(event, frame === undefined ? spot?.lines ?? null : describeFrame(app.profile, frame));
   });
   plots.addEventListener("pointerup", (event) => {
-    if (pressedAt === null) return;
-    const { frames } = app.state;
+    if (!press) return;
     const time = dragged(event);
-    pressedAt = null;
-    if (time) app.set({ time, frames: typeof frames === "number" ? null : frames });
+    if (time) chooseRange(app, time[0], time[1], press.axis);
     else click(event);
+    press = null;
     hideTooltip();
   });
   plots.addEventListener("pointercancel", () => {
-    pressedAt = null;
-    showRange(selectedSpan(app));
+    press = null;
+    showRange(selectedSpan(app), viewAxis());
   });
   plots.addEventListener("pointerleave", hideTooltip);
-  plots.addEventListener("wheel", (event) => turnWheel(app, event, axis(), pointIn(plots, event).x), { passive: false });
+  plots.addEventListener("wheel", (event) => turnWheel(app, event, viewAxis(), pointIn(plots, event).x), { passive: false });
 
-  app.follow([...SELECTION_KEYS, "finding", "view", "theme"], draw);
-  new ResizeObserver(draw).observe(ruler);
-}
-
-/**
- * @param {number[]} threads
- * @param {number} lane
- * @param {MouseEvent} event
- */
-function toggled(threads, lane, event) {
-  const others = threads.filter((it) => it !== lane);
-  if (event.shiftKey || event.ctrlKey || event.metaKey) return threads.includes(lane) ? others : [...others, lane];
-  return threads.includes(lane) && others.length === 0 ? [] : [lane];
+  startTimelineKeys(app, laneChart, laneAxis);
+  app.follow([...SELECTION_KEYS, "view", "theme"], draw);
+  addEventListener("resize", draw);
 }
 
 /**

@@ -10,40 +10,32 @@ export async function loadTree() {
   const [calleeCounts, callees, shared, added, calls] = await Promise.all(
     ["callee-count", "callee", "stack-shared", "stack-added", "call"].map(readIndices),
   );
-  const size = calls.length;
-  const tree = {
-    size,
-    /** Each is a rank among its caller's callees until the node is placed. */
-    name: calls,
-    /** -1 for a thread. */
-    parent: new Int32Array(size),
-    /** The node after its subtree. */
-    end: new Uint32Array(size),
-    /** How many stacks end before it. */
-    firstStack: new Uint32Array(size + 1),
-    /** 1 if its function is not among its callers, so that recursion counts once. */
-    isOutermost: new Uint8Array(size),
-    /** The node at which each stack ends, and its name. */
-    leaf: new Uint32Array(shared.length),
-    leafName: new Uint32Array(shared.length),
-  };
-  placeNodes(tree, calleeCounts, callees, shared, added);
-  return tree;
+  // The counts are of the roots, and then of each name.
+  const firstCallee = new Uint32Array(calleeCounts.length + 1);
+  calleeCounts.forEach((count, index) => (firstCallee[index + 1] = firstCallee[index] + count));
+  return buildTree(calls, shared, added, calleeCounts.length, (caller, rank) => callees[firstCallee[caller + 1] + rank]);
 }
 
 /**
- * @param {Record<"name" | "end" | "firstStack" | "leaf" | "leafName", Uint32Array>
- *   & {parent: Int32Array, isOutermost: Uint8Array}} tree
- * @param {Uint32Array} calleeCounts Of the roots, and then of each name.
- * @param {Uint32Array} callees
- * @param {Uint32Array} shared
- * @param {Uint32Array} added
+ * @param {Uint32Array} calls They become the nodes' names.
+ * @param {ArrayLike<number>} shared
+ * @param {ArrayLike<number>} added
+ * @param {number} nameCount
+ * @param {(caller: number, call: number) => number} nameOf The caller of a thread is -1.
  */
-function placeNodes(tree, calleeCounts, callees, shared, added) {
-  const { name, parent, end, firstStack, isOutermost, leaf, leafName } = tree;
-  const firstCallee = new Uint32Array(calleeCounts.length + 1);
-  calleeCounts.forEach((count, index) => (firstCallee[index + 1] = firstCallee[index] + count));
-  const timesOnPath = new Uint32Array(calleeCounts.length);
+export function buildTree(calls, shared, added, nameCount, nameOf) {
+  const [size, name] = [calls.length, calls];
+  /** -1 for a thread. */
+  const parent = new Int32Array(size);
+  /** The node after its subtree. */
+  const end = new Uint32Array(size);
+  /** How many stacks end before it. */
+  const firstStack = new Uint32Array(size + 1);
+  /** 1 if its function is not among its callers, so that recursion counts once. */
+  const isOutermost = new Uint8Array(size);
+  /** The node at which each stack ends, and its name. */
+  const [leaf, leafName] = [0, 1].map(() => new Uint32Array(shared.length));
+  const timesOnPath = new Uint32Array(nameCount);
   let [next, top, depth] = [0, -1, 0];
   for (let stack = 0; stack < shared.length; stack++) {
     for (; depth > shared[stack]; depth--, top = parent[top]) {
@@ -51,7 +43,7 @@ function placeNodes(tree, calleeCounts, callees, shared, added) {
       timesOnPath[name[top]]--;
     }
     for (let left = added[stack]; left > 0; left--, depth++, top = next++) {
-      const callee = callees[firstCallee[top < 0 ? 0 : name[top] + 1] + name[next]];
+      const callee = nameOf(top < 0 ? -1 : name[top], calls[next]);
       name[next] = callee;
       parent[next] = top;
       firstStack[next] = stack;
@@ -62,6 +54,7 @@ function placeNodes(tree, calleeCounts, callees, shared, added) {
   }
   for (; top >= 0; top = parent[top]) end[top] = next;
   firstStack[next] = shared.length;
+  return { size, name, parent, end, firstStack, isOutermost, leaf, leafName };
 }
 
 /**

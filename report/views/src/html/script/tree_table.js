@@ -2,7 +2,7 @@
 
 import { calleesOf, callersOf, callersOfSelf, threadBranches } from "./branches.js";
 import { libraryCell, nameCell, weightCells, weightColumns, whyEmpty } from "./cells.js";
-import { byId, element } from "./dom.js";
+import { byId, element, withAttributes } from "./dom.js";
 import { NARROW, createGrid } from "./grid.js";
 import { compare, indicesWhere } from "./sorted.js";
 import { SELECTION_KEYS } from "./state.js";
@@ -10,7 +10,9 @@ import { SELECTION_KEYS } from "./state.js";
 /** Callees with this share of the selection start unfolded, down to a depth. */
 const UNFOLDED_SHARE = 0.2;
 const UNFOLDED_DEPTH = 24;
-const INDENT = 12;
+const INDENT = 10;
+/** The indent starts again at every multiple of this depth, so that it leaves room for the names. */
+const INDENTED_DEPTH = 12;
 
 /** @typedef {{branch: Branch, depth: number, isOpen: boolean}} TreeRow */
 
@@ -23,7 +25,7 @@ function rootBranches(app, direction) {
   if (!matches && direction === "callees") return threadBranches(app);
   const weights = matches ? selection.totals() : selection.self;
   const toBranch = !matches ? callersOfSelf : direction === "callees" ? calleesOf : callersOf;
-  return indicesWhere(profile.functionCount, (it) => weights[it] >= selection.leastBranch && (!matches || matches[it]))
+  return indicesWhere(profile.functionCount, (it) => weights[it] >= selection.leastBranch && (!matches || matches.names[it]))
     .sort((a, b) => compare(weights[b], weights[a]))
     .map((name) => toBranch(app, name));
 }
@@ -54,7 +56,7 @@ export function createTreeView(app, direction) {
   const isCallees = direction === "callees";
   const grid = createGrid(byId(direction), "treegrid", [
     ...weightColumns(isCallees ? "Total" : "Amount"),
-    ...(isCallees ? weightColumns("Self") : []),
+    ...(isCallees ? weightColumns("Self").map((it, index) => (index ? { ...it, goneWhen: NARROW } : it)) : []),
     { label: isCallees ? "Function, and what it calls" : "Function, and what calls it", width: "minmax(0, 1fr)" },
     { label: "Library", width: "minmax(0, 15%)", goneWhen: NARROW },
   ]);
@@ -87,10 +89,9 @@ export function createTreeView(app, direction) {
   /** @param {TreeRow} row */
   function cells({ branch, depth }) {
     const handle = element(leadsOn(branch) ? "span.fold.foldable" : "span.fold");
-    // At some depth the indent stops, and a number gives the depth.
-    handle.style.marginLeft = `${Math.min(depth, UNFOLDED_DEPTH) * INDENT}px`;
+    handle.style.marginLeft = `${(depth % INDENTED_DEPTH) * INDENT}px`;
     const name = nameCell(app, branch.name, handle);
-    if (depth > UNFOLDED_DEPTH) name.append(element("span.badge", `depth ${depth}`));
+    if (depth >= INDENTED_DEPTH) name.append(withAttributes(element("span.badge", String(depth)), { title: "Its depth" }));
     const self = isCallees ? weightCells(app, branch.self) : [];
     return [...weightCells(app, branch.total), ...self, name, libraryCell(app, branch.name)];
   }
@@ -104,7 +105,7 @@ export function createTreeView(app, direction) {
         get count() {
           return rows.length;
         },
-        emptyText: whyEmpty(app),
+        whyEmpty: () => whyEmpty(app),
         cells: (index) => cells(rows[index]),
         attributes(index) {
           const { branch, depth, isOpen } = rows[index];

@@ -11,6 +11,8 @@ interface Facts {
     arch: string;
     /** Samples, with those that the command line's selection left out of the page. */
     recorded: number;
+    /** Whether that selection left nothing out. */
+    isWhole: boolean;
     lost: number;
     summary: string;
     warnings: string[];
@@ -20,6 +22,8 @@ interface Facts {
   /** From 0 to 1. */
   minFunctionShare: number;
   minBranchShare: number;
+  /** Whether some samples are waits that no late frame depended on. A switch shows them. */
+  hasIdleWaits: boolean;
   events: { name: string; countsTime: boolean; includesOffCpu: boolean }[];
   libraries: { path: string; name: string; origin: Origin }[];
   /** Functions in alphabetical order, then groups of threads. The script's "name" is an index. */
@@ -37,8 +41,8 @@ interface LaneFacts {
   process: string;
   pid: number;
   tid: number;
-  /** Whether it has samples on a CPU anywhere in the recording. */
-  isSampled: boolean;
+  /** Whether it has work of its own in frames, and is not only awaited by them. */
+  makesFrames: boolean;
   /** How many of the span columns' entries each of its rows takes. */
   stateCount: number;
   sectionCounts: number[];
@@ -52,8 +56,9 @@ interface Jank {
   lost: number;
   budget: number;
   longest: number;
-  /** In whole milliseconds, as Android counts them. */
-  percentiles: Record<number, number | undefined>;
+  fps: [average: number, onePercentLow: number] | null;
+  typical: number | null;
+  notes: string[];
   /** The most late time first. */
   findings: Finding[];
   compared: [late: number, ordinary: number];
@@ -65,17 +70,51 @@ interface Jank {
 
 interface Finding {
   text: string;
-  details: string[];
+  part: "busy" | "blocked" | "starved" | "gpu" | "display" | "unknown";
+  places: string[];
+  moments: string;
+  /** Of a game that is too slow: where each frame's time goes. */
+  breakdown: string[];
   /** That of its function, if it names one that the page has. */
   name: number | null;
+  /** Where that function, or its caller if it is a library's, spent the frames' time. The most first. */
+  lines: [line: number, weight: number][];
 }
 
 interface FrameFindings {
   cause: string;
   shares: [finding: number, late: number][];
+  story: Story | null;
   androidCauses: string[];
   culprits: Culprit[];
   verdict: Verdict | null;
+}
+
+interface Story {
+  typical: number;
+  steps: PathStep[];
+  grown: Growth[];
+}
+
+interface PathStep {
+  time: Span;
+  /** Null once the app's threads are done. */
+  tid: number | null;
+  /** The tid of the frame's own thread, if that waited for this one. */
+  waiter: number | null;
+  text: string;
+  label: string;
+  isInferred: boolean;
+  isWoken: boolean;
+}
+
+interface Growth {
+  name: string;
+  thread: string;
+  time: number;
+  typical: number;
+  count: number;
+  sections: [tid: number, time: Span][];
 }
 
 interface Culprit {
@@ -106,7 +145,7 @@ interface Judged {
 // What the script's modules share.
 
 type Profile = Awaited<ReturnType<typeof import("./profile.js").loadProfile>>;
-type Tree = Awaited<ReturnType<typeof import("./tree.js").loadTree>>;
+type Tree = ReturnType<typeof import("./tree.js").buildTree>;
 type Chosen = ReturnType<typeof import("./selection.js").select>;
 type Child = Node | string | null | false;
 
@@ -125,11 +164,15 @@ interface State {
   time: Span | null;
   /** Indices of lanes. Empty means all. */
   threads: number[];
+  /** Whether the waits that no late frame depended on count. */
+  idle: boolean;
+  /** Whether the views show only the app's code. */
+  own: boolean;
   /** What the timeline shows. */
   view: Span | null;
   tab: string;
   search: string;
-  /** The finding whose frames are marked. */
+  /** The finding whose frames are selected, unless one frame is. */
   finding: number | null;
   /** The function that the side panel describes. */
   focus: number | null;
@@ -144,9 +187,14 @@ interface App {
   profile: Profile;
   state: State;
   selection: Chosen;
-  /** 1 for each name that the search finds. Null without a search. */
-  matches: Uint8Array | null;
-  set(changes: Partial<State>): void;
+  /** Null without a search. */
+  matches: ReturnType<typeof import("./search.js").locate>;
+  /** The node that the flame graph is to scroll to when it is next drawn. */
+  pointAt?: number;
+  /** Changes that follow each other under the name of one gesture are undone together. */
+  set(changes: Partial<State>, gesture?: string): void;
+  /** Drops what was set last. */
+  stepBack(): void;
   /** Calls `update` now, and after each change to one of `keys`. */
   follow(keys: (keyof State)[], update: () => void): void;
 }

@@ -1,5 +1,10 @@
 //! The page of `frameperf html`, used in a real browser.
 
+mod findings;
+mod moving;
+mod names;
+mod steps;
+
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -181,18 +186,12 @@ fn frames_and_ranges_show_the_causes_that_frames_prints() {
         let frames: Value =
             serde_json::from_str(&lab.output(&format!("frames --json {flags}"))).unwrap();
         let findings = frames["findings"].as_array().unwrap();
-        let count = |finding: &Value| {
-            let late = finding["late_ms"].as_f64().unwrap();
-            match finding["frames"].as_array().unwrap().len() {
-                1 => format!("1 frame, {late:.1} ms late"),
-                count => format!("{count} frames, {late:.1} ms late"),
-            }
-        };
+        let late = |finding: &Value| (finding["late_ms"].as_f64().unwrap() * 100.0).round() as u64;
         let texts = findings.iter().map(|it| it["text"].clone());
         assert_eq!(page["causes"], texts.collect::<Value>(), "{flags}");
         assert_eq!(
-            page["counts"],
-            findings.iter().map(count).collect::<Value>(),
+            page["lates"],
+            findings.iter().map(late).collect::<Value>(),
             "{flags}"
         );
         counts.push(findings.len());
