@@ -116,7 +116,10 @@ impl Lanes {
             let sections = sections.map(|row| spans.add_row(span.start, row.iter().cloned()));
             let thread = lane.last_name;
             LaneFacts {
-                name: plain(thread.map_or("unnamed", |it| &it.name)),
+                name: match thread.filter(|it| it.name != "unknown") {
+                    Some(thread) => plain(&thread.name),
+                    None => format!("tid {tid}"),
+                },
                 process: plain(thread.map_or("", |it| &it.process_name)),
                 pid: pid.0,
                 tid: tid.0,

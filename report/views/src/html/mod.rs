@@ -74,7 +74,7 @@ struct About {
     recorded: u64,
     is_whole: bool,
     lost: u64,
-    summary: String,
+    summary: Option<String>,
     warnings: Vec<String>,
     notes: Vec<String>,
 }
@@ -174,7 +174,7 @@ fn about(selected: &Selected) -> About {
         recorded: quality.recorded,
         is_whole: quality.samples == quality.recorded && !selected.selection().is_a_stretch(),
         lost: profile.losses.samples,
-        summary: quality.summary(),
+        summary: (quality.recorded > 0).then(|| quality.summary()),
         warnings: plain_lines(&quality.warnings()),
         notes: plain_lines(&profile.notes),
     }

@@ -17,7 +17,7 @@ const NO_FRAMES = "To see late frames and their causes, record with “frameperf
 /** @param {App} app */
 function runCulprits(app) {
   const { jank } = app.profile.facts;
-  if (!jank || app.state.frames === "smooth") return null;
+  if (!jank || app.state.frames === "smooth" || app.profile.samples.count === 0) return null;
   const heading = app.state.time || app.state.threads.length ? "Culprits of the whole run" : "Culprits";
   if (jank.culprits.length === 0) return part(heading, remark(`None: ${jank.whyNoCulprit}.`));
   const [late, ordinary] = jank.compared;

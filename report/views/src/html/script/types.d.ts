@@ -14,7 +14,7 @@ interface Facts {
     /** Whether that selection left nothing out. */
     isWhole: boolean;
     lost: number;
-    summary: string;
+    summary: string | null;
     warnings: string[];
     notes: string[];
   };
