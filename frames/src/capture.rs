@@ -6,6 +6,7 @@ use miniz_oxide::{deflate, inflate};
 use prost::Message;
 
 use crate::error::Error;
+use crate::traced::{BinderCall, TimelineFrame, Track};
 
 /// The kind of a recording's attachments that each hold an encoded [`Capture`].
 pub const ATTACHMENT: &str = "frames";
@@ -64,6 +65,22 @@ pub struct Capture {
     /// What the device said in place of a dump.
     #[prost(string, repeated, tag = "32")]
     pub failures: Vec<String>,
+    /// In order of their starts, as are the calls and the slices below.
+    #[prost(message, repeated, tag = "40")]
+    pub timeline_frames: Vec<TimelineFrame>,
+    #[prost(message, repeated, tag = "41")]
+    pub binder_calls: Vec<BinderCall>,
+    /// A process's spans that belong to no thread. Their tid is 0.
+    #[prost(message, repeated, tag = "42")]
+    pub async_slices: Vec<Slice>,
+    #[prost(message, repeated, tag = "43")]
+    pub tracks: Vec<Track>,
+    /// By pid.
+    #[prost(btree_map = "uint32, string", tag = "44")]
+    pub process_names: BTreeMap<u32, String>,
+    /// By tid.
+    #[prost(btree_map = "uint32, uint32", tag = "45")]
+    pub thread_pids: BTreeMap<u32, u32>,
 }
 
 /// One row of `dumpsys gfxinfo PKG framestats`. A value that the row lacks is 0.
@@ -374,6 +391,7 @@ impl Capture {
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
             && self.slices.is_empty()
+            && self.timeline_frames.is_empty()
             && self.timed_functions.is_empty()
             && self.marked_frames.is_empty()
             && self.layers.iter().all(|layer| layer.presents.is_empty())

@@ -20,6 +20,7 @@ mod statistics;
 mod time;
 mod timeline;
 mod totals;
+mod traced;
 mod units;
 
 pub use cadence::ramp;
@@ -35,3 +36,4 @@ pub use statistics::{Histogram, PERCENTILES, Rate, Statistics};
 pub use time::Time;
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Target, Timeline, Who, Work};
 pub use totals::{Total, section_stem};
+pub use traced::{BinderCall, TimelineFrame, Track, TrackKind};

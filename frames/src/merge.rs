@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use crate::capture::{
     Capture, Closed, FrameStats, Gap, Layer, LeftOut, Slice, Summary, TimedFunction,
 };
+use crate::traced::Track;
 
 /// The rows that framestats keeps for a window, less the slot being written.
 const FULL_RING: usize = 119;
@@ -43,6 +44,19 @@ impl Capture {
             (it.time, it.kind, it.tid, it.waker)
         });
         self.thread_names.extend(other.thread_names);
+        self.process_names.extend(other.process_names);
+        self.thread_pids.extend(other.thread_pids);
+        join_by(
+            &mut self.timeline_frames,
+            other.timeline_frames,
+            |a, b| (a.start, a.pid, a.token, &a.layer).cmp(&(b.start, b.pid, b.token, &b.layer)),
+            |new, old| new.end >= old.end,
+        );
+        join(&mut self.binder_calls, other.binder_calls, |it| {
+            (it.start, it.tid)
+        });
+        join_slices(&mut self.async_slices, other.async_slices);
+        join_tracks(&mut self.tracks, other.tracks);
         // Counters only grow, so the last reading of a run holds all the others.
         join_by(
             &mut self.timed_functions,
@@ -208,6 +222,19 @@ fn join_by<T>(
         }
     }
     items[settled..].sort_by(order);
+}
+
+fn join_tracks(tracks: &mut Vec<Track>, later: Vec<Track>) {
+    for track in later {
+        match tracks.binary_search_by(|it| it.key().cmp(&track.key())) {
+            Ok(at) => {
+                let mut readings = Vec::from_iter(tracks[at].readings());
+                join(&mut readings, track.readings().collect(), |it| it.0);
+                tracks[at] = track.with_readings(readings.into_iter());
+            }
+            Err(at) => tracks.insert(at, track),
+        }
+    }
 }
 
 fn join_slices(slices: &mut Vec<Slice>, later: Vec<Slice>) {

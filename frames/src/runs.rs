@@ -19,6 +19,11 @@ impl Capture {
         let all = rows
             .chain(marked)
             .chain(slices)
+            .chain(
+                self.timeline_frames
+                    .iter()
+                    .map(|it| it.start..it.end.max(it.start)),
+            )
             .chain(instants.map(|it| it..it));
         let span = all.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
         Some(span.start..span.end.saturating_add(1))
@@ -36,6 +41,12 @@ impl Capture {
             sched,
             timed_functions,
             left_out,
+            timeline_frames,
+            binder_calls,
+            async_slices,
+            tracks,
+            process_names: _,
+            thread_pids: _,
             summaries: _,
             lost_frames: _,
             overflowed_markers: _,
@@ -56,15 +67,30 @@ impl Capture {
             .chain(of_layers)
             .chain(gaps.iter_mut().flat_map(of_gap))
             .chain(
-                slices
-                    .iter_mut()
-                    .flat_map(|it| [&mut it.start, &mut it.end]),
+                (slices.iter_mut().chain(async_slices)).flat_map(|it| [&mut it.start, &mut it.end]),
             )
             .chain(
                 marked_frames
                     .iter_mut()
                     .flat_map(|it| [&mut it.start, &mut it.end]),
             )
+            .chain(timeline_frames.iter_mut().flat_map(|it| {
+                [
+                    &mut it.start,
+                    &mut it.end,
+                    &mut it.expected_start,
+                    &mut it.expected_end,
+                ]
+            }))
+            .chain(binder_calls.iter_mut().flat_map(|it| {
+                [
+                    &mut it.start,
+                    &mut it.end,
+                    &mut it.server_start,
+                    &mut it.server_end,
+                ]
+            }))
+            .chain(tracks.iter_mut().flat_map(|it| &mut it.times))
             .chain(sched.iter_mut().map(|it| &mut it.time))
             .chain(
                 timed_functions
@@ -132,6 +158,14 @@ impl Capture {
             marked_frames: only(&self.marked_frames, |it| time.contains(&it.start)),
             gaps: only(&self.gaps, is_inside),
             sched: only(&self.sched, |it| time.contains(&it.time)),
+            timeline_frames: only(&self.timeline_frames, |it| time.contains(&it.start)),
+            binder_calls: only(&self.binder_calls, |it| time.contains(&it.start)),
+            async_slices: only(&self.async_slices, |it| time.contains(&it.start)),
+            tracks: Vec::from_iter(self.tracks.iter().map(|track| {
+                track.with_readings(track.readings().filter(|it| time.contains(&it.0)))
+            })),
+            process_names: self.process_names.clone(),
+            thread_pids: self.thread_pids.clone(),
             lost_frames: self.lost_frames,
             refresh_period: self.refresh_period,
             ..Capture::default()
