@@ -1,8 +1,11 @@
 //! The page leads from the findings to a frame's path, with the figures of the terminal.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::steps::{played, take};
+use crate::support::dumps::{trace, with_every};
 use crate::support::{Fault, Lab};
 
 const LOCK: &str = "waiting for worker (inferred), busy in rebuild_navmesh";
@@ -139,6 +142,31 @@ fn a_section_that_grew_is_marked_and_a_finding_shows_its_lines() {
             ),
             ("texts .opened .clip", json!({ "result": ["bare_game.c"] })),
             ("sees .opened .listing", json!({ "result": true })),
+        ],
+    );
+}
+
+#[test]
+fn a_trace_without_samples_gives_its_lanes_the_room() {
+    let lab = Lab::new();
+    fs::write(lab.path("trace.txt"), trace(2, &with_every(60, 6, 20, 46))).unwrap();
+    lab.output("html trace.txt");
+    take(
+        &lab,
+        &[
+            ("sees #tabs", json!({ "result": false, "causes": ["…"] })),
+            (
+                "press n",
+                json!({ "bar": ["6.0 ms on time", "40.0 ms blocked"], "grown": ["update"] }),
+            ),
+            (
+                "find #lanes blocked",
+                json!({ "result": { "name": "game" } }),
+            ),
+            (
+                "find #lanes grown",
+                json!({ "result": { "name": "update" } }),
+            ),
         ],
     );
 }

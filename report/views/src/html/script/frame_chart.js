@@ -60,7 +60,7 @@ export function drawFrames({ profile, state }, canvas, axis) {
       const width = Math.max(Math.round(right - left - gap), colour === "janky" ? LEAST_JANKY_WIDTH : 1);
       const top = Math.min(yOf(frames.time[frame]), height - 2);
       pen.globalAlpha = keepsFrame(profile, marking, frame) ? 1 : 0.25;
-      pen.fillRect(Math.round(left), top, width, height - top);
+      pen.fillRect(Math.min(Math.round(left), axis.right - width), top, width, height - top);
     }
   }
   pen.globalAlpha = 0.7;

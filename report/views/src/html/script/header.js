@@ -1,7 +1,7 @@
 // The heading, and the figures of the whole recording.
 
 import { byId, element, fill } from "./dom.js";
-import { duration, grouped, milliseconds, percent } from "./format.js";
+import { duration, grouped, percent } from "./format.js";
 
 /**
  * @param {string} label
@@ -17,7 +17,7 @@ function frameFigures({ total, janky, fps, typical, longest }) {
     figure("Janky", `${grouped(janky)} (${percent(janky, total)})`, janky ? ".bad" : ""),
     fps && figure("Average", `${grouped(fps[0])} fps`, ".minor"),
     fps && figure("1% low", `${grouped(fps[1])} fps`, ".minor"),
-    typical !== null && figure("Typical", milliseconds(typical), ".minor"),
+    typical !== null && figure("Typical", duration(typical), ".minor"),
     figure("Longest", duration(longest)),
   ];
 }
