@@ -9,6 +9,7 @@ mod capture;
 mod error;
 mod history;
 mod ids;
+mod jank_types;
 mod judge;
 mod layers;
 mod left_out;
@@ -31,6 +32,7 @@ pub use capture::{
 pub use error::Error;
 pub use history::History;
 pub use ids::{Pid, Tid};
+pub use jank_types::JankTypes;
 pub use layers::layers_of;
 pub use statistics::{Histogram, PERCENTILES, Rate, Statistics};
 pub use time::Time;

@@ -1,8 +1,10 @@
 //! Frames with their verdicts.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::ids::{Pid, Tid};
+use crate::jank_types::JankTypes;
 use crate::time::Time;
 use crate::units::MS;
 
@@ -90,6 +92,18 @@ pub struct Frame {
     pub forgiven: u64,
     /// The verdict of the classic rule, where the deadline rule gave `is_janky`.
     pub is_janky_legacy: Option<bool>,
+    /// FrameTimeline's token, which `doFrame`, `DrawFrames` and framestats also carry.
+    pub vsync_id: Option<u64>,
+    /// When the GPU worked on its buffer: from when that was queued, or the one before was done,
+    /// until its fence signalled. It is empty if the GPU had finished by then. A game's frame ends
+    /// as it queues its buffer, so this lies after the frame's end.
+    pub gpu: Option<Range<Time>>,
+    /// FrameTimeline blames SurfaceFlinger or the display, and not the app.
+    pub is_late_by_display: bool,
+    /// FrameTimeline's actual end less its expected end, in nanoseconds.
+    pub overrun: Option<i64>,
+    /// `None` for a frame that FrameTimeline does not have.
+    pub jank_types: Option<JankTypes>,
 }
 
 /// The nanoseconds that a frame is known to have.
