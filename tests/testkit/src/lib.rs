@@ -4,10 +4,12 @@ mod adb;
 mod folded;
 mod qemu;
 mod surroundings;
+mod trace_processor;
 mod workload;
 
 pub use adb::{AdbRig, Android, AppKind, Root};
 pub use folded::{Folded, Stack};
 pub use qemu::Qemu;
 pub use surroundings::{has_tools, run, shared, skip, workspace_root};
+pub use trace_processor::{Row, query_sound_trace, query_trace};
 pub use workload::Workload;
