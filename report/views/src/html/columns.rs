@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use frameperf_profile::Time;
+use frameperf_symbols::parallel;
 
 #[derive(Default)]
 pub struct Column {
@@ -61,8 +62,10 @@ impl Columns {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut all = self.0.iter();
-        all.try_for_each(|(name, it)| write_element(name, Some(it.count), &it.bytes, out))
+        let pack =
+            |(): &mut (), (name, it): &(&str, Column)| element(name, Some(it.count), &it.bytes);
+        let mut elements = parallel::map(&self.0, || (), pack).into_iter();
+        elements.try_for_each(|it| out.write_all(it?.as_bytes()))
     }
 
     #[cfg(test)]
@@ -75,18 +78,13 @@ impl Columns {
 }
 
 /// An element that a browser neither shows nor runs.
-pub fn write_element(
-    name: &str,
-    count: Option<usize>,
-    bytes: &[u8],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
+pub fn element(name: &str, count: Option<usize>, bytes: &[u8]) -> io::Result<String> {
+    // Higher levels take several times as long for a few percent.
+    let mut deflater = ZlibEncoder::new(Vec::new(), Compression::new(4));
     deflater.write_all(bytes)?;
     let count = count.map_or(String::new(), |it| format!(r#" data-count="{it}""#));
-    writeln!(
-        out,
-        r#"<script type="text/plain" id="data-{name}"{count}>{}</script>"#,
-        STANDARD.encode(deflater.finish()?)
-    )
+    let text = STANDARD.encode(deflater.finish()?);
+    Ok(format!(
+        "<script type=\"text/plain\" id=\"data-{name}\"{count}>{text}</script>\n"
+    ))
 }

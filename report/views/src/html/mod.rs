@@ -98,7 +98,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     let (facts, columns) = contents(selected, options);
     let (head, tail) = assets::page(&xml(&options.title));
     out.write_all(head.as_bytes())?;
-    columns::write_element("facts", None, &serde_json::to_vec(&facts)?, out)?;
+    out.write_all(columns::element("facts", None, &serde_json::to_vec(&facts)?)?.as_bytes())?;
     columns.write(out)?;
     out.write_all(tail.as_bytes())
 }
