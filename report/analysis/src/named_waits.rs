@@ -53,11 +53,9 @@ impl NamedWait {
                 Some((thread, method)) => (thread, format!(" in {method}")),
                 None => (holder.strip_suffix(')')?, String::new()),
             };
-            let (name, tid) = thread.rsplit_once(" (")?;
-            (
-                format!("a monitor that {name} holds{method}"),
-                tid.parse().ok(),
-            )
+            // The number after the name is ART's own, and only on old releases the tid.
+            let (name, _) = thread.rsplit_once(" (")?;
+            (format!("a monitor that {name} holds{method}"), None)
         } else if let Some(rest) = slice.strip_prefix("Lock contention on ") {
             let (lock, owner) = rest.split_once(" (owner tid: ").unwrap_or((rest, ""));
             (
@@ -66,8 +64,13 @@ impl NamedWait {
             )
         } else if GC_WAITS.iter().any(|it| slice.starts_with(it)) || slice.ends_with(" GC") {
             (format!("garbage collection: {slice}"), None)
+        } else if slice.starts_with("binder transaction async") {
+            return None;
         } else if BINDER_CALLS.iter().any(|it| slice.starts_with(it)) && !slice.ends_with("erver") {
-            (format!("a Binder call: {slice}"), None)
+            match slice.starts_with(BINDER_CALLS[0]) {
+                true => ("a Binder call".to_owned(), None),
+                false => (format!("a Binder call: {slice}"), None),
+            }
         } else if is_display_wait(slice) {
             (slice.to_owned(), None)
         } else {
@@ -93,9 +96,15 @@ impl NamedWaits {
             if let Some(wait) = NamedWait::of(&section.name) {
                 let waits = threads.entry(section.tid).or_default();
                 // Of two that begin in the same microsecond, the outer may come second.
-                waits.pop_if(|it| it.0.start == section.start && it.0.end <= section.end);
-                if waits.last().is_none_or(|it| it.0.end <= section.start) {
-                    waits.push((section.start..section.end, wait));
+                let inner =
+                    waits.pop_if(|it| it.0.start == section.start && it.0.end <= section.end);
+                // Only the slice inside a monitor's has the owner's tid.
+                match waits.last_mut().filter(|it| section.start < it.0.end) {
+                    Some((_, outer)) => outer.owner = outer.owner.or(wait.owner),
+                    None => {
+                        let owner = wait.owner.or(inner.and_then(|it| it.1.owner));
+                        waits.push((section.start..section.end, NamedWait { owner, ..wait }));
+                    }
                 }
             }
         }
@@ -118,7 +127,7 @@ mod tests {
         for (slice, expected) in [
             (
                 "monitor contention with owner pool-1 (42) waiters=1 blocking from void a.b()(:-1)",
-                Some(("a monitor that pool-1 holds", Some(Tid(42)))),
+                Some(("a monitor that pool-1 holds", None)),
             ),
             (
                 "Lock contention on thread list lock (owner tid: 0)",
@@ -128,10 +137,7 @@ mod tests {
                 "GC: Wait For Completion Alloc",
                 Some(("garbage collection: GC: Wait For Completion Alloc", None)),
             ),
-            (
-                "binder transaction",
-                Some(("a Binder call: binder transaction", None)),
-            ),
+            ("binder transaction", Some(("a Binder call", None))),
             ("AIDL::java::IFoo::get::server", None),
             ("inflate", None),
         ] {

@@ -1,11 +1,14 @@
 //! Completes a recording's schedule with what its frames and a trace tell.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use frameperf_frames::{SchedEvent, SchedKind, Source, Timeline};
+use frameperf_frames::{SchedEvent, SchedKind, Source, Timeline, TrackKind};
 use frameperf_profile::{Change, Profile, Step, Tid, Time, Waker};
+use rustc_hash::FxHashSet;
 
-/// The recording's own switches go before a trace's, which then only adds the wake-ups.
+/// The recording's own switches go before a trace's, which then adds the wake-ups and the threads
+/// that the recording did not watch.
 pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
     let traced = profile.capture.sched_events(runs);
     let schedule = &mut profile.schedule;
@@ -15,10 +18,41 @@ pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
         if !schedule.has_switches() {
             (schedule.changes, schedule.ends) = (changes.collect(), vec![Time(last.time)]);
             schedule.is_traced = true;
-        } else if !schedule.changes.iter().any(is_wake) {
-            schedule.changes.extend(changes.filter(is_wake));
+        } else {
+            let lacks_wakes = !schedule.changes.iter().any(is_wake);
+            let watched = FxHashSet::from_iter(schedule.changes.iter().map(|it| it.tid));
+            let others = BTreeSet::from_iter(
+                traced
+                    .iter()
+                    .map(|it| Tid(it.tid))
+                    .filter(|it| !watched.contains(it)),
+            );
+            let news =
+                changes.filter(|it| !watched.contains(&it.tid) || lacks_wakes && is_wake(it));
+            // Nothing shows what those others did after the trace.
+            let ends = others.into_iter().map(|tid| Change {
+                tid,
+                step: Step::Exited,
+                ..change(last)
+            });
+            schedule.changes.extend(news.chain(ends));
             schedule.changes.sort_by_key(|it| it.time);
         }
+    }
+    for track in profile
+        .capture
+        .tracks
+        .iter()
+        .filter(|it| it.kind() == TrackKind::CpuFrequency)
+    {
+        let readings = || {
+            track
+                .readings()
+                .map(|(time, khz)| (Time(time), khz as u32))
+                .collect()
+        };
+        let cpu = track.owner.try_into().unwrap_or(u16::MAX);
+        schedule.frequencies.entry(cpu).or_insert_with(readings);
     }
     let has_trace = !traced.is_empty();
     if let [run] = runs {

@@ -77,7 +77,7 @@ pub fn details(selected: &Selected, finding: &Finding) -> Vec<String> {
     details
 }
 
-/// Where in the code, and on which threads.
+/// Where in the code, on which threads, and under what throttling.
 pub fn places(profile: &Profile, finding: &Finding) -> Vec<String> {
     let cause = &finding.cause;
     let name = |function| short_name(profile.functions[function].name());
@@ -86,6 +86,10 @@ pub fn places(profile: &Profile, finding: &Finding) -> Vec<String> {
         Some(awaited) => {
             let verb = if awaited.is_spin { "spins" } else { "waits" };
             let place = awaited.place.map(|it| format!(" in {}", name(it)));
+            let place = place.or(awaited
+                .section
+                .as_ref()
+                .map(|it| format!(" in section {it}")));
             let on = awaited.on.as_ref().map(|it| format!(" on {it}"));
             details.push(format!(
                 "thread {} {verb}{}",
@@ -95,6 +99,7 @@ pub fn places(profile: &Profile, finding: &Finding) -> Vec<String> {
         }
         None => details.extend(finding.threads.first().map(|it| format!("on {it}"))),
     }
+    details.extend(finding.throttling.iter().cloned());
     details
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use frameperf_profile::{Id, Span, Stack, State, Tid, Time};
 
 use super::code::WaitKind;
+use super::nesting::NestTimes;
 use super::sources::{Activities, Ran};
 use crate::named_waits::{is_display_wait, is_gpu_wait};
 
@@ -22,6 +23,8 @@ pub struct Place {
     pub kind: Option<WaitKind>,
     /// From a trace, such as `a Binder call`.
     pub name: Option<String>,
+    /// The innermost section, where neither a stack nor a name places the wait.
+    pub section: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -88,6 +91,12 @@ impl Activities<'_> {
             reached = span.end;
             match span.state {
                 State::Runnable => ledger.runnable.push(span),
+                State::Running if self.lacks_samples(tid) => {
+                    ledger
+                        .samples
+                        .extend(self.samples(tid, span.start..span.end));
+                    ledger.running += span.length() as f64;
+                }
                 State::Running => {
                     let mut reached = span.start;
                     for sample in self.samples(tid, span.start..span.end) {
@@ -126,6 +135,32 @@ impl Activities<'_> {
         self.settle(ledger, first, pending, None);
         self.charge_silences(ledger, &silences);
         self.enter_without_states(ledger, tid, reached..time.end);
+    }
+
+    /// Adds the sections of a thread's running time, or else of its time without a state.
+    pub fn enter_sections(
+        &self,
+        times: &mut NestTimes,
+        tid: Tid,
+        time: Range<Time>,
+        is_running: bool,
+    ) {
+        let mut reached = time.start;
+        for span in self
+            .states
+            .iter()
+            .flat_map(|it| it.of_thread(tid, time.clone()))
+        {
+            match span.state {
+                _ if !is_running => self.nesting.add(times, tid, reached..span.start),
+                State::Running => self.nesting.add(times, tid, span.start..span.end),
+                _ => {}
+            }
+            reached = span.end;
+        }
+        if !is_running {
+            self.nesting.add(times, tid, reached..time.end);
+        }
     }
 
     fn enter_without_states(&self, ledger: &mut Ledger, tid: Tid, time: Range<Time>) {
@@ -193,7 +228,10 @@ impl Activities<'_> {
             () if is_display_wait(&it.text) => WaitKind::Display,
             () => WaitKind::Sync,
         });
+        let is_placed = stack.is_some() || named.is_some() || !self.lacks_samples(span.tid);
+        let nest = (!is_placed).then(|| self.nesting.at(span.tid, span.start.midpoint(span.end)));
         Place {
+            section: nest.flatten().map(|it| self.nesting.name(it)),
             stack: stack.map(|it| self.code.calls(it).own.unwrap_or(it)),
             kind: by_name.or(stack.map(|it| self.code.wait_kind(it))),
             name: named.map(|it| it.text.clone()),

@@ -107,6 +107,13 @@ impl<'a> Threads<'a> {
         }
     }
 
+    /// The name of a thread's process, if that is known and is not the `other` thread's.
+    pub fn foreign_process(&self, tid: Tid, other: Tid) -> Option<&str> {
+        let [thread, other] = [tid, other].map(|it| Some(&self.profile.threads[self.row(it)?]));
+        let thread = thread.filter(|it| it.process_name != UNKNOWN)?;
+        (thread.pid != other?.pid).then_some(&thread.process_name)
+    }
+
     /// Such as `Worker *`.
     pub fn title(&self, pool: Pool) -> String {
         if self.is_unnamed(pool.0) {
@@ -125,5 +132,7 @@ impl<'a> Threads<'a> {
 }
 
 fn stem(name: &str) -> &str {
-    name.trim_end_matches(|it: char| it.is_ascii_digit())
+    // Binder numbers its threads in hexadecimal, as in `binder:1234_A`.
+    let is_binder = name.to_ascii_lowercase().contains("binder:");
+    name.trim_end_matches(|it: char| it.is_ascii_digit() || is_binder && it.is_ascii_hexdigit())
 }

@@ -13,6 +13,8 @@ pub struct Cause {
     pub function: Option<Id<Function>>,
     /// That of the function, or of the wait where none is to blame.
     pub site: Option<Site>,
+    /// Where no samples can name a function: the innermost section that took the time.
+    pub section: Option<String>,
     pub awaited: Option<Awaited>,
 }
 
@@ -44,6 +46,8 @@ pub enum Activity {
     },
     Gpu,
     Display,
+    /// The app met its deadline, and the frame still missed its turn on the screen.
+    Compositor,
     Unknown(Lack),
 }
 
@@ -63,6 +67,8 @@ pub struct Awaited {
     pub waiter: String,
     /// The app's function in which the waiter was.
     pub place: Option<Id<Function>>,
+    /// Or its innermost section.
+    pub section: Option<String>,
     /// From a trace, such as `a monitor that Disk holds`.
     pub on: Option<String>,
     pub is_spin: bool,
@@ -102,6 +108,7 @@ impl Cause {
             activity,
             function: None,
             site: None,
+            section: None,
             awaited: None,
         }
     }
@@ -111,7 +118,7 @@ impl Cause {
             Activity::Busy if self.awaited.is_none() => Part::Busy,
             Activity::Starved { .. } => Part::Starved,
             Activity::Gpu => Part::Gpu,
-            Activity::Display => Part::Display,
+            Activity::Display | Activity::Compositor => Part::Display,
             Activity::Unknown(_) if self.awaited.is_none() => Part::Unknown,
             _ => Part::Blocked,
         }
@@ -127,10 +134,15 @@ impl Cause {
         let place = match (self.function, self.site.map(|it| it.function)) {
             (Some(function), _) => format!("in {}", name(function)),
             (None, Some(function)) => format!("under {}", name(function)),
-            (None, None) => "at a place that was not seen".to_owned(),
+            (None, None) => match &self.section {
+                Some(section) => format!("in section {section}"),
+                None => "at a place that was not seen".to_owned(),
+            },
         };
         let activity = match &self.activity {
-            Activity::Busy if self.function.is_some() => format!("busy {place}"),
+            Activity::Busy if self.function.is_some() || self.section.is_some() => {
+                format!("busy {place}")
+            }
             Activity::Busy => "busy, but no function stands out".to_owned(),
             Activity::Asleep => format!("asleep {place}"),
             Activity::InputOutput => format!("waiting for I/O {place}"),
@@ -142,11 +154,17 @@ impl Cause {
             Activity::Starved { rival: None } => "starved of a CPU".to_owned(),
             Activity::Gpu => "waiting for the GPU".to_owned(),
             Activity::Display => "waiting for the display, or for the GPU behind it".to_owned(),
+            Activity::Compositor => {
+                "shown late by SurfaceFlinger or the display, and not by the app".to_owned()
+            }
             Activity::Unknown(Lack::LostSamples) => {
                 "not explained, since samples were lost".to_owned()
             }
             Activity::Unknown(Lack::Samples) => {
                 "not explained: no samples on a CPU, as in the kernel; root sees more".to_owned()
+            }
+            Activity::Unknown(Lack::States) if self.section.is_some() => {
+                format!("running or waiting {place}")
             }
             Activity::Unknown(Lack::States) => "not explained".to_owned(),
         };

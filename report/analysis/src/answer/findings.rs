@@ -57,6 +57,8 @@ pub struct Finding {
     pub late: u64,
     /// They add up to `late`, in the order of [`Part::ALL`].
     pub parts: [u64; Part::ALL.len()],
+    /// Of slow stretches: the lower frequency limits and the throttling that they coincide with.
+    pub throttling: Vec<String>,
     /// Of a game that is too slow: where a typical frame spends its time, the most first.
     pub breakdown: Vec<(Cause, u64)>,
 }

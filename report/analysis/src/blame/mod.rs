@@ -7,11 +7,13 @@
 
 mod case;
 mod descent;
+mod sections;
 
 use rustc_hash::FxHashMap;
 
 pub use self::case::{Case, Claim};
 use self::descent::Descent;
+pub use self::sections::blame_sections;
 use crate::activity::Activities;
 
 const MOST_CULPRITS: usize = 60;

@@ -1,6 +1,6 @@
 //! Which findings are new, gone or changed.
 //!
-//! A finding is its cause and its function, so a hitch that grew into a freeze is still one row.
+//! A finding is its cause and its function or section, so a hitch that grew into a freeze is one row.
 //! Its late time is noisy in two ways: late frames come by chance, and a run with less evidence
 //! gives the same time a vaguer name.
 
@@ -36,17 +36,21 @@ pub struct FindingChange {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
+struct Key<'a> {
     cause: &'static str,
     /// Among the matched functions.
     function: Option<u32>,
+    section: Option<&'a str>,
 }
 
-impl Key {
+impl Key<'_> {
     /// Whether, with more evidence, its late time could have been that of `other`.
     fn is_vaguer_than(self, other: Self) -> bool {
+        // Another section is another finding, while a function may lie in any.
+        let may_hold =
+            self.section.is_none() || self.section == other.section || other.function.is_some();
         let lacks_name = self.cause == other.cause && self.function.is_none();
-        self != other && (self.cause == "unknown" || lacks_name)
+        self != other && may_hold && (self.cause == "unknown" || lacks_name)
     }
 }
 
@@ -63,6 +67,7 @@ pub(super) fn compare(
             let key = Key {
                 cause: seen.cause,
                 function: seen.code.map(|code| matched.function_of_code[index][code]),
+                section: seen.section.as_deref(),
             };
             let runs = groups.entry(key);
             runs.or_insert_with(|| vec![Vec::new(); judge.run_count()])[index].push(seen);

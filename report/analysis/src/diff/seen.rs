@@ -9,6 +9,7 @@ pub(super) struct Seen {
     pub cause: &'static str,
     /// Its index in the run's `codes`.
     pub code: Option<usize>,
+    pub section: Option<String>,
     pub text: String,
     pub frames: Vec<u32>,
     pub ms: f64,
@@ -24,6 +25,7 @@ impl Seen {
             kind: finding.kind.name(),
             cause: finding.cause.name(),
             code: finding.cause.function.map(|it| it.index()),
+            section: finding.cause.section.clone(),
             text: finding.cause.text(selected.profile),
             frames: finding.frames.clone(),
             ms: finding.late as f64 / MS,

@@ -1,9 +1,10 @@
 //! What lay on the paths of an episode's frames, thread pool by thread pool.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
-use frameperf_profile::Tid;
+use frameperf_profile::{Tid, Time};
 
 use crate::activity::{Activities, Ledger, Pool, Usual, WaitKind};
 use crate::answer::FindingKind;
@@ -21,7 +22,10 @@ pub struct Lane {
     pub link: Option<Link>,
     /// Each thread's time in it.
     pub threads: BTreeMap<Tid, u64>,
+    pub legs: Vec<(Tid, Range<Time>)>,
     pub ledger: Ledger,
+    /// What `usual` covers of ordinary frames.
+    pub scope: Scope,
     pub usual: Rc<Usual>,
     longest_leg: u64,
 }
@@ -91,6 +95,7 @@ impl<'a> Account<'a> {
                     activities.threads.pool(leg.tid),
                     leg.time.end - leg.time.start,
                 );
+                let scope = leg.link.as_ref().map_or(scope, |_| Scope::Whole);
                 let lane = lanes
                     .entry((leg.link.is_some(), pool))
                     .or_insert_with(|| Lane {
@@ -98,17 +103,16 @@ impl<'a> Account<'a> {
                         link: leg.link.clone(),
                         threads: BTreeMap::new(),
                         ledger: Ledger::default(),
-                        usual: usuals.of(
-                            reference,
-                            pool,
-                            leg.link.as_ref().map_or(scope, |_| Scope::Whole),
-                        ),
+                        legs: Vec::new(),
+                        scope,
+                        usual: usuals.of(reference, pool, scope),
                         longest_leg: 0,
                     });
                 if length > lane.longest_leg {
                     (lane.longest_leg, lane.link) = (length, leg.link.clone());
                 }
                 *lane.threads.entry(leg.tid).or_default() += length;
+                lane.legs.push((leg.tid, leg.time.clone()));
                 activities.enter(&mut lane.ledger, leg.tid, leg.time.clone());
             }
             paths.push((frame, legs));

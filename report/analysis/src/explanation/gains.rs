@@ -16,6 +16,7 @@ const SHORTEST_PACING: f64 = 500_000.0;
 const MOST_SHARERS: f64 = 4.0;
 
 /// Times are nanoseconds over all frames of an account.
+#[derive(Clone)]
 pub struct Gain {
     pub cause: Cause,
     pub time: f64,
@@ -60,25 +61,22 @@ pub struct Gains<'a> {
 }
 
 impl Gains<'_> {
-    /// `claims` are those of each lane.
-    pub fn all(&self, claims: &[Vec<Claim>]) -> Vec<Gain> {
-        let mut gains = Vec::new();
+    /// `claims` are those of each lane. `refine` may split a lane's gain further.
+    pub fn all(
+        &self,
+        claims: &[Vec<Claim>],
+        refine: impl Fn(&Lane, Gain) -> Vec<Gain>,
+    ) -> Vec<Gain> {
+        let mut all = Vec::new();
         for (lane, claims) in self.account.lanes.iter().zip(claims) {
-            gains.extend(self.of_work(lane, claims));
+            let mut gains = self.of_work(lane, claims);
             let waits = lane.ledger.wait_times().into_iter();
             gains.extend(waits.map(|(place, time)| self.of_wait(lane, place, time)));
             gains.extend(self.without_evidence(lane));
+            all.extend(gains.into_iter().flat_map(|it| refine(lane, it)));
         }
-        gains.push(Gain {
-            cause: Cause::of(Activity::Gpu),
-            time: self.account.after_work,
-            delayed: 0.0,
-            nature: Nature::Plain,
-            measure: None,
-            threads: Vec::new(),
-        });
-        gains.retain(|it| it.time > 0.0);
-        gains
+        all.retain(|it| it.time > 0.0);
+        all
     }
 
     fn plain(&self, lane: &Lane, activity: Activity, time: f64) -> Gain {
@@ -113,10 +111,18 @@ impl Gains<'_> {
             Hold::Wait(place) => (place.stack.map(|it| code.function(it)), place.name.clone()),
             Hold::Spin(function) => (*function, None),
         };
+        let section = match &link.hold {
+            Hold::Wait(place) => place.section.clone(),
+            Hold::Spin(_) => None,
+        };
+        let title = threads.title(lane.pool);
+        let process =
+            (lane.threads.keys()).find_map(|&it| threads.foreign_process(it, link.waiter));
         Awaited {
-            thread: threads.title(lane.pool),
+            thread: process.map_or(title.clone(), |it| format!("{title} of {it}")),
             waiter: threads.name(link.waiter),
             place,
+            section,
             on,
             is_spin: matches!(link.hold, Hold::Spin(_)),
             is_inferred: link.is_inferred,
@@ -272,6 +278,7 @@ impl Gains<'_> {
         let is_told = |&it: &_| has_place && code.role(code.function(it)) != Role::Tool;
         let stack = place.stack.and_then(|it| code.outwards(it).find(is_told));
         gain.cause.site = stack.map(|it| self.site(it));
+        gain.cause.section = place.section.clone().filter(|_| has_place);
         let function = gain.cause.site.map(|it| it.function);
         gain.cause.function = function.filter(|&it| names_code && code.role(it) != Role::Entry);
         gain.measure = gain

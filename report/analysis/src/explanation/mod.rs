@@ -6,11 +6,15 @@
 //! the late time among those causes.
 
 mod account;
+mod beyond_the_cpu;
+mod by_section;
 mod gains;
 mod onset;
 mod shares;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod trace_tests;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -229,7 +233,10 @@ fn outcomes(usuals: &Usuals, accounts: &[Account]) -> Vec<Outcome> {
             account,
             budget,
         };
-        shares::split(account, gains.all(&claims), frame, budget)
+        let gains = gains.all(&claims, |lane, it| gains.by_section(lane, it));
+        let gains =
+            beyond_the_cpu::settle(gains, account, &activities.profile.timeline.frames, budget);
+        shares::split(account, gains, frame, budget)
     };
     accounts.iter().zip(claims).map(outcome).collect()
 }

@@ -42,12 +42,16 @@ pub struct Outcome {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Row {
     Function(Id<Function>),
+    Section(String),
     Other(Discriminant<Activity>, Option<String>, Option<Lack>),
 }
 
 impl Row {
     pub fn of(cause: &Cause) -> Self {
         let kind = discriminant(&cause.activity);
+        if let (None, Some(section)) = (cause.function, &cause.section) {
+            return Self::Section(section.clone());
+        }
         match (cause.function, &cause.activity) {
             (Some(function), _) => Self::Function(function),
             (None, Activity::Blocked { on }) => Self::Other(kind, on.clone(), None),

@@ -24,6 +24,7 @@ pub fn unify(outcomes: &mut [Outcome]) {
         let is_awaited = commonest(&causes, |it| Some(it.awaited.is_some()))?;
         let cause = Cause {
             function: causes[0].0.function,
+            section: causes[0].0.section.clone(),
             site: commonest(&causes, |it| it.site.filter(|_| it.activity == activity)),
             awaited: commonest(&causes, |it| it.awaited.clone().filter(|_| is_awaited)),
             activity,

@@ -4,6 +4,7 @@ mod culprits;
 mod ranking;
 #[cfg(test)]
 mod tests;
+mod throttling;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use frameperf_profile::Frame;
 use rustc_hash::FxHashMap;
 
 use self::ranking::Chosen;
-use crate::answer::{Cause, Findings, Judged, Kind, LateFrame, Part, Verdict};
+use crate::answer::{Cause, FindingKind, Findings, Judged, Kind, LateFrame, Part, Verdict};
 use crate::explanation::Explanation;
 use crate::lateness::Standing;
 use crate::select::Selected;
@@ -120,8 +121,29 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
         .iter()
         .filter(|_| !selected.selection().is_a_stretch()))
     .flat_map(|it| ranking::breakdown(&[it]));
+    let mut ranked = ranking::rank(profile, &chosen);
+    if !profile.capture.tracks.is_empty() {
+        let standings = frames.iter().zip(&explanation.standings);
+        let ordinary = Vec::from_iter(
+            standings
+                .filter(|it| *it.1 == Standing::Ordinary)
+                .map(|it| it.0),
+        );
+        for finding in ranked
+            .iter_mut()
+            .filter(|it| it.kind >= FindingKind::Slowdown)
+        {
+            let slow = Vec::from_iter(
+                finding
+                    .frames
+                    .iter()
+                    .filter_map(|&it| profile.timeline.frame(it)),
+            );
+            finding.throttling = throttling::throttling(profile, &slow, &ordinary);
+        }
+    }
     Findings {
-        ranked: ranking::rank(profile, &chosen),
+        ranked,
         late_frames: late_frames.collect(),
         start_up: start_up.iter().map(|it| frames[it.0].number).collect(),
         start_up_time: start_up.iter().map(|it| it.1).sum::<f64>() as u64,

@@ -71,6 +71,7 @@ pub fn rank(profile: &Profile, frames: &[Chosen]) -> Vec<Finding> {
             late: parts.iter().fold(0, |sum: u64, it| sum.saturating_add(*it)),
             parts,
             breakdown,
+            throttling: Vec::new(),
         })
     });
     let mut findings = Vec::from_iter(findings.filter(|it| it.late > 0));

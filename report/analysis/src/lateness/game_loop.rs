@@ -132,7 +132,14 @@ impl<'a> GameLoop<'a> {
                 continue;
             }
             let excess = (self.lengths[place] - self.paces[place].typical).max(0.0);
-            let late = hitch[place] * excess;
+            // However short it was, it reached the screen at least one refresh late.
+            let (excess, late) = match frame.is_late_by_display {
+                true => (
+                    excess.max(frame.budget as f64),
+                    excess.max(frame.budget as f64),
+                ),
+                false => (excess, hitch[place] * excess),
+            };
             if place < settled && late > 0.0 {
                 lateness.start_up.push((self.indices[place], late));
             }

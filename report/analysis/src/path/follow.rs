@@ -145,7 +145,10 @@ impl Follower<'_> {
             }
             _ => None,
         };
-        let legs = match named.and_then(|it| it.owner).or(waker) {
+        let holder = activities
+            .server_of(&span)
+            .or(named.and_then(|it| it.owner));
+        let legs = match holder.or(waker) {
             Some(tid) if chain.contains(&tid) => return None,
             Some(tid) => return Some(self.link(&question, self.trail(&question, tid, end), false)),
             None if span.waker.is_some() || span.length() < SHORTEST_WAIT => return None,

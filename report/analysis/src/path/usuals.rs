@@ -1,13 +1,15 @@
 //! What is usual for a pool of threads, worked out once for each reference.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use frameperf_profile::{Tid, Time};
 use rustc_hash::FxHashMap;
 
 use super::own::{Paths, Piece};
-use crate::activity::{Activities, Ledger, Pool, Usual};
+use crate::activity::{Activities, Ledger, NestTimes, Pool, Usual};
 use crate::lateness::Lateness;
 
 /// Late frames come in order, so older references are not asked for again.
@@ -33,6 +35,7 @@ pub struct Usuals<'a> {
     pub paths: &'a Paths<'a>,
     lateness: &'a Lateness,
     known: RefCell<FxHashMap<Key, Rc<Usual>>>,
+    known_sections: RefCell<FxHashMap<(Key, bool), Rc<NestTimes>>>,
 }
 
 impl<'a> Usuals<'a> {
@@ -46,6 +49,7 @@ impl<'a> Usuals<'a> {
             paths,
             lateness,
             known: RefCell::default(),
+            known_sections: RefCell::default(),
         }
     }
 
@@ -81,26 +85,62 @@ impl<'a> Usuals<'a> {
             .clone()
     }
 
+    /// The sections of an ordinary frame's running time, or else of its time without a state.
+    pub fn sections(
+        &self,
+        reference: &Arc<[usize]>,
+        pool: Pool,
+        scope: Scope,
+        is_running: bool,
+    ) -> Rc<NestTimes> {
+        let mut known = self.known_sections.borrow_mut();
+        if known.len() > MOST_KEPT {
+            known.clear();
+        }
+        let find = || {
+            let mut times = NestTimes::default();
+            for (tid, time) in reference.iter().flat_map(|&it| self.times(it, pool, scope)) {
+                self.activities
+                    .enter_sections(&mut times, tid, time, is_running);
+            }
+            times
+                .values_mut()
+                .for_each(|it| *it /= reference.len() as f64);
+            Rc::new(times)
+        };
+        let key = ((reference.clone(), pool, scope), is_running);
+        known.entry(key).or_insert_with(find).clone()
+    }
+
     fn ledger(&self, index: usize, pool: Pool, scope: Scope) -> (f64, Ledger) {
-        let (activities, mut ledger) = (self.activities, Ledger::default());
-        if matches!(scope, Scope::Whole | Scope::Process) {
-            let frame = &activities.profile.timeline.frames[index];
-            let members = activities.threads.members(pool);
-            let tids = if scope == Scope::Whole {
-                &members
-            } else {
-                activities.threads.siblings(members[0])
-            };
-            for &tid in tids {
-                activities.enter(&mut ledger, tid, frame.start..frame.end);
-            }
-            return ((frame.end - frame.start) as f64, ledger);
+        let mut ledger = Ledger::default();
+        for (tid, time) in self.times(index, pool, scope) {
+            self.activities.enter(&mut ledger, tid, time);
         }
-        for piece in self.pieces(index, scope) {
-            if let Some(tid) = piece.tid.filter(|&it| activities.threads.pool(it) == pool) {
-                activities.enter(&mut ledger, tid, piece.start..piece.end);
+        let frame = &self.activities.profile.timeline.frames[index];
+        match scope {
+            Scope::Whole | Scope::Process => ((frame.end - frame.start) as f64, ledger),
+            Scope::Path(_) | Scope::Gap => (ledger.length, ledger),
+        }
+    }
+
+    /// What the scope takes of the frame with this index.
+    fn times(&self, index: usize, pool: Pool, scope: Scope) -> Vec<(Tid, Range<Time>)> {
+        let threads = &self.activities.threads;
+        let frame = &self.activities.profile.timeline.frames[index];
+        let all_of = |tids: &[Tid]| {
+            tids.iter()
+                .map(|&it| (it, frame.start..frame.end))
+                .collect()
+        };
+        match scope {
+            Scope::Whole => all_of(&threads.members(pool)),
+            Scope::Process => all_of(threads.siblings(threads.members(pool)[0])),
+            Scope::Path(_) | Scope::Gap => {
+                let pieces = self.pieces(index, scope).into_iter();
+                let times = pieces.filter_map(|it| Some((it.tid?, it.start..it.end)));
+                times.filter(|it| threads.pool(it.0) == pool).collect()
             }
         }
-        (ledger.length, ledger)
     }
 }

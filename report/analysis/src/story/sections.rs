@@ -83,11 +83,23 @@ impl<'a> Sections<'a> {
         growths
     }
 
-    /// What outlasts the frame at both ends only gets longer with it, and is left out.
+    /// What outlasts the frame at both ends only gets longer with it, and is left out. So is what
+    /// one of its own threads did for the frame before or after.
     fn inside(&self, frame: &Frame) -> impl Iterator<Item = &'a Section> {
-        let (pid, start, end) = (self.profile.owners.pid(frame), frame.start, frame.end);
-        self.during(start..end).filter(move |it| {
-            pid.is_none_or(|pid| pid == it.pid) && (it.start >= start || it.end <= end)
+        let owners = &self.profile.owners;
+        let (pid, start, end) = (owners.pid(frame), frame.start, frame.end);
+        let work = frame.work.iter();
+        let work = Vec::from_iter(work.map(|it| (owners.tid(frame, it.thread), it.start, it.end)));
+        self.during(start..end).filter(move |section| {
+            let mut own = work
+                .iter()
+                .filter(|it| it.0 == Some(section.tid))
+                .peekable();
+            let is_for_frame =
+                own.peek().is_none() || own.any(|it| section.start < it.2 && it.1 < section.end);
+            pid.is_none_or(|pid| pid == section.pid)
+                && (section.start >= start || section.end <= end)
+                && is_for_frame
         })
     }
 

@@ -30,6 +30,8 @@ struct Finding<'a> {
     parts_ms: BTreeMap<&'static str, f64>,
     worst_frame: u32,
     possible: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    throttling: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     breakdown: Vec<Item<'a>>,
 }
@@ -38,6 +40,7 @@ struct Finding<'a> {
 struct Cause<'a> {
     cause: &'static str,
     function: Option<&'a str>,
+    section: Option<&'a str>,
     text: String,
     library: Option<&'a str>,
     caller: Option<&'a str>,
@@ -61,6 +64,7 @@ fn cause<'a>(profile: &'a Profile, it: &'a analysis::Cause) -> Cause<'a> {
     Cause {
         cause: it.name(),
         function: function.map(|it| it.name()),
+        section: it.section.as_deref(),
         text: it.text(profile),
         library: function.map(|it| profile.libraries[it.library].path.as_str()),
         caller: it
@@ -126,6 +130,7 @@ impl<'a> Causes<'a> {
                 .collect(),
             worst_frame: it.worst_frame(),
             possible: it.is_possible,
+            throttling: &it.throttling,
             breakdown: breakdown(profile, &it.breakdown),
         });
         let frame_culprits = worst.iter().map(|(frame, late)| FrameCulprits {
