@@ -6,7 +6,7 @@ use miniz_oxide::{deflate, inflate};
 use prost::Message;
 
 use crate::error::Error;
-use crate::traced::{BinderCall, TimelineFrame, Track};
+use crate::traced::{BinderCall, TimelineFrame, Track, UninterruptibleWait};
 
 /// The kind of a recording's attachments that each hold an encoded [`Capture`].
 pub const ATTACHMENT: &str = "frames";
@@ -81,6 +81,9 @@ pub struct Capture {
     /// By tid.
     #[prost(btree_map = "uint32, uint32", tag = "45")]
     pub thread_pids: BTreeMap<u32, u32>,
+    /// In order of their starts.
+    #[prost(message, repeated, tag = "46")]
+    pub uninterruptible_waits: Vec<UninterruptibleWait>,
 }
 
 /// One row of `dumpsys gfxinfo PKG framestats`. A value that the row lacks is 0.
@@ -208,6 +211,13 @@ pub struct Slice {
     pub closed: i32,
 }
 
+impl Slice {
+    /// Parents come before their children, and a whole copy before an unfinished one.
+    pub(crate) fn order(&self) -> (u64, u32, u32, u64) {
+        (self.start, self.pid, self.tid, u64::MAX - self.end)
+    }
+}
+
 /// A change of a thread's state in a trace.
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct SchedEvent {
@@ -222,6 +232,13 @@ pub struct SchedEvent {
     /// The thread that woke it, or 0 for an interrupt.
     #[prost(uint32, tag = "5")]
     pub waker: u32,
+}
+
+impl SchedEvent {
+    /// Within one instant, a thread leaves its CPU before another takes it.
+    pub(crate) fn order(&self) -> (u64, i32, u32, u32) {
+        (self.time, self.kind, self.tid, self.waker)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]

@@ -1,7 +1,7 @@
 //! Frame timing, from the bytes of a dump to a verdict on each frame.
 //!
 //! A [`Capture`] holds what was observed and is what recordings store. A [`Timeline`] is a capture
-//! judged by [`Rules`]. Instants are CLOCK_MONOTONIC nanoseconds. Nothing here does I/O.
+//! judged by [`Rules`]. Instants are CLOCK_MONOTONIC nanoseconds. Nothing here opens a file.
 
 mod apps;
 mod cadence;
@@ -34,8 +34,13 @@ pub use history::History;
 pub use ids::{Pid, Tid};
 pub use jank_types::JankTypes;
 pub use layers::layers_of;
+#[cfg(feature = "perfetto")]
+pub use parse::perfetto;
 pub use statistics::{Histogram, PERCENTILES, Rate, Statistics};
 pub use time::Time;
 pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Target, Timeline, Who, Work};
 pub use totals::{Total, section_stem};
-pub use traced::{BinderCall, TimelineFrame, Track, TrackKind};
+pub use traced::{
+    BINDER_REPLY, BINDER_TRANSACTION, BinderCall, TimelineFrame, Track, TrackKind,
+    UninterruptibleWait,
+};

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use crate::capture::{
-    Capture, Closed, FrameStats, Gap, Layer, LeftOut, Slice, Summary, TimedFunction,
+    Capture, Closed, FrameStats, Gap, Layer, LeftOut, SchedEvent, Slice, Summary, TimedFunction,
 };
 use crate::traced::Track;
 
@@ -40,9 +40,12 @@ impl Capture {
         join(&mut self.marked_frames, other.marked_frames, |it| {
             (it.start, it.game_loop())
         });
-        join(&mut self.sched, other.sched, |it| {
-            (it.time, it.kind, it.tid, it.waker)
-        });
+        join(&mut self.sched, other.sched, SchedEvent::order);
+        join(
+            &mut self.uninterruptible_waits,
+            other.uninterruptible_waits,
+            |it| (it.start, it.tid),
+        );
         self.thread_names.extend(other.thread_names);
         self.process_names.extend(other.process_names);
         self.thread_pids.extend(other.thread_pids);
@@ -205,6 +208,18 @@ fn join_by<T>(
     replaces: impl Fn(&T, &T) -> bool,
 ) {
     later.sort_by(&order);
+    if items.is_empty() {
+        // A trace's tables are too large to be copied.
+        later.dedup_by(|next, kept| {
+            let is_repeat = order(kept, next).is_eq();
+            if is_repeat && replaces(next, kept) {
+                std::mem::swap(next, kept);
+            }
+            is_repeat
+        });
+        *items = later;
+        return;
+    }
     let (known, mut settled) = (items.len(), items.len());
     for item in later {
         // A repeat is replaced where it is: a hidden window's old rows come with every poll.
@@ -242,12 +257,15 @@ fn join_slices(slices: &mut Vec<Slice>, later: Vec<Slice>) {
         return;
     };
     let settled = slices.partition_point(|it| it.start < first);
-    let mut overlap: Vec<Slice> = slices.drain(settled..).chain(later).collect();
-    // Parents come before their children, and a whole copy before an unfinished one.
-    overlap.sort_by_key(|it| (it.start, it.pid, it.tid, u64::MAX - it.end));
+    let mut overlap = later;
+    overlap.splice(..0, slices.drain(settled..));
+    overlap.sort_by_key(Slice::order);
     overlap.dedup_by(|next, kept| {
-        (next.start, next.tid, &next.name) == (kept.start, kept.tid, &kept.name)
+        (next.start, next.pid, next.tid, &next.name) == (kept.start, kept.pid, kept.tid, &kept.name)
             && (next.end == kept.end || next.closed() == Closed::Never)
     });
-    slices.append(&mut overlap);
+    match slices.is_empty() {
+        true => *slices = overlap,
+        false => slices.append(&mut overlap),
+    }
 }

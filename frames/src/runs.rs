@@ -45,6 +45,7 @@ impl Capture {
             binder_calls,
             async_slices,
             tracks,
+            uninterruptible_waits,
             process_names: _,
             thread_pids: _,
             summaries: _,
@@ -91,6 +92,7 @@ impl Capture {
                 ]
             }))
             .chain(tracks.iter_mut().flat_map(|it| &mut it.times))
+            .chain(uninterruptible_waits.iter_mut().map(|it| &mut it.start))
             .chain(sched.iter_mut().map(|it| &mut it.time))
             .chain(
                 timed_functions
@@ -159,6 +161,7 @@ impl Capture {
             gaps: only(&self.gaps, is_inside),
             sched: only(&self.sched, |it| time.contains(&it.time)),
             timeline_frames: only(&self.timeline_frames, |it| time.contains(&it.start)),
+            uninterruptible_waits: only(&self.uninterruptible_waits, |it| time.contains(&it.start)),
             binder_calls: only(&self.binder_calls, |it| time.contains(&it.start)),
             async_slices: only(&self.async_slices, |it| time.contains(&it.start)),
             tracks: Vec::from_iter(self.tracks.iter().map(|track| {

@@ -2,6 +2,11 @@
 
 use prost::Message;
 
+/// The slice of a thread that waits for the reply to its Binder call.
+pub const BINDER_TRANSACTION: &str = "binder transaction";
+/// The slice of the thread that serves such a call.
+pub const BINDER_REPLY: &str = "binder reply";
+
 /// One entry of SurfaceFlinger's FrameTimeline: what was expected of a frame, and what happened.
 #[derive(Clone, PartialEq, Message)]
 pub struct TimelineFrame {
@@ -62,14 +67,27 @@ pub struct BinderCall {
     pub is_one_way: bool,
 }
 
+/// A wait that no signal ends. The thread's `Blocked` event has the same time.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct UninterruptibleWait {
+    #[prost(uint64, tag = "1")]
+    pub start: u64,
+    #[prost(uint32, tag = "2")]
+    pub tid: u32,
+    /// Known only where the trace has `sched_blocked_reason`.
+    #[prost(bool, tag = "3")]
+    pub is_io: bool,
+}
+
 /// A value over time. Each reading holds until the next.
 #[derive(Clone, PartialEq, Message)]
 pub struct Track {
     #[prost(enumeration = "TrackKind", tag = "1")]
     pub kind: i32,
-    /// The pid of an app's counter, or the number of a CPU.
+    /// The pid of an app's counter, or the number of a CPU or a GPU.
     #[prost(uint32, tag = "2")]
     pub owner: u32,
+    /// Of a counter, a thermal zone or a cooling device. Frequencies and limits have none.
     #[prost(string, tag = "3")]
     pub name: String,
     /// In order, each with its value.

@@ -11,7 +11,8 @@ use frameperf_profile::Profile;
 use crate::progress;
 
 /// Those that a dump is expected to have. It may have any other but `data`.
-pub const DUMP_EXTENSIONS: [&str; 4] = ["txt", "csv", "trace", "ctrace"];
+pub const DUMP_EXTENSIONS: [&str; 6] =
+    ["txt", "csv", "trace", "ctrace", "pftrace", "perfetto-trace"];
 
 /// How a recording begins: in either byte order, in perf's first format, or left unfinished.
 const RECORDING_STARTS: [&[u8; 8]; 4] = [b"PERFILE2", b"2ELIFREP", b"PERFFILE", &[0; 8]];
@@ -78,20 +79,10 @@ pub fn ensure_one_app(profile: &Profile) -> Result<()> {
 
 /// In the order in which they were taken.
 pub fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
-    let read = |path: &Path| -> Result<Capture> {
-        let bytes = match path == Path::new("-") {
-            true => frameperf_symbols::read_stream(io::stdin())?,
-            false => frameperf_symbols::read_file(path)?,
-        };
-        ensure!(
-            !bytes.starts_with(b"PERFILE2"),
-            "it is a recording; give it with -i"
-        );
-        Ok(Capture::parse(&bytes)?)
-    };
     let mut parts = Vec::new();
     for path in paths {
-        let mut part = read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut part = frameperf_import::read_capture(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         // Among others that have frames, it would go unnoticed.
         if paths.len() > 1 && part.is_empty() && part.summaries.is_empty() {
             (part.warnings).push(format!("{} has no frames", path.display()));

@@ -3,10 +3,14 @@
 mod cells;
 mod completion;
 mod container;
+#[cfg_attr(not(feature = "perfetto"), allow(dead_code, unused_imports))]
+mod events;
 mod framestats;
 mod gfxinfo;
+mod kernel_lines;
 mod latency;
-mod sched;
+#[cfg(feature = "perfetto")]
+pub mod perfetto;
 mod trace;
 mod trace_line;
 mod unusable;
@@ -22,11 +26,15 @@ impl Capture {
         Self::parse_trace(bytes, None)
     }
 
-    /// Like [`Capture::parse`], given how far the trace's clock runs ahead of CLOCK_MONOTONIC.
+    /// Like [`Capture::parse`], given how far a text trace's clock runs ahead of CLOCK_MONOTONIC.
     pub fn parse_trace(
         bytes: &[u8],
         trace_minus_monotonic_ns: Option<i64>,
     ) -> Result<Capture, Error> {
+        #[cfg(feature = "perfetto")]
+        if perfetto::is_trace(bytes) {
+            return Ok(perfetto::read(bytes)?.capture);
+        }
         let (text, is_cut) = container::unwrap(bytes)?;
         let mut dumps = gfxinfo::Reader::default();
         let mut latency = latency::Reader::default();

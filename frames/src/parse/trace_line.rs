@@ -3,6 +3,7 @@
 #[derive(Debug, PartialEq)]
 pub struct TraceLine<'a> {
     pub tid: u32,
+    pub pid: Option<u32>,
     /// Nanoseconds on the trace's clock.
     pub time: u64,
     pub cpu: u16,
@@ -23,13 +24,16 @@ impl<'a> TraceLine<'a> {
         let (cpu, rest) = rest.split_once(']')?;
         let cpu = cpu.parse().ok()?;
         let mut task = task.trim_end();
-        if task.ends_with(')') {
-            task = task.rsplit_once('(')?.0.trim_end();
+        let mut pid = None;
+        if let Some(unclosed) = task.strip_suffix(')') {
+            let (thread, tgid) = unclosed.rsplit_once('(')?;
+            (task, pid) = (thread.trim_end(), tgid.trim().parse().ok());
         }
         let (stamp, rest) = rest.split_once(": ")?;
         let (event, body) = rest.split_once(':')?;
         Some(TraceLine {
             tid: task.rsplit_once('-')?.1.parse().ok()?,
+            pid,
             time: nanoseconds(stamp.rsplit(' ').next()?)?,
             cpu,
             is_in_interrupt: matches!(

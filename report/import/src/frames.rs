@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, Timeline};
 use frameperf_perfdata::Recording;
 use frameperf_profile::{Pid, Profile, Time};
-use frameperf_symbols::read_file;
 
 use crate::clock::Clock;
+use crate::dump_file::read_capture;
 use crate::error::Error;
 use crate::runs;
 
@@ -87,8 +87,7 @@ fn read_dump(
         path: path.to_owned(),
         reason,
     };
-    let bytes = read_file(path).map_err(|cause| refuse(cause.to_string()))?;
-    let capture = Capture::parse(&bytes).map_err(|cause| refuse(cause.to_string()))?;
+    let capture = read_capture(path).map_err(|cause| refuse(cause.to_string()))?;
     let mut own = capture.clone();
     keep_one_app(profile, &mut own);
     let timeline = Timeline::new(&own, rules);

@@ -6,6 +6,7 @@ mod clock;
 mod command_line;
 mod counters;
 mod debuginfod;
+mod dump_file;
 mod dumps;
 mod error;
 mod events;
@@ -51,6 +52,7 @@ use frameperf_profile::Profile;
 
 pub use command_line::{command_line, recorders_words};
 pub use debuginfod::DebuginfodOptions;
+pub use dump_file::read_capture;
 pub use dumps::from_dumps;
 pub use error::Error;
 pub use join::{Part, join};
