@@ -38,6 +38,12 @@ fn status_numbers(tid: u32, label: &str) -> Option<Vec<u32>> {
         .collect()
 }
 
+/// Cheap, since it opens nothing. Signal 0 would do too, but under `run-as` SELinux logs a denial
+/// for each.
+pub fn is_gone(pid: u32) -> bool {
+    matches!(fs::exists(format!("/proc/{pid}")), Ok(false))
+}
+
 /// False for a zombie too.
 pub fn is_running(tid: u32) -> bool {
     stat_field(tid, 3).is_some_and(|state| !["Z", "X"].contains(&state.as_str()))
@@ -124,6 +130,18 @@ pub fn program_name(pid: u32) -> Option<Vec<u8>> {
             .unwrap_or(line.len()),
     );
     Some(line)
+}
+
+/// Android keeps only the end of a long process name as its main thread's, and all of it in the
+/// command line.
+pub fn whole_name(pid: u32, tid: u32, name: &[u8]) -> Option<Vec<u8>> {
+    const LONGEST_THREAD_NAME: usize = 15;
+    (tid == pid && name.len() == LONGEST_THREAD_NAME).then_some(())?;
+    program_name(pid).filter(|whole| whole.ends_with(name) && !whole.contains(&b'/'))
+}
+
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe")).ok()
 }
 
 /// The real user id. The folder's owner will not do: it is root for a process that forbids dumps.

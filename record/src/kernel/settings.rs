@@ -11,12 +11,29 @@ pub fn read(name: &str) -> Option<i64> {
 }
 
 pub fn online_cpus() -> Vec<u32> {
-    let listed = fs::read_to_string("/sys/devices/system/cpu/online").ok();
-    let listed = listed.and_then(|text| parse_cpu_list(&text).ok());
-    listed.unwrap_or_else(|| {
+    listed_cpus("/sys/devices/system/cpu/online").unwrap_or_else(|| {
         let count = std::thread::available_parallelism().map_or(1, usize::from);
         (0..count as u32).collect()
     })
+}
+
+/// Older phones switch idle cores off and on again. Elsewhere, one that is off stays off.
+pub fn resting_cpus_caveat(online: usize) -> Option<String> {
+    let present = listed_cpus("/sys/devices/system/cpu/present").filter(|_| is_android())?;
+    offline_caveat(online, present.len())
+}
+
+fn offline_caveat(online: usize, present: usize) -> Option<String> {
+    (online < present).then(|| {
+        format!(
+            "only {online} of {present} CPUs are online, and work on one that comes back is \
+             missed; start recording while the app is busy"
+        )
+    })
+}
+
+fn listed_cpus(file: &str) -> Option<Vec<u32>> {
+    parse_cpu_list(&fs::read_to_string(file).ok()?).ok()
 }
 
 pub fn is_android() -> bool {
@@ -36,4 +53,14 @@ pub fn parse_cpu_list(text: &str) -> Result<Vec<u32>, &'static str> {
     cpus.sort_unstable();
     cpus.dedup();
     Ok(cpus)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn cpus_that_are_offline_get_a_caveat() {
+        assert_eq!(super::offline_caveat(8, 8), None);
+        let caveat = super::offline_caveat(4, 8).unwrap();
+        assert!(caveat.starts_with("only 4 of 8 CPUs"), "{caveat}");
+    }
 }

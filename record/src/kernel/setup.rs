@@ -59,7 +59,7 @@ impl Setup {
         let cpus = settings::online_cpus();
         let mut basis = Basis::probe(cpus[0])?;
         basis.tracepoints.clone_from(&plan.tracepoints);
-        let mut caveats = Vec::new();
+        let mut caveats = Vec::from_iter(settings::resting_cpus_caveat(cpus.len()));
         let mut call_graph = plan.call_graph;
         if matches!(call_graph, CallGraph::Dwarf(_)) && !basis.copies_stacks(arch, cpus[0]) {
             call_graph = CallGraph::FramePointers;

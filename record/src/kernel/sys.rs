@@ -134,13 +134,6 @@ pub fn terminate(pid: u32) {
     unsafe { libc::kill(pid as libc::pid_t, libc::SIGTERM) };
 }
 
-/// Far cheaper than asking `/proc`.
-pub fn is_gone(pid: u32) -> bool {
-    // SAFETY: takes no pointer, and signal 0 is not sent.
-    let failed = unsafe { libc::kill(pid as libc::pid_t, 0) } != 0;
-    failed && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
-}
-
 /// Whether the parent asked us to ignore a signal, as `nohup` does.
 pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeros is a valid sigaction, and with no new action the call only writes to it.

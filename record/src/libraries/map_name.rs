@@ -5,7 +5,7 @@ use frameperf_symbols::is_archive_path;
 /// Our name for a place whose Java code was replaced.
 pub const REPLACED_JAVA: &[u8] = b"[anon:replaced Java code]";
 
-const JAVA_CACHES: [&[u8]; 9] = [
+const JAVA_CACHES: [&[u8]; 11] = [
     b"/memfd:jit-cache",
     b"/memfd:jit-zygote-cache",
     b"/memfd:/jit-cache",
@@ -14,6 +14,9 @@ const JAVA_CACHES: [&[u8]; 9] = [
     b"/dev/ashmem/jit-zygote-cache",
     b"[anon:dalvik-jit-code-cache",
     b"[anon:dalvik-zygote-jit-code-cache",
+    // Kernels that can name shared memory show this in place of the memfd's name.
+    b"[anon_shmem:dalvik-jit-code-cache",
+    b"[anon_shmem:dalvik-zygote-jit-code-cache",
     REPLACED_JAVA,
 ];
 
@@ -75,5 +78,19 @@ mod tests {
         ] {
             assert_eq!(extracted_dex(name.as_bytes()), path.map(Vec::from));
         }
+    }
+
+    #[test]
+    fn named_shared_memory_can_be_a_java_cache() {
+        let kinds = |name: &[u8]| (is_java_cache(name), is_zygote_cache(name));
+        assert_eq!(kinds(b"[anon_shmem:dalvik-jit-code-cache]"), (true, false));
+        assert_eq!(
+            kinds(b"[anon_shmem:dalvik-zygote-jit-code-cache]"),
+            (true, true)
+        );
+        assert_eq!(
+            kinds(b"[anon_shmem:dalvik-data-code-cache]"),
+            (false, false)
+        );
     }
 }

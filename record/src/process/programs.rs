@@ -105,6 +105,13 @@ impl Programs {
                 self.former_programs.exec(comm.tid);
                 self.system.exec(comm.pid);
             }
+            Record::Comm(comm) => {
+                if let Some(name) = &procfs::whole_name(comm.pid, comm.tid, comm.name) {
+                    let renamed = Record::Comm(Comm { name, ..*comm });
+                    sink.delay.push(Held::side(renamed));
+                    return Ok(());
+                }
+            }
             Record::Fork(task) => self.system.fork(task),
             _ => {}
         }
@@ -272,7 +279,8 @@ impl Programs {
 pub fn name_thread(pid: u32, tid: u32, sink: &mut Sink) {
     let is_idle_task = tid == 0;
     let name = procfs::thread_name(pid, tid).or_else(|| is_idle_task.then(|| "swapper".into()));
-    if let Some(name) = &name {
+    if let Some(name) = name {
+        let name = &procfs::whole_name(pid, tid, &name).unwrap_or(name);
         sink.delay.push(Held::side(Record::Comm(Comm {
             stamp: sink.stamp(pid, tid),
             pid,

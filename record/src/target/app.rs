@@ -1,6 +1,5 @@
 //! Finds the processes of an Android app.
 
-use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -78,17 +77,31 @@ fn processes(App { package, user, .. }: &App) -> Vec<u32> {
         0 => user.is_none_or(|user| id / IDS_PER_ANDROID_USER == user),
         _ => id == own_id,
     };
+    let has_open = |pid, folder: &str| {
+        let is_apk = |path: &str| path.ends_with(".apk") && path.contains(folder);
+        procfs::open_files(pid).any(|path| path.to_str().is_some_and(is_apk))
+    };
+    let runs_java = |pid| {
+        let program = procfs::executable(pid).unwrap_or_default();
+        program
+            .to_str()
+            .is_some_and(|it| it.contains("/app_process"))
+    };
+    let own_folder = format!("/{package}-");
     let mut pids = procfs::processes();
     pids.retain(|&pid| {
-        procfs::program_name(pid).is_some_and(|name| is_named_for(&name, package))
+        let is_named = procfs::program_name(pid).is_some_and(|name| is_named_for(&name, package));
+        // A manifest may give a process any name. Root would have to look into every process for
+        // those, which is too slow to repeat; and apps can share a user, but not an APK.
+        (is_named || own_id != 0 && runs_java(pid))
             && procfs::user_of(pid).is_some_and(is_wanted)
             // A wrap.sh launcher has the app's name too, but not its APK.
-            && procfs::open_files(pid).any(|path| path.as_os_str().as_bytes().ends_with(b".apk"))
+            && has_open(pid, if is_named { "" } else { &own_folder })
     });
     pids
 }
 
-/// Further processes are called `PACKAGE:NAME`.
+/// Further processes are mostly called `PACKAGE:NAME`.
 fn is_named_for(name: &[u8], package: &str) -> bool {
     name.split(|&byte| byte == b':').next() == Some(package.as_bytes())
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use frameperf_perfdata::Record;
 use frameperf_symbols::printable;
 
-use crate::kernel::{procfs, sys};
+use crate::kernel::procfs;
 
 /// Soon enough that an id is not yet given to a stranger.
 const FORGET_INTERVAL: Duration = Duration::from_secs(1);
@@ -43,7 +43,7 @@ impl Family {
         // Only after the forks, whose parent may be gone by now.
         if self.forgot_at.elapsed() >= FORGET_INTERVAL {
             self.forgot_at = Instant::now();
-            self.members.retain(|&pid, _| !sys::is_gone(pid));
+            self.members.retain(|&pid, _| !procfs::is_gone(pid));
         }
     }
 

@@ -77,6 +77,20 @@ fn run_as_profiles_a_debuggable_app() {
 }
 
 #[test]
+fn processes_of_any_name_are_recorded_under_their_whole_names() {
+    let phone = phone!(Ten, None, Debuggable);
+    phone.start_game();
+    let renderer = "org.engine.renderer";
+    phone
+        .rig
+        .device(&format!("zygote service {GAME} {renderer}"));
+    let (running, recorded) = phone.start_profiling(FP, "");
+    phone.interrupt(running, recorded);
+    let by_name = phone.lab.report("--sort comm").samples_by("Command");
+    assert_eq!(Vec::from_iter(by_name.keys()), [GAME, renderer]);
+}
+
+#[test]
 fn android_5_is_profiled_without_exit_codes_or_toybox() {
     profile_twice(&phone!(Five, None, Debuggable), GAME_UID);
 }

@@ -54,7 +54,7 @@ fn samples_in(phone: &Phone, function: &str, flags: &str) -> u64 {
 fn a_start_up_shows_its_wait_and_its_hot_function() {
     let phone = phone!(Fifteen, Adb, Release);
     phone.install_workload("slow_start.c", &format!("reports {WAIT_MS} {WORK_MS}"));
-    let start_service = || drop(phone.rig.device(&format!("zygote service {GAME} sync")));
+    let start_service = || drop(phone.rig.device(&format!("zygote service {GAME} :sync")));
     let said = launch(&phone, "--launch --until fully-drawn", start_service);
     assert!(said.is_success, "{}", said.messages);
     let line = |start: &str| {
