@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use frameperf_analysis::Selected;
 use frameperf_analysis::aggregate::{Label, Labels};
 use frameperf_profile::{
-    Completeness, Id, Library, Location, NumberedMap, Numbering, Origin, Profile, Sample, State,
+    Completeness, Event, Id, Library, Location, NumberedMap, Numbering, Origin, Profile, Sample,
+    State,
 };
 use itertools::Itertools;
 use prost::Message;
@@ -35,7 +36,7 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&record)
     };
     put(proto::Data::Meta(proto::Meta {
-        event_type: events().map(|event| plain(&event.name)).collect(),
+        event_type: event_names(selected),
         trace_offcpu: has_waits,
     }))?;
 
@@ -71,6 +72,21 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         }))?;
     }
     out.write_all(&0u32.to_le_bytes())
+}
+
+/// Studio shows thread time only by the weights of an event that is called exactly `cpu-clock`.
+fn event_names(selected: &Selected) -> Vec<String> {
+    let events = selected.event_table();
+    let is_cpu_time = |it: &Event| it.counts_time && !it.includes_off_cpu;
+    let clock = selected
+        .events()
+        .iter()
+        .find(|&&id| is_cpu_time(&events[id]));
+    let names = events.iter().map(|(id, event)| match clock == Some(&id) {
+        true => "cpu-clock".to_owned(),
+        false => plain(&event.name),
+    });
+    names.collect()
 }
 
 /// In time order.

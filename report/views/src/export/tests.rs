@@ -122,7 +122,7 @@ fn studio_gets_weights_losses_and_chains_that_end_at_the_threads_start() {
     };
     assert_eq!(
         (&*meta.event_type[0], meta.trace_offcpu),
-        ("task-clock", false)
+        ("cpu-clock", false)
     );
     assert_eq!((sample.event_count, sample.callchain.len()), (7, 2));
     assert_eq!((lost.sample_count, lost.lost_count), (1, 3));
