@@ -195,6 +195,13 @@ impl<'a> Images<'a> {
         self.rows.iter().map(|it| &*it.name)
     }
 
+    pub fn android_app(&self) -> Option<&str> {
+        self.recording
+            .meta()
+            .get("app_package_name")
+            .map(String::as_str)
+    }
+
     /// The kernel proper, whose symbols also cover its modules.
     pub fn kernel(&mut self) -> ImageId {
         let path = KERNEL_PATH.as_bytes();

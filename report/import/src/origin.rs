@@ -35,6 +35,19 @@ const APP_PREFIXES: &[&str] = &[
     "/usr/src/",
 ];
 
+/// How the folders begin of Android packages that only lend their code to other apps.
+const PROVIDERS: &[&str] = &[
+    "com.android.angle",
+    "com.android.webview",
+    "com.google.android.angle",
+    "com.google.android.gms-",
+    "com.google.android.trichromelibrary",
+    "com.google.android.webview",
+    "TrichromeLibrary",
+    "WebViewGoogle",
+    "webview",
+];
+
 /// Executables that only load the program. Linux's dynamic loader is named like a library.
 const LOADERS: &[&str] = &["app_process", "linker", "wine"];
 
@@ -61,11 +74,23 @@ pub fn is_anonymous(path: &str) -> bool {
 pub fn of_file(path: &str) -> Origin {
     // Before Android 6, an app's compiled code lay in the system's cache, named after its path.
     let is_app = starts_with_any(path, APP_PREFIXES) || path.contains("/data@app@");
-    if starts_with_any(path, SYSTEM_PREFIXES) && !is_app && !is_program(path) {
+    let is_systems = match android_app_folder(path) {
+        Some(folder) => starts_with_any(folder, PROVIDERS),
+        None => starts_with_any(path, SYSTEM_PREFIXES) && !is_app && !is_program(path),
+    };
+    if is_systems {
         Origin::System
     } else {
         Origin::App
     }
+}
+
+/// `PACKAGE-SUFFIX` for an app that was installed, and its name for one that came with the system.
+fn android_app_folder(path: &str) -> Option<&str> {
+    let mut parts = path.strip_prefix('/')?.split('/');
+    let partitions = ["data", "product", "system", "system_ext", "vendor"];
+    (partitions.contains(&parts.next()?) && matches!(parts.next()?, "app" | "priv-app"))
+        .then(|| parts.find(|it| !it.starts_with("~~")))?
 }
 
 /// Code that is mapped from a file which is no library is its process's own executable.
@@ -80,23 +105,37 @@ fn is_program(path: &str) -> bool {
 }
 
 /// The packages of the programs that ran, by the names of their executables and folders.
-pub struct Packages<'a>(FxHashSet<&'a str>);
+pub struct Packages<'a> {
+    programs: FxHashSet<&'a str>,
+    android_app: Option<&'a str>,
+}
 
 impl<'a> Packages<'a> {
-    /// `paths` are those of all mappings.
-    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
+    /// `paths` are those of all mappings. `android_app` is the one package that was recorded.
+    pub fn of(paths: impl Iterator<Item = &'a str>, android_app: Option<&'a str>) -> Self {
         let programs = paths
             .filter(|it| is_program(it))
             .filter_map(|it| it.rsplit_once('/'));
         let names = programs.flat_map(|(folder, name)| [package_in(folder), package_name(name)]);
-        Self(names.flatten().collect())
+        Self {
+            programs: names.flatten().collect(),
+            android_app,
+        }
     }
 
-    /// A library in the folder of a program's package is that program's own.
+    /// A library in the folder of a program's package is that program's own. What an Android app
+    /// loads from another package, such as an updated GPU driver, is not.
     pub fn refine(&self, path: &str, origin: Origin) -> Origin {
+        let installed = android_app_folder(path).filter(|_| path.starts_with("/data/"));
+        if let Some((folder, app)) = installed.zip(self.android_app) {
+            let package = folder.split('-').next().unwrap_or(folder);
+            // An app's tests run in its process, from a package that is named after it.
+            let is_own = package == app || package.strip_suffix(".test") == Some(app);
+            return if is_own { Origin::App } else { Origin::System };
+        }
         let package = path.rsplit_once('/').and_then(|it| package_in(it.0));
         match origin {
-            Origin::System if package.is_some_and(|it| self.0.contains(it)) => Origin::App,
+            Origin::System if package.is_some_and(|it| self.programs.contains(it)) => Origin::App,
             other => other,
         }
     }
@@ -155,6 +194,12 @@ mod tests {
             ("/usr/lib64/ld-linux-x86-64.so.2", Origin::System),
             ("/usr/lib/wine/x86_64-windows/winex11.drv", Origin::System),
             ("/library/game", Origin::App),
+            ("/system_ext/priv-app/SystemUI/SystemUI.apk", Origin::App),
+            ("/product/app/webview/webview.apk", Origin::System),
+            (
+                "/data/app/~~a==/com.google.android.webview-b==/base.apk",
+                Origin::System,
+            ),
             ("/data/app/x/base.apk!/lib/arm64-v8a/libx.so", Origin::App),
             ("/data/dalvik-cache/arm/data@app@x@classes.dex", Origin::App),
         ] {
@@ -176,8 +221,25 @@ mod tests {
             ("/usr/lib/x86_64-linux-gnu/libSDL2-2.0.so.0", Origin::System),
         ];
         let programs = ["/usr/bin/godot3-runner", "/usr/lib/ioquake3/client"];
-        let packages = Packages::of(libraries.iter().map(|it| it.0).chain(programs));
+        let packages = Packages::of(libraries.iter().map(|it| it.0).chain(programs), None);
         for (path, origin) in libraries {
+            assert_eq!(packages.refine(path, of_file(path)), origin, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_the_recorded_package_is_the_apps() {
+        let packages = Packages::of(std::iter::empty(), Some("com.game"));
+        for (path, origin) in [
+            ("/data/app/~~a-b==/com.game-c-d==/base.apk", Origin::App),
+            ("/data/app/com.game-1/lib/arm/libgame.so", Origin::App),
+            ("/data/app/com.game.test-1/base.apk", Origin::App),
+            ("/data/data/com.game/files/libmod.so", Origin::App),
+            (
+                "/data/app/~~a==/com.gamedriver-b==/base.apk",
+                Origin::System,
+            ),
+        ] {
             assert_eq!(packages.refine(path, of_file(path)), origin, "{path}");
         }
     }

@@ -118,7 +118,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     profile.arch = printable(arch.as_bytes()).into_owned();
     profile.cmdline = command_line(&recording, options.shows_arguments);
     profile.events = events.table.clone();
-    java::tidy(&mut profile, &recording, mapping.as_ref());
+    java::tidy(&mut profile, &java::dex_files(&recording), mapping.as_ref());
     if let Some((scheduler, waits)) = scheduler {
         scheduler.finish(&recording, &runs, &mut profile);
         waits.finish(&recording, &mut profile);

@@ -64,7 +64,7 @@ impl<'a> Resolver<'a> {
         let mut by_key = vec![0..0; grown.keys.len()];
         let mut is_one_to_one = true;
         let needs_dwarf = self.options.expand_inlines || self.options.source_lines;
-        let packages = Packages::of(self.images.names());
+        let packages = Packages::of(self.images.names(), self.images.android_app());
         for (image, group) in &groups {
             let image = image.map(|id| self.images.get(id));
             let library = match image {

@@ -38,6 +38,8 @@ pub enum Origin {
 pub struct Function {
     pub library: Id<Library>,
     pub is_resolved: bool,
+    /// Whether it is a method of Android or of Java itself, which a JIT compiled among the app's.
+    pub is_platforms: bool,
     raw_name: Box<[u8]>,
     name: OnceLock<Box<str>>,
 }
@@ -47,6 +49,7 @@ impl Function {
         Self {
             library,
             is_resolved,
+            is_platforms: false,
             raw_name: raw_name.into(),
             name: OnceLock::new(),
         }

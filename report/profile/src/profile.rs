@@ -8,7 +8,7 @@ use frameperf_perfdata::SampleSet;
 use frameperf_symbols::parallel;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Function, Library, Location, Stack, StackForm};
+use crate::code::{Function, Library, Location, Origin, Stack, StackForm};
 use crate::compiled_sources::CompiledSources;
 use crate::event::Event;
 use crate::listing::Listing;
@@ -159,6 +159,14 @@ impl Profile {
 
     pub fn function_at(&self, location: Id<Location>) -> &Function {
         &self.functions[self.locations[location].function]
+    }
+
+    /// Whose code it is: its library's, unless a JIT put the system's method there.
+    pub fn origin_of(&self, function: &Function) -> Origin {
+        match function.is_platforms {
+            true => Origin::System,
+            false => self.libraries[function.library].origin,
+        }
     }
 
     pub fn empty_listing(&self, function: Id<Function>) -> Listing {

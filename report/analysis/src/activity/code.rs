@@ -21,8 +21,6 @@ const RUNTIMES: &str = "libc.so libc- libm.so libm- libpthread libstdc++ libc++ 
 const STANDARD: &str = "_ZNSt _ZNKSt _ZSt _ZNSa _ZN9__gnu_cxx _ZN3std _ZN4core _ZN5alloc";
 /// Standard templates into which the compiler puts the app's lambdas.
 const LAMBDA_HOSTS: &str = "_Function_handler _State_impl 6__func";
-/// The packages of Android and of Java itself, whose methods a JIT compiles beside the app's.
-const PLATFORM_PACKAGES: &str = "android. com.android. dalvik. libcore. java. javax. jdk. sun.";
 
 const SLEEPS: &str = "nanosleep usleep sleep";
 const TRANSFERS: &str = "read write pread pwrite readv writev fsync fdatasync sync msync open openat \
@@ -205,8 +203,7 @@ fn role_of(profile: &Profile, function: Id<Function>) -> Role {
     let library = &profile.libraries[function.library];
     let raw = String::from_utf8_lossy(function.raw_name());
     let bare = raw.split('@').next().unwrap_or_default();
-    let is_platforms = || words(PLATFORM_PACKAGES).any(|it| function.name().starts_with(it));
-    let is_own = library.origin == Origin::App || library.origin == Origin::Jit && !is_platforms();
+    let is_own = matches!(profile.origin_of(function), Origin::App | Origin::Jit);
     let is_standard = words(STANDARD).any(|it| raw.starts_with(it))
         || raw.starts_with("_R")
             && ["std::", "core::", "alloc::"]

@@ -312,7 +312,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn origin(&self, function: Id<Function>) -> Origin {
-        self.profile.libraries[self.profile.functions[function].library].origin
+        self.profile.origin_of(&self.profile.functions[function])
     }
 }
 

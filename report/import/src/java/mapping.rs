@@ -14,6 +14,7 @@ use crate::error::Error;
 
 /// With more candidates than this, a method keeps its obfuscated name.
 const MOST_ALTERNATIVES: usize = 4;
+const SHARED_CODE: &str = "[DEDUPED] ";
 
 #[derive(Default)]
 pub struct Mapping {
@@ -110,6 +111,16 @@ impl Mapping {
 
     /// What `pkg.Class.method` was called in the source. `None` if its class is not listed.
     pub fn original(&self, obfuscated: &str) -> Option<Original> {
+        // ART marks code that several methods share, and writes `?` where their names differ.
+        if let Some(shared) = obfuscated.strip_prefix(SHARED_CODE) {
+            let name = SHARED_CODE.to_owned() + &self.original_method(shared)?.name;
+            let is_outline = false;
+            return Some(Original { name, is_outline });
+        }
+        self.original_method(obfuscated)
+    }
+
+    fn original_method(&self, obfuscated: &str) -> Option<Original> {
         let (class, method) = obfuscated.rsplit_once('.')?;
         let class = self.classes.get(class)?;
         let lines = class.lines();
@@ -213,6 +224,8 @@ game.Board$$Outline0 -> a.c:
             ("a.a.e", "game.Board.step", false),
             ("a.a.toString", "game.Board.toString", false),
             ("a.b.run", "game.Board.lambda$start$0", false),
+            ("[DEDUPED] a.a.a", "[DEDUPED] game.Board.draw", false),
+            ("[DEDUPED] a.a.?", "[DEDUPED] game.Board.?", false),
             ("a.c.a", "game.Board$$Outline0.m", true),
         ] {
             let name = name.to_owned();

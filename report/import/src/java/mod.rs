@@ -1,12 +1,15 @@
 //! Makes the stacks of ART read like the Java or Kotlin source.
 
 mod mapping;
+mod method_name;
+mod platform;
 
 use frameperf_perfdata::{BinaryKind, Recording};
 use frameperf_profile::{Function, Id, Library, Location, Origin, Profile, StackForm};
 use frameperf_symbols::printable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::method_name::method_name;
 use crate::stacks::StackTree;
 
 pub use self::mapping::Mapping;
@@ -53,11 +56,22 @@ impl Role {
     }
 }
 
+pub fn dex_files(recording: &Recording) -> FxHashSet<String> {
+    (recording.binaries().iter())
+        .filter(|binary| binary.kind == BinaryKind::Dex)
+        .map(|binary| printable(&binary.path).into_owned())
+        .collect()
+}
+
 /// Restores names, and gives each sampled stack its tidied forms.
-pub fn tidy(profile: &mut Profile, recording: &Recording, mapping: Option<&Mapping>) {
-    let roles = roles(profile, recording);
+/// `dex_files` are the paths of the libraries that are known to be bytecode.
+pub fn tidy(profile: &mut Profile, dex_files: &FxHashSet<String>, mapping: Option<&Mapping>) {
+    let roles = roles(profile, dex_files);
     let outlines = mapping.map(|mapping| restore_names(profile, &roles, mapping));
     let outlines = outlines.unwrap_or_default();
+    if roles.contains(&Role::Jit) {
+        platform::mark_methods(profile, |id| roles[id.index()].is_method());
+    }
     let has = |role| roles.contains(&role);
     let has_art = roles.iter().any(|role| role.is_art());
     let has_twins = has(Role::Jit) && has(Role::Interpreted);
@@ -121,12 +135,8 @@ struct Call {
 }
 
 /// The role of each function, at its id's index.
-fn roles(profile: &Profile, recording: &Recording) -> Vec<Role> {
-    let dex_files = (recording.binaries().iter())
-        .filter(|binary| binary.kind == BinaryKind::Dex)
-        .map(|binary| printable(&binary.path).into_owned())
-        .collect();
-    let libraries = profile.libraries.map(|it| Role::of_library(it, &dex_files));
+fn roles(profile: &Profile, dex_files: &FxHashSet<String>) -> Vec<Role> {
+    let libraries = profile.libraries.map(|it| Role::of_library(it, dex_files));
     profile
         .functions
         .map(|function| match libraries[function.library.index()] {
@@ -202,12 +212,4 @@ fn restore_names(
         profile.warnings.push(warning.to_owned());
     }
     outlines
-}
-
-/// `pkg.Class.method`, also where an old ART wrote `void pkg.Class.method(int)`.
-fn method_name(function: &Function) -> &str {
-    match function.name().split_once('(') {
-        Some((head, _)) => head.rsplit(' ').next().unwrap_or(head),
-        None => function.name(),
-    }
 }

@@ -46,7 +46,7 @@ fn origin(profile: &Profile, flame: &Flame) -> Option<Origin> {
     let Subject::Function(function) = flame.subject else {
         return None;
     };
-    Some(profile.libraries[profile.functions[function].library].origin)
+    Some(profile.origin_of(&profile.functions[function]))
 }
 
 /// The colour of the flame's origin, in a shade that its name picks so that neighbours differ.

@@ -73,6 +73,8 @@ impl Calls {
         columns.add_values("name-kind", kinds.map(|it| it as u64));
         let libraries = functions.iter().map(|it| it.library.index() as u64);
         columns.add_values("name-library", libraries);
+        let are_platforms = functions.iter().map(|it| u64::from(it.is_platforms));
+        columns.add_values("name-platform", are_platforms);
 
         let steps = || steps(&tree, &by_label, functions.len());
         let ranks = rank_callees(steps(), names.len(), columns);

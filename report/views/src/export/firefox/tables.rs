@@ -193,7 +193,7 @@ impl<'a> Tables<'a> {
             let function = profile.function_at(self.labels.location(label));
             names.push(self.strings.insert_full(plain(function.name())).0);
             resources.push(libraries.insert_full(function.library).0);
-            categories.push(match profile.libraries[function.library].origin {
+            categories.push(match profile.origin_of(function) {
                 Origin::App => Category::App,
                 Origin::System => Category::System,
                 Origin::Kernel => Category::Kernel,

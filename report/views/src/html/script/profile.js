@@ -83,12 +83,12 @@ export async function loadProfile() {
     throw new Error("it needs Chrome 89, Firefox 113, Safari 16.4 or a later version");
   }
   const facts = await readFacts();
-  const [tree, samples, frames, lanes, [kind, library, isOwn, name, file, number]] = await Promise.all([
+  const [tree, samples, frames, lanes, [kind, library, platform, isOwn, name, file, number]] = await Promise.all([
     loadTree(),
     loadSamples(facts.span[0]),
     loadFrames(facts.span[0]),
     loadLanes(facts),
-    Promise.all(["name-kind", "name-library", "name-own", "line-name", "line-file", "line-number"].map(readIndices)),
+    Promise.all(["name-kind", "name-library", "name-platform", "name-own", "line-name", "line-file", "line-number"].map(readIndices)),
   ]);
   const hasSamples = new Uint8Array(facts.events.length);
   for (let index = 0; index < samples.count; index++) hasSamples[samples.event[index]] = 1;
@@ -111,6 +111,8 @@ export async function loadProfile() {
     functionCount: library.length,
     /** @type {(name: number) => Facts["libraries"][number] | undefined} */
     libraryOf: (name) => facts.libraries[library[name]],
+    /** @param {number} name Whether a JIT compiled it for the system, and not for the app. */
+    isPlatforms: (name) => platform[name] === 1,
   };
 }
 
@@ -151,4 +153,4 @@ export function storyOf({ profile, state }) {
  * @param {Profile} profile
  * @param {number} name
  */
-export const originOf = (profile, name) => profile.libraryOf(name)?.origin ?? "thread";
+export const originOf = (profile, name) => (profile.isPlatforms(name) ? "system" : profile.libraryOf(name)?.origin ?? "thread");
