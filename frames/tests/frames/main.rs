@@ -3,6 +3,7 @@
 mod joined;
 mod pace;
 mod real_dumps;
+mod real_traces;
 mod rules;
 mod saved_dumps;
 mod synthetic;
