@@ -63,12 +63,11 @@ impl InputArgs {
             identifies_samples: paths.len() > 1,
             ..detail
         })?;
-        load(
-            paths,
-            &options,
-            &self.frames.frame_data,
-            &self.frames.rules(),
-        )
+        load(paths, &options, &self.frames.frame_data, &self.rules())
+    }
+
+    pub fn rules(&self) -> Rules {
+        self.frames.rules(&self.selection)
     }
 
     /// `usual` is how the view weighs samples where no flag says otherwise.

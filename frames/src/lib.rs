@@ -33,12 +33,16 @@ pub use error::Error;
 pub use history::History;
 pub use ids::{Pid, Tid};
 pub use jank_types::JankTypes;
+pub use judge::judge_marked;
 pub use layers::layers_of;
 #[cfg(feature = "perfetto")]
 pub use parse::perfetto;
 pub use statistics::{Histogram, PERCENTILES, Rate, Statistics};
 pub use time::Time;
-pub use timeline::{Cause, Causes, Frame, Rules, Section, Source, Target, Timeline, Who, Work};
+pub use timeline::{
+    Cause, Causes, DrawingProcess, Frame, Rules, Section, Source, Startup, StartupKind, Target,
+    Timeline, Wanted, Who, Work,
+};
 pub use totals::{Total, section_stem};
 pub use traced::{
     BINDER_REPLY, BINDER_TRANSACTION, BinderCall, TimelineFrame, Track, TrackKind,

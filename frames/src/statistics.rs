@@ -25,6 +25,8 @@ pub struct Statistics {
     pub gpu_histogram: Histogram,
     /// The causes that the source can tell, with the frames that had each.
     pub causes: Vec<(Cause, u64)>,
+    /// FrameTimeline's, with the frames that had each. A frame may have several.
+    pub jank_types: BTreeMap<&'static str, u64>,
     /// The median budget in nanoseconds, or 0.
     pub budget: u64,
 }
@@ -130,6 +132,10 @@ impl Timeline {
         };
         let with = |&cause: &Cause| (cause, count(&|it| it.causes.contains(cause)));
         let has_legacy = self.frames.iter().any(|it| it.is_janky_legacy.is_some());
+        let mut jank_types = BTreeMap::new();
+        for types in frames.iter().filter_map(|it| it.jank_types) {
+            (types.names()).for_each(|name| *jank_types.entry(name).or_default() += 1);
+        }
         Statistics {
             total: frames.len() as u64,
             janky: count(&|it| it.is_janky),
@@ -141,6 +147,7 @@ impl Timeline {
             histogram,
             gpu_histogram: Histogram::default(),
             causes: known.iter().map(with).collect(),
+            jank_types,
             budget: median(frames.iter().map(|it| it.budget)).unwrap_or(0),
         }
     }

@@ -1,5 +1,6 @@
 //! Frames with their verdicts.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,10 +9,36 @@ use crate::jank_types::JankTypes;
 use crate::time::Time;
 use crate::units::MS;
 
-#[derive(Clone, Copy, Debug, Default)]
+/// Tells by a process's pid and name whether the user asked for it.
+pub type Wanted = Arc<dyn Fn(Pid, &str) -> bool + Send + Sync>;
+
+#[derive(Clone, Default)]
 pub struct Rules {
     /// The rate to judge by, in place of the display's, the game's or the program's own.
     pub fps: Option<f64>,
+    /// Chooses among several apps that draw.
+    pub wanted: Option<Wanted>,
+    /// How many samples each process has.
+    pub samples: BTreeMap<Pid, usize>,
+}
+
+impl Rules {
+    pub fn at(fps: f64) -> Self {
+        Self {
+            fps: Some(fps),
+            ..Self::default()
+        }
+    }
+
+    pub fn wants(&self, pid: Pid, name: &str) -> bool {
+        self.wanted.as_ref().is_none_or(|wanted| wanted(pid, name))
+    }
+
+    /// The budget that replaces every frame's own.
+    pub(crate) fn budget(&self) -> Option<u64> {
+        let nanoseconds = self.fps.map(|fps| (1e9 / fps).round() as u64);
+        nanoseconds.map(|it| it.clamp(1, 1_000_000 * MS))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,9 +55,60 @@ pub struct Timeline {
     pub lost_frames: u64,
     /// Rows of dumps that could not be read or timed.
     pub left_out: u64,
+    /// The processes that draw in a trace, the one with most frames first.
+    pub processes: Vec<DrawingProcess>,
+    /// In order. Each whose process is known is also a section of its main thread.
+    pub startups: Vec<Startup>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DrawingProcess {
+    pub pid: Pid,
+    /// Empty if the trace does not tell.
+    pub name: String,
+    pub source: Source,
+    pub frames: usize,
+    pub janky: usize,
+    /// Whether the timeline's frames are this process's.
+    pub is_chosen: bool,
+}
+
+/// From the request to start an activity until its first frame was drawn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Startup {
+    pub package: String,
+    pub pid: Option<Pid>,
+    pub kind: Option<StartupKind>,
+    pub start: Time,
+    pub end: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StartupKind {
+    /// The process had to start.
+    Cold,
+    /// The activity had to be created.
+    Warm,
+    /// It only came to the front.
+    Hot,
+}
+
+impl StartupKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cold => "cold",
+            Self::Warm => "warm",
+            Self::Hot => "hot",
+        }
+    }
 }
 
 impl Timeline {
+    /// The process of a trace whose frames these are. Several recordings may each have one.
+    pub fn chosen(&self) -> impl Iterator<Item = &DrawingProcess> {
+        self.processes.iter().filter(|it| it.is_chosen)
+    }
+
     pub fn frame(&self, number: u32) -> Option<&Frame> {
         let place = self.frames.binary_search_by_key(&number, |it| it.number);
         self.frames.get(place.ok()?)
@@ -47,6 +125,8 @@ pub enum Source {
     Framestats,
     Presents,
     Atrace,
+    FrameTimeline,
+    QueueBuffer,
 }
 
 impl Source {
@@ -59,6 +139,8 @@ impl Source {
             Self::Framestats => "framestats",
             Self::Presents => "SurfaceFlinger",
             Self::Atrace => "atrace",
+            Self::FrameTimeline => "FrameTimeline",
+            Self::QueueBuffer => "queueBuffer",
         }
     }
 }
@@ -122,6 +204,10 @@ impl Frame {
     /// The frame time, as Android's histogram counts it.
     pub fn duration(&self) -> u64 {
         (self.end - self.start).saturating_sub(self.forgiven)
+    }
+
+    pub fn gpu_time(&self) -> Option<u64> {
+        self.gpu.as_ref().map(|it| it.end - it.start)
     }
 
     pub fn is_smooth(&self) -> bool {

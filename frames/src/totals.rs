@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::capture::{Capture, Closed};
+use crate::capture::{Capture, Closed, Slice};
+use crate::ids::Pid;
 
 /// Overhead is measured on an empty function, and in real code it can be twice that or none. Past
 /// one part in so many of a time, that doubt is larger than anything else.
@@ -52,16 +53,20 @@ impl Total<'_> {
 impl Capture {
     /// The longest total first.
     pub fn totals(&self) -> Vec<Total<'_>> {
-        let mut totals: Vec<_> = self
-            .section_totals()
+        self.totals_of(|_| true)
+    }
+
+    /// With the sections of some processes only.
+    pub fn totals_of(&self, is_kept: impl Fn(Pid) -> bool) -> Vec<Total<'_>> {
+        let slices = self.slices.iter().filter(|it| is_kept(Pid(it.pid)));
+        let mut totals: Vec<_> = Self::section_totals(slices.collect())
             .chain(self.function_totals())
             .collect();
         totals.sort_by_key(|it| Reverse(it.time));
         totals
     }
 
-    fn section_totals(&self) -> impl Iterator<Item = Total<'_>> {
-        let mut slices: Vec<_> = self.slices.iter().collect();
+    fn section_totals(mut slices: Vec<&Slice>) -> impl Iterator<Item = Total<'_>> {
         slices.retain(|it| it.closed() != Closed::ByReturn);
         slices.sort_by_key(|it| it.start);
         let mut totals: BTreeMap<&str, Total> = BTreeMap::new();

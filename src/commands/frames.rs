@@ -65,7 +65,7 @@ impl Args {
     }
 
     fn show_dumps(&self) -> Result<u8> {
-        let rules = self.input.frames.rules();
+        let rules = self.input.rules();
         let profile = input::load_dumps(&self.dumps, &rules)?;
         let selected = self.input.select(&profile, Weighing::default())?;
         let (capture, timeline) = (&profile.capture, &profile.timeline);

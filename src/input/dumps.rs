@@ -1,12 +1,13 @@
 //! Reads dumps that are given in place of a recording.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use frameperf_frames::{Capture, Rules, Source};
-use frameperf_profile::Profile;
+use frameperf_profile::{Pid, Profile};
 
 use crate::progress;
 
@@ -56,7 +57,28 @@ pub fn load_dumps(paths: &[PathBuf], rules: &Rules) -> Result<Profile> {
         "no frames to count: {}",
         capture.why_no_frames(timeline)
     );
+    ensure_wanted_app(&profile, rules)?;
     Ok(profile)
+}
+
+/// Without samples there is nothing else to select, and another app's frames would pass for its own.
+fn ensure_wanted_app(profile: &Profile, rules: &Rules) -> Result<()> {
+    let rows = profile.capture.rows.iter().filter(|row| row.pid != 0);
+    let traced = profile.timeline.processes.iter();
+    let drawing = BTreeMap::from_iter(
+        (traced.map(|it| (it.pid, &it.name))).chain(rows.map(|it| (Pid(it.pid), &it.package))),
+    );
+    if drawing.is_empty() || drawing.iter().any(|(&pid, name)| rules.wants(pid, name)) {
+        return Ok(());
+    }
+    let listed = drawing.iter().map(|(pid, name)| match name.is_empty() {
+        true => pid.to_string(),
+        false => format!("{pid} ({})", name.escape_debug()),
+    });
+    bail!(
+        "no selected process draws; choose with --pids among {}",
+        Vec::from_iter(listed).join(", ")
+    )
 }
 
 /// Whether the device's own summaries count any frame.
@@ -70,7 +92,7 @@ pub fn ensure_one_app(profile: &Profile) -> Result<()> {
     apps.retain(|package, rows| !package.is_empty() && !rows.is_empty());
     if profile.timeline.source == Source::Framestats && apps.len() > 1 {
         bail!(
-            "the framestats are of {} apps; dump one, with `dumpsys gfxinfo PACKAGE framestats`",
+            "the framestats are of {} apps; choose one with --pids, or dump one, with `dumpsys gfxinfo PACKAGE framestats`",
             apps.len()
         );
     }

@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use frameperf_analysis::{
     Filter, FrameChoice, NamePattern, Selection, ThreadChoice, TimeRange, Weighing,
 };
-use frameperf_frames::Rules;
+use frameperf_frames::{Rules, Wanted};
 use frameperf_profile::{Pid, Tid};
 
 #[derive(Debug, clap::Args)]
@@ -25,8 +26,15 @@ pub struct FrameArgs {
 }
 
 impl FrameArgs {
-    pub fn rules(&self) -> Rules {
-        Rules { fps: self.fps }
+    /// The flags that select processes also choose among the apps that draw.
+    pub fn rules(&self, flags: &SelectionArgs) -> Rules {
+        let selection = flags.to_selection(self, Weighing::default());
+        let wanted: Wanted = Arc::new(move |pid, name| selection.keeps_process(pid, name));
+        Rules {
+            fps: self.fps,
+            wanted: flags.selects_processes().then_some(wanted),
+            ..Rules::default()
+        }
     }
 }
 
@@ -38,7 +46,7 @@ fn parse_fps(text: &str) -> Result<f64, &'static str> {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct SelectionArgs {
-    /// Keep these processes
+    /// Keep these processes; of several apps that draw, this chooses whose frames count
     #[arg(
         long,
         visible_alias = "include-pid",
@@ -105,6 +113,13 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
+    fn selects_processes(&self) -> bool {
+        !(self.pids.is_empty()
+            && self.exclude_pid.is_empty()
+            && self.include_process_name.is_empty()
+            && self.exclude_process_name.is_empty())
+    }
+
     pub fn to_selection(&self, frames: &FrameArgs, weighing: Weighing) -> Selection {
         Selection {
             pids: filter(&self.pids, &self.exclude_pid),

@@ -14,7 +14,7 @@ fn check(lab: &Lab, dumps: &[&str], expected: &str) {
     let planted: Vec<u32> = list.lines().map(|line| line.parse().unwrap()).collect();
     let part = read(&lab.path("perf.data"), &LoadOptions::default()).unwrap();
     let dumps: Vec<_> = dumps.iter().map(|name| lab.path(name)).collect();
-    let profile = join(vec![part], &dumps, &Rules { fps: Some(60.0) }).unwrap();
+    let profile = join(vec![part], &dumps, &Rules::at(60.0)).unwrap();
     let selected = Selected::all(&profile);
     let findings = selected.findings();
     let names = |culprits: &[Culprit]| -> Vec<&str> {

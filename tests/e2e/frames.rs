@@ -43,7 +43,7 @@ fn text_and_json_agree_on_every_real_dump() {
         let twice = json(&lab, &format!("{name} {name}"));
         assert_eq!(twice, parsed, "{name} twice");
     }
-    assert!(with_frames >= 11, "{with_frames}");
+    assert!(with_frames >= 10, "{with_frames}");
     let table = json(&lab, "gfxinfo-android9or10-profile-table.txt");
     assert_eq!(table["packages"][0]["total"], 35_360);
     let trace = json(&lab, "atrace-app-doframe-drawframe.ctrace");

@@ -151,7 +151,7 @@ fn swap_end(row: &FrameStats) -> u64 {
     }
 }
 
-fn work(row: &FrameStats) -> Vec<Work> {
+pub fn work(row: &FrameStats) -> Vec<Work> {
     let phases = [
         (Who::Main, "late start", row.intended_vsync, row.input_start),
         (Who::Main, "input", row.input_start, row.animation_start),

@@ -9,13 +9,30 @@ use crate::capture::{Boundary, Gap, MarkedFrame};
 use crate::ids::{Pid, Tid};
 use crate::statistics::median;
 use crate::time::Time;
-use crate::timeline::{Frame, Target, Who, Work};
+use crate::timeline::{Frame, Source, Target, Who, Work};
 use crate::units::SIXTY_HZ;
 
 /// The paces, in budgets, from which frames are janky for the pace alone, and at which all are.
 const SLOW_FOR_STATED: Range<f64> = 1.1..1.3;
 /// An uncapped game's pace follows the scene, and promises less.
 const SLOW_FOR_INFERRED: Range<f64> = 1.25..1.5;
+
+pub fn bounded_by(marked: &[MarkedFrame], boundary: Boundary) -> Vec<&MarkedFrame> {
+    (marked.iter())
+        .filter(|it| it.boundary() == boundary)
+        .collect()
+}
+
+/// Those of the user's frame function, or else of markers. Either goes before every other source.
+pub fn of_program(marked: &[MarkedFrame]) -> Option<(Source, Vec<&MarkedFrame>)> {
+    let sources = [
+        (Source::FrameFunction, Boundary::Function),
+        (Source::Markers, Boundary::Marker),
+    ];
+    (sources.into_iter())
+        .map(|(source, boundary)| (source, bounded_by(marked, boundary)))
+        .find(|it| !it.1.is_empty())
+}
 
 pub fn judge(marked: &[&MarkedFrame], gaps: &[Gap], forced: Option<u64>) -> Vec<Frame> {
     let mut loops: BTreeMap<_, Vec<&MarkedFrame>> = BTreeMap::new();

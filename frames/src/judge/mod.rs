@@ -1,10 +1,10 @@
 //! From a capture to a timeline: the choice of source, and each source's rules.
 
-mod atrace;
 mod framestats;
 mod joined;
 mod marked;
 mod presents;
+mod trace;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -12,11 +12,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use self::trace::{ASSUMED_RATE, App, Trace, clock_error};
 use crate::cadence::refresh_period;
-use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, SchedEvent, Slice};
+use crate::capture::{
+    Boundary, Capture, Closed, Layer, MarkedFrame, STARTUP_SECTION, SchedEvent, Slice,
+};
 use crate::ids::{Pid, Tid};
 use crate::time::Time;
-use crate::timeline::{Frame, Rules, Section, Source, Timeline};
+use crate::timeline::{DrawingProcess, Frame, Rules, Section, Source, Startup, Timeline};
 use crate::units::{MS, SIXTY_HZ};
 
 impl Timeline {
@@ -27,22 +30,21 @@ impl Timeline {
     /// Judges each of `runs` by itself, so that none lends another its source, its cadence or
     /// the start of a frame. They are in order, and cover all time.
     pub fn of_runs(capture: &Capture, runs: &[Range<Time>], rules: &Rules) -> Timeline {
-        let forced = rules
-            .fps
-            .map(|fps| ((1e9 / fps).round() as u64).clamp(1, 1_000_000 * MS));
         let mut timeline = Timeline {
             warnings: capture.warnings.clone(),
             ..Timeline::default()
         };
         let (mut most, mut sources) = (0, BTreeSet::new());
         for part in split(capture, runs) {
-            let run = Self::of_run(&part, forced);
+            let run = Self::of_run(&part, rules);
             if run.frames.len() > most || timeline.source == Source::None {
                 (most, timeline.source) = (run.frames.len(), run.source);
             }
             sources.extend(run.frames.first().map(|_| run.source.name()));
             timeline.frames.extend(run.frames);
             timeline.sections.extend(run.sections);
+            timeline.processes.extend(run.processes);
+            timeline.startups.extend(run.startups);
             timeline.gaps += run.gaps;
             timeline.lost_frames = timeline.lost_frames.max(run.lost_frames);
             timeline.warnings.extend(run.warnings);
@@ -58,31 +60,31 @@ impl Timeline {
         timeline.finish(capture)
     }
 
-    /// One source leads: the first of the user's frame function, markers, framestats or
-    /// SurfaceFlinger, present calls, and the trace.
-    fn of_run(capture: &Capture, forced: Option<u64>) -> Timeline {
+    /// One source leads: the first of the user's frame function, markers, a trace that knows the
+    /// frames best, framestats or SurfaceFlinger, present calls, and any trace.
+    fn of_run(capture: &Capture, rules: &Rules) -> Timeline {
+        let forced = rules.budget();
+        let trace = Trace::new(capture, rules);
         let mut timeline = Timeline {
-            sections: sections(capture),
+            sections: sections(capture, trace.clock_error),
             ..Timeline::default()
         };
         let layers = drawing_layers(&capture.layers);
         let presents: usize = layers.iter().map(|it| it.presents.len()).sum();
-        let bounded_by = |boundary| {
-            let frames = capture.marked_frames.iter();
-            let frames = Vec::from_iter(frames.filter(|it| it.boundary() == boundary));
-            (!frames.is_empty()).then_some(frames)
-        };
-        if let Some(frames) = bounded_by(Boundary::Function) {
-            timeline.add_marked(Source::FrameFunction, &frames, capture, forced);
-        } else if let Some(frames) = bounded_by(Boundary::Marker) {
-            timeline.add_marked(Source::Markers, &frames, capture, forced);
+        let calls = marked::bounded_by(&capture.marked_frames, Boundary::Present);
+        let most_presents = presents.max(calls.len());
+        let best_traced = (trace.chosen()).filter(|it| knows_best(it, capture, most_presents));
+        if let Some((source, frames)) = marked::of_program(&capture.marked_frames) {
+            timeline.add_marked(source, &frames, capture, forced);
+        } else if let Some(app) = best_traced {
+            timeline.add_traced(app, &trace, rules);
         } else if presents > 2 * capture.rows.len() {
             // A game's window draws a few frames of its own, for a splash screen or an overlay.
             timeline.add_presents(&layers, forced);
         } else if !capture.rows.is_empty() {
             timeline.add_rows(capture, forced);
-        } else if let Some(frames) = bounded_by(Boundary::Present) {
-            let (frames, others) = marked::of_main_presenters(frames);
+        } else if !calls.is_empty() {
+            let (frames, others) = marked::of_main_presenters(calls);
             if others > 0 {
                 timeline.warnings.push(format!(
                     "{} processes present at the same time; the frames are those of the busiest",
@@ -90,13 +92,25 @@ impl Timeline {
                 ));
             }
             timeline.add_marked(Source::PresentCalls, &frames, capture, forced);
-        } else {
-            timeline.add_trace(capture, forced);
+        } else if let Some(app) = trace.chosen() {
+            timeline.add_traced(app, &trace, rules);
+        } else if trace.callbacks() > 0 {
+            timeline.warnings.push(format!(
+                "none of the trace's {} doFrame callbacks drew anything, so they are no frames; \
+                 trace the categories `gfx view`, or dump a game's layer with `SurfaceFlinger \
+                 --latency`",
+                trace.callbacks()
+            ));
         }
-        joined::add_other_sources(&mut timeline, capture, forced);
-        if matches!(timeline.source, Source::Framestats | Source::Atrace) {
+        joined::add_other_sources(&mut timeline, capture, &trace, forced);
+        if matches!(
+            timeline.source,
+            Source::Framestats | Source::Atrace | Source::FrameTimeline
+        ) {
             time_views(&mut timeline.frames);
         }
+        timeline.list_processes(&trace);
+        timeline.add_startups(trace.startups);
         timeline
     }
 
@@ -164,32 +178,84 @@ impl Timeline {
             SIXTY_HZ
         };
         self.frames = framestats::judge(&capture.rows, period, forced);
+        for (frame, row) in self.frames.iter_mut().zip(&capture.rows) {
+            frame.vsync_id = Some(row.vsync_id).filter(|&it| it != 0);
+        }
         (self.gaps, self.lost_frames) = (capture.gaps.len(), capture.lost_frames);
     }
 
-    fn add_trace(&mut self, capture: &Capture, forced: Option<u64>) {
-        let processes = atrace::frame_slices(&capture.slices);
-        let Some((pid, starts)) = processes.iter().max_by_key(|it| it.1.len()) else {
-            return;
+    fn add_traced(&mut self, app: &App, trace: &Trace, rules: &Rules) {
+        self.source = app.source;
+        self.frames = app.frames.clone();
+        self.warnings.extend(app.warnings.iter().cloned());
+        let whose = match app.name {
+            "" => format!("pid {}", app.pid),
+            name => format!("{} (pid {})", name.escape_debug(), app.pid),
         };
-        if processes.len() > 1 {
-            let count = processes.len();
+        let pid = Pid(app.pid);
+        if !rules.wants(pid, app.name) {
             self.warnings.push(format!(
-                "{count} processes draw in the trace; the frames are those of the busiest, {pid}"
+                "no selected process draws in the trace; the frames are those of {whose}"
+            ));
+        } else if rules.wanted.is_none() && trace.apps.len() > 1 {
+            self.warnings.push(format!(
+                "{} processes draw in the trace, and the frames are those of {whose}; --pids or \
+                 --include-process-name chooses another",
+                trace.apps.len()
             ));
         }
-        let times = starts.iter().map(|it| it.start).collect();
-        let budget = forced.unwrap_or_else(|| self.period(capture, times));
-        self.source = Source::Atrace;
-        self.frames = atrace::judge(starts, &capture.slices, budget);
+        if !rules.samples.is_empty() && !rules.samples.contains_key(&pid) {
+            (self.warnings).push(format!("the frames are of {whose}, which has no samples"));
+        }
+    }
+
+    fn list_processes(&mut self, trace: &Trace) {
+        let owners = BTreeSet::from_iter(self.frames.iter().filter_map(|it| it.pid));
+        let processes = trace.apps.iter().map(|app| DrawingProcess {
+            pid: Pid(app.pid),
+            name: app.name.to_owned(),
+            source: app.source,
+            frames: app.frames.len(),
+            janky: app.frames.iter().filter(|it| it.is_janky).count(),
+            is_chosen: owners.contains(&Pid(app.pid)),
+        });
+        self.processes = processes.collect();
+        self.processes.sort_by_key(|it| Reverse(it.frames));
+    }
+
+    fn add_startups(&mut self, startups: Vec<Startup>) {
+        if startups.is_empty() {
+            return;
+        }
+        // `app` marks the cold start that it times, and one launch must not count twice.
+        let marked = (self.sections.iter()).filter(|it| *it.name == *STARTUP_SECTION);
+        let marked = BTreeMap::from_iter(marked.map(|it| ((it.pid, it.start), it.end)));
+        let sections = startups.iter().filter_map(|startup| {
+            let pid = startup.pid?;
+            let mut before = marked.range((pid, Time::ZERO)..(pid, startup.end));
+            let is_marked = (before.next_back()).is_some_and(|(_, &end)| startup.start < end);
+            (!is_marked).then(|| Section {
+                name: STARTUP_SECTION.into(),
+                pid,
+                tid: pid.main_thread(),
+                start: startup.start,
+                end: startup.end,
+                is_unfinished: false,
+            })
+        });
+        self.sections.splice(..0, sections);
+        self.sections.sort_by_key(|it| it.start);
+        self.startups = startups;
     }
 
     fn period(&mut self, capture: &Capture, vsyncs: Vec<u64>) -> u64 {
         let stated = Some(capture.refresh_period).filter(|&it| it != 0);
-        stated.or_else(|| refresh_period(vsyncs)).unwrap_or_else(|| {
-            self.warnings.push("the frames do not show the display's rate; 60 Hz is assumed, and --fps sets another".into());
-            SIXTY_HZ
-        })
+        stated
+            .or_else(|| refresh_period(vsyncs))
+            .unwrap_or_else(|| {
+                self.warnings.push(ASSUMED_RATE.into());
+                SIXTY_HZ
+            })
     }
 }
 
@@ -226,12 +292,32 @@ fn drawing_layers(layers: &[Layer]) -> Vec<&Layer> {
     chosen
 }
 
-fn clock_error(capture: &Capture) -> i64 {
-    if capture.marked_frames.is_empty() {
-        atrace::clock_error(capture)
-    } else {
-        0
-    }
+/// FrameTimeline and queued buffers tell more than dumps and present calls do, if they are of the
+/// same app and saw as much of it.
+fn knows_best(app: &App, capture: &Capture, presents: usize) -> bool {
+    let (frames, rows) = (app.frames.len(), &capture.rows);
+    let has_more_than_rows = match app.source {
+        Source::FrameTimeline => frames > rows.len(),
+        Source::QueueBuffer => frames > 2 * rows.len(),
+        _ => false,
+    };
+    let pids = (rows.iter().map(|it| it.pid))
+        .chain(capture.layers.iter().map(|it| it.pid))
+        .chain(capture.marked_frames.iter().map(|it| it.pid));
+    let pids = BTreeSet::from_iter(pids.filter(|&it| it != 0));
+    has_more_than_rows && 2 * frames >= presents && (pids.is_empty() || pids.contains(&app.pid))
+}
+
+/// The frames that were seen inside a program, in order. The recorder needs no other source, and
+/// stays small by calling this in place of [`Timeline::new`].
+pub fn judge_marked(marked: &[MarkedFrame]) -> Vec<Frame> {
+    let leading = match marked::of_program(marked) {
+        Some((_, frames)) => frames,
+        None => marked::of_main_presenters(marked::bounded_by(marked, Boundary::Present)).0,
+    };
+    let mut frames = marked::judge(&leading, &[], None);
+    frames.sort_by_key(|it| it.start);
+    frames
 }
 
 fn split<'a>(capture: &'a Capture, runs: &[Range<Time>]) -> Vec<Cow<'a, Capture>> {
@@ -259,8 +345,7 @@ impl Capture {
     }
 }
 
-fn sections(capture: &Capture) -> Vec<Section> {
-    let error = clock_error(capture);
+fn sections(capture: &Capture, error: i64) -> Vec<Section> {
     let mut names: BTreeMap<&str, Arc<str>> = BTreeMap::new();
     let mut slices: Vec<&Slice> = capture.slices.iter().collect();
     slices.sort_by_key(|it| it.start);

@@ -7,6 +7,7 @@ mod real_traces;
 mod rules;
 mod saved_dumps;
 mod synthetic;
+mod traced;
 
 use frameperf_frames::{Capture, Rules, Timeline};
 

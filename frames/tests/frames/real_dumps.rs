@@ -67,8 +67,9 @@ fn parts_in_any_order_join_to_the_whole() {
 fn frames_are_counted() {
     for (name, bytes) in dumps() {
         let expected = match name.split('.').next().unwrap() {
-            "atrace-app-doframe-drawframe" => 15,
-            "atrace-android12plus-headerless-doframe" => 158,
+            "atrace-app-doframe-drawframe" => 14,
+            // Its 158 callbacks only animate.
+            "atrace-android12plus-headerless-doframe" => 0,
             "framestats-android6-headerless-excerpt" => 4,
             "framestats-14col-two-blocks-excerpt" => 3,
             "sf-latency-3rows-excerpt" => 2,
@@ -77,10 +78,10 @@ fn frames_are_counted() {
         let frames = judge(&Capture::parse(&bytes).unwrap()).frames;
         assert_eq!(frames.len(), expected, "{name}");
         assert!(
-            (16_600_000..17_000_000).contains(&frames[0].budget),
+            (frames.iter()).all(|it| (16_600_000..17_000_000).contains(&it.budget)),
             "{name}"
         );
-        if expected == 15 {
+        if expected == 14 {
             assert_eq!(frames.iter().filter(|it| it.work.len() == 2).count(), 14);
             assert_eq!(frames[0].start, Time(683_202_115_809_000));
         }

@@ -50,7 +50,7 @@ fn a_frame_is_late_from_its_releases_limit() {
         rows: vec![row(12, [0, 20 * MS, 0, 0, 0])],
         ..Capture::default()
     };
-    assert!(!Timeline::new(&capture, &Rules { fps: Some(30.0) }).frames[0].is_janky);
+    assert!(!Timeline::new(&capture, &Rules::at(30.0)).frames[0].is_janky);
 }
 
 #[test]

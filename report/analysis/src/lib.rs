@@ -18,6 +18,7 @@ mod quality;
 #[cfg(test)]
 mod scripted_run;
 mod select;
+mod startup;
 mod statistics;
 mod story;
 mod verdict;
@@ -36,4 +37,5 @@ pub use quality::Quality;
 pub use select::{
     Filter, FrameChoice, NamePattern, OffCpuMode, Selected, Selection, TimeRange, Weighing, cut,
 };
+pub use startup::Breakdown;
 pub use story::Stories;

@@ -6,6 +6,7 @@ use frameperf_frames::{Capture, Rules, Source, Timeline, Who};
 use frameperf_profile::{Owners, Pid, Profile, Table, Thread, Tid, Time};
 use frameperf_symbols::printable;
 
+use crate::frames::{cold_starts, keep_wanted_apps};
 use crate::traced_schedule;
 
 /// How the parsers' warnings begin when an unknown part of a dump is missing.
@@ -16,10 +17,12 @@ const LOSSES: [&str; 2] = ["the trace lost ", "the data ends in mid-line"];
 pub fn from_dumps(dumps: Vec<Capture>, rules: &Rules) -> Profile {
     let mut capture = Capture::default();
     dumps.into_iter().for_each(|dump| capture.merge(dump));
+    keep_wanted_apps(&mut capture, rules);
     let mut timeline = of_one_app(&capture, rules);
     timeline.warnings.extend(doubt_about_pauses(&timeline));
     let is_loss = |warning: &String| LOSSES.iter().any(|start| warning.starts_with(start));
     let mut profile = Profile {
+        launches: cold_starts(&timeline).collect(),
         threads: threads(&capture, &timeline),
         warnings: timeline.warnings.clone(),
         lacks_records: capture.warnings.iter().any(is_loss),
@@ -59,14 +62,16 @@ fn of_one_app(capture: &Capture, rules: &Rules) -> Timeline {
     Timeline {
         sections: whole.sections,
         warnings: whole.warnings,
+        startups: whole.startups,
         ..worst.unwrap_or_default()
     }
 }
 
-/// The scheduler's events name threads, and only frames and sections tell their processes.
+/// Where a trace does not list its processes, only frames and sections tell those of its threads.
 fn threads(capture: &Capture, timeline: &Timeline) -> Table<Thread> {
     let named = capture.thread_names.keys();
     let mut pids = BTreeMap::from_iter(named.map(|&tid| (Tid(tid), Pid::NONE)));
+    pids.extend((capture.thread_pids.iter()).map(|(&tid, &pid)| (Tid(tid), Pid(pid))));
     let mut add = |pid: Pid, tid: Tid| pids.extend([(tid, pid), (pid.main_thread(), pid)]);
     for section in &timeline.sections {
         add(section.pid, section.tid);
@@ -81,18 +86,24 @@ fn threads(capture: &Capture, timeline: &Timeline) -> Table<Thread> {
         }
     }
     let rows = capture.rows.iter().filter(|row| !row.package.is_empty());
-    let packages = BTreeMap::from_iter(rows.map(|row| (row.pid, &row.package)));
-    let name_of = |tid: Tid| {
-        let name = (capture.thread_names.get(&tid.0)).or(packages.get(&tid.0).copied());
+    let drawing = timeline.processes.iter().filter(|it| !it.name.is_empty());
+    let packages = BTreeMap::from_iter(
+        (drawing.map(|it| (it.pid.0, &it.name)))
+            .chain(rows.map(|row| (row.pid, &row.package)))
+            .chain(capture.process_names.iter().map(|(&pid, name)| (pid, name))),
+    );
+    let shown = |name: Option<&String>| {
         printable(name.map_or("unknown", String::as_str).as_bytes()).into_owned()
     };
+    let thread_name = |id: u32| capture.thread_names.get(&id);
+    let package = |id: u32| packages.get(&id).copied();
     let mut threads = Table::default();
     for (tid, pid) in pids {
         threads.push(Thread {
             pid,
             tid,
-            name: name_of(tid),
-            process_name: name_of(pid.main_thread()),
+            name: shown(thread_name(tid.0).or(package(tid.0))),
+            process_name: shown(package(pid.0).or(thread_name(pid.0))),
         });
     }
     threads

@@ -1,10 +1,11 @@
 //! Frames and sections: those that a recording holds, and dumps that were captured apart.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, Timeline};
+use frameperf_frames::{ATTACHMENT, Capture, FrameStats, Rules, Source, StartupKind, Timeline};
 use frameperf_perfdata::Recording;
 use frameperf_profile::{Pid, Profile, Time};
 
@@ -35,26 +36,59 @@ pub fn judge(
     rules: &Rules,
     clock: &Clock,
 ) -> Result<(), Error> {
+    if dumps.is_empty() && profile.capture.is_empty() {
+        return Ok(());
+    }
+    let rules = &Rules {
+        samples: samples_by_process(profile),
+        ..rules.clone()
+    };
     for path in dumps {
         let capture = read_dump(profile, path, rules, clock)?;
         profile.capture.merge(capture);
     }
-    if profile.capture.is_empty() {
-        return Ok(());
-    }
     let mut capture = std::mem::take(&mut profile.capture);
-    let other_apps = keep_one_app(profile, &mut capture);
+    let other_apps = keep_one_app(profile, &mut capture, rules);
     profile.capture = capture;
     profile.timeline = Timeline::of_runs(&profile.capture, &runs::times(clock.runs), rules);
     profile.timeline.warnings.extend(other_apps);
     profile
         .warnings
         .extend(profile.timeline.warnings.iter().cloned());
+    profile.launches.extend(cold_starts(&profile.timeline));
+    profile.launches.sort_by_key(|it| it.1);
     mark_damaged_frames(profile);
     profile
         .warnings
         .extend(clock.doubt(span_of(&profile.timeline)));
     Ok(())
+}
+
+fn samples_by_process(profile: &Profile) -> BTreeMap<Pid, usize> {
+    let mut by_thread = profile.threads.map(|_| 0);
+    (profile.samples.iter()).for_each(|sample| by_thread[sample.thread.index()] += 1);
+    let mut by_process = BTreeMap::new();
+    for ((_, thread), count) in profile.threads.iter().zip(by_thread).filter(|it| it.1 > 0) {
+        *by_process.entry(thread.pid).or_default() += count;
+    }
+    by_process
+}
+
+/// The processes that a trace saw begin, with the times of their launches.
+pub fn cold_starts(timeline: &Timeline) -> impl Iterator<Item = (Pid, Time)> {
+    let cold = (timeline.startups.iter()).filter(|it| it.kind == Some(StartupKind::Cold));
+    cold.filter_map(|it| Some((it.pid?, it.start)))
+}
+
+/// Drops the framestats of the apps that the user did not ask for, unless those are all.
+pub fn keep_wanted_apps(capture: &mut Capture, rules: &Rules) {
+    let rows = capture.rows.iter();
+    let processes = BTreeSet::from_iter(rows.map(|row| (Pid(row.pid), row.package.as_str())));
+    let wanted = (processes.iter()).filter(|&&(pid, package)| rules.wants(pid, package));
+    let wanted = BTreeSet::from_iter(wanted.map(|it| it.1.to_owned()));
+    if rules.wanted.is_some() && !wanted.is_empty() {
+        capture.keep_apps(|package| wanted.contains(package));
+    }
 }
 
 fn mark_damaged_frames(profile: &mut Profile) {
@@ -88,8 +122,11 @@ fn read_dump(
         reason,
     };
     let capture = read_capture(path).map_err(|cause| refuse(cause.to_string()))?;
-    let mut own = capture.clone();
-    keep_one_app(profile, &mut own);
+    // A trace is too large to copy, and has no rows to drop.
+    let mut own = Cow::Borrowed(&capture);
+    if !capture.apps().is_empty() {
+        keep_one_app(profile, own.to_mut(), rules);
+    }
     let timeline = Timeline::new(&own, rules);
     let span = span_of(&timeline).ok_or_else(|| {
         refuse(format!(
@@ -116,7 +153,8 @@ fn read_dump(
 
 /// Keeps the framestats of the recorded app; of several, that which drew most meanwhile.
 /// Returns a warning if another could have been meant.
-fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
+fn keep_one_app(profile: &Profile, capture: &mut Capture, rules: &Rules) -> Option<String> {
+    keep_wanted_apps(capture, rules);
     let sampled = profile.sampled_span();
     let rank = |rows: &[&FrameStats]| {
         let pids: BTreeSet<u32> = rows.iter().map(|row| row.pid).collect();
@@ -139,7 +177,7 @@ fn keep_one_app(profile: &Profile, capture: &mut Capture) -> Option<String> {
     (rivals > 1).then(|| {
         format!(
             "the framestats are of {rivals} apps, and the frames are those of the busiest, \
-                 {chosen}; for another, dump that app alone"
+                 {chosen}; --pids chooses another"
         )
     })
 }

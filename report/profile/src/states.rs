@@ -32,6 +32,16 @@ pub enum State {
     Blocked,
 }
 
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Runnable => "runnable",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Span {
     pub start: Time,

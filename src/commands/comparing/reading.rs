@@ -74,7 +74,7 @@ impl Reading<'_> {
         })?;
         let load = |path: &PathBuf| {
             let name = path.display().to_string();
-            let rules = self.frames.rules();
+            let rules = self.frames.rules(self.selection);
             let profile = match input::is_dump(path) {
                 true => load_dumps(path, side.frame_data, &rules)?,
                 false => input::load(&[path], &options, side.frame_data, &rules)?,

@@ -29,7 +29,7 @@ pub fn load(paths: &[PathBuf], flags: &InputArgs, detail: LoadOptions) -> Result
 
 fn load_dumps(paths: &[PathBuf], flags: &InputArgs) -> Result<Profile> {
     let paths = [paths, &flags.frames.frame_data].concat();
-    let profile = input::load_dumps(&paths, &flags.frames.rules())?;
+    let profile = input::load_dumps(&paths, &flags.rules())?;
     let timeline = &profile.timeline;
     ensure!(
         !timeline.frames.is_empty() || !timeline.sections.is_empty(),

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_frames::{Capture, Frame, MarkedFrame, Rules, Timeline, Who};
+use frameperf_frames::{Frame, MarkedFrame, Who, judge_marked};
 
 pub const BASELINE: u64 = 100;
 const LONGEST_SLOT_NS: u64 = 1_000_000_000;
@@ -25,20 +25,20 @@ pub struct Stretch {
 
 #[derive(Default)]
 pub struct Planner {
-    recent: Capture,
+    recent: Vec<MarkedFrame>,
     pub decided_until: u64,
     smooth_slots: u64,
 }
 
 impl Planner {
     pub fn add(&mut self, frames: Vec<MarkedFrame>) {
-        self.recent.marked_frames.extend(frames);
+        self.recent.extend(frames);
     }
 
     /// The next stretches, in order. They reach `until`, or the start of the slot that holds it.
     pub fn decide(&mut self, until: u64) -> Vec<Stretch> {
-        let timeline = Timeline::new(&self.recent, &Rules::default());
-        let threads = by_thread(&timeline.frames);
+        let frames = judge_marked(&self.recent);
+        let threads = by_thread(&frames);
         let wanted: Vec<_> = threads.iter().flat_map(|it| wanted_times(it)).collect();
         let busiest = threads.iter().max_by_key(|it| it.len());
         let mut stretches = Vec::new();
@@ -90,7 +90,7 @@ impl Planner {
     }
 
     fn forget_old_frames(&mut self) {
-        let frames = &mut self.recent.marked_frames;
+        let frames = &mut self.recent;
         let mut excess = frames.len().saturating_sub(MOST_HISTORY);
         frames.retain(|frame| {
             let age = self.decided_until.saturating_sub(frame.end);
@@ -141,7 +141,7 @@ mod tests {
             })));
             if number % 25 == 0 {
                 stretches.extend(planner.decide(number.saturating_sub(200) * SLOT));
-                assert!(planner.recent.marked_frames.len() < 1300);
+                assert!(planner.recent.len() < 1300);
             }
         }
         stretches.extend(planner.give_up((frames + 2000) * SLOT));

@@ -59,11 +59,13 @@ impl Selection {
             && self.comms.is_empty())
     }
 
+    pub fn keeps_process(&self, pid: Pid, name: &str) -> bool {
+        self.pids.keeps(|&it| it == pid) && self.process_names.keeps(|it| it.is_in(name))
+    }
+
     pub fn keeps_thread(&self, thread: &Thread) -> bool {
-        let process_name = &thread.process_name;
-        self.pids.keeps(|&pid| pid == thread.pid)
+        self.keeps_process(thread.pid, &thread.process_name)
             && self.tids.keeps(|&tid| tid == thread.tid)
-            && self.process_names.keeps(|name| name.is_in(process_name))
             && self.thread_names.keeps(|name| name.is_in(&thread.name))
             && allows(&self.comms, |comm| *comm == thread.name)
     }

@@ -325,7 +325,8 @@ fn a_trace_alone_gives_states_and_names_the_monitor() {
             .to_owned(),
         switch("1.034", "Disk-77", "R+", "app-10"),
         mark("1.034", "E|10").repeat(2),
-        mark("1.035", "E|10"),
+        mark("1.034", "B|10|draw"),
+        mark("1.035", "E|10").repeat(2),
         switch("1.036", "app-10", "S", "swapper-0"),
     ];
     let mut run = Run::new();

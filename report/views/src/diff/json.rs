@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::words::{found_finding, found_name};
 use crate::escape::inert_json;
-use crate::export::stretches::state_name;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -158,7 +157,7 @@ pub fn write(diff: &Diff, gates: &[Outcome], out: &mut dyn Write) -> io::Result<
         }),
         thread_states: rows(&diff.states, |state| StateRow {
             thread: &state.thread,
-            state: state_name(state.state),
+            state: state.state.name(),
             time: change(&state.time),
         }),
         frames: (diff.frames.iter())

@@ -4,8 +4,6 @@ use frameperf_analysis::diff::{
     Change, Diff, FindingChange, Found, FunctionChange, Move, SectionChange, Side, StateChange,
 };
 
-use crate::export::stretches::state_name;
-
 const MOST_FILES_LISTED: usize = 3;
 
 pub const NOTHING_CHANGED: &str = "Nothing changed by more than its noise";
@@ -160,7 +158,7 @@ pub fn finding(finding: &FindingChange) -> String {
 }
 
 pub fn state(change: &StateChange) -> String {
-    format!("{} [{}]", state_name(change.state), change.thread)
+    format!("{} [{}]", change.state.name(), change.thread)
 }
 
 pub fn moved(work: &Move) -> String {

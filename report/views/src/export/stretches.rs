@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use frameperf_analysis::{Kind, Selected, cut};
 use frameperf_frames::{Frame, Section};
-use frameperf_profile::{Function, Id, Pid, Span, State, Thread, Time};
+use frameperf_profile::{Function, Id, Pid, Span, Thread, Time};
 
 use super::threads::Roster;
 
@@ -129,14 +129,6 @@ impl<'s, 'a> Stretches<'s, 'a> {
 
     fn keeps(&self, thread: Id<Thread>) -> bool {
         (self.selected.selection()).keeps_thread(self.roster.get(thread))
-    }
-}
-
-pub fn state_name(state: State) -> &'static str {
-    match state {
-        State::Running => "running",
-        State::Runnable => "runnable",
-        State::Blocked => "blocked",
     }
 }
 

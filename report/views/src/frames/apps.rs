@@ -18,12 +18,17 @@ impl App {
         if scope.profile.timeline.source != Source::Framestats {
             return Vec::new();
         }
-        let drawing = capture.apps().into_iter().filter(|app| !app.1.is_empty());
-        let app = |(package, _): (&str, _)| App {
+        let mut drawing = capture.apps();
+        drawing.retain(|_, rows| !rows.is_empty());
+        let app = |&package: &&str| App {
             package: package.to_owned(),
-            timeline: Timeline::new(&capture.of_app(package), rules),
+            // A single app's frames also have what a trace adds to its rows.
+            timeline: match drawing.len() {
+                1 => scope.profile.timeline.clone(),
+                _ => Timeline::new(&capture.of_app(package), rules),
+            },
         };
-        let mut apps: Vec<App> = drawing.map(app).collect();
+        let mut apps: Vec<App> = drawing.keys().map(app).collect();
         apps.sort_by_cached_key(|app| {
             Reverse(app.timeline.statistics_of(|it| scope.counts(it)).janky)
         });

@@ -5,7 +5,9 @@ mod explanation;
 mod first_screen;
 mod json;
 mod overview;
+mod processes;
 mod sections;
+mod startups;
 mod story;
 mod text;
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use frameperf_analysis::{FrameChoice, LateFrame, Selected, Story};
+use frameperf_analysis::{Breakdown, FrameChoice, LateFrame, Selected, Story};
 use frameperf_frames::{Frame, History, Rules, Statistics, Timeline};
 
 use super::apps::App;
@@ -22,6 +22,7 @@ pub struct Overview<'a> {
     pub(super) apps: Vec<App>,
     pub(super) packages: &'a [History],
     pub(super) sections: Sections<'a>,
+    pub(super) startups: Vec<Breakdown<'a>>,
     /// Dumps alone have no samples to explain them.
     pub(super) selected: Option<&'a Selected<'a>>,
     pub(super) limits: Limits,
@@ -33,7 +34,8 @@ impl<'a> Overview<'a> {
             scope: selected,
             apps: Vec::new(),
             packages: &[],
-            sections: Sections::of(&selected.profile.capture, limits.sections),
+            sections: Sections::of(selected.profile, limits.sections),
+            startups: Breakdown::all(selected.profile),
             selected: Some(selected),
             limits,
         }
@@ -50,7 +52,8 @@ impl<'a> Overview<'a> {
             scope,
             apps: App::all(scope, rules),
             packages,
-            sections: Sections::of(&scope.profile.capture, limits.sections),
+            sections: Sections::of(scope.profile, limits.sections),
+            startups: Breakdown::all(scope.profile),
             selected: None,
             limits,
         }

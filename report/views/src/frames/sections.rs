@@ -1,8 +1,10 @@
 //! The table of sections and timed functions in `frameperf frames`.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use frameperf_frames::{Capture, Total};
+use frameperf_frames::Total;
+use frameperf_profile::{Pid, Profile};
 use frameperf_symbols::printable;
 
 use crate::styled::TextOut;
@@ -14,8 +16,9 @@ pub struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    pub fn of(capture: &'a Capture, listed: usize) -> Self {
-        let totals = capture.totals();
+    pub fn of(profile: &'a Profile, listed: usize) -> Self {
+        let app = processes_of_app(profile);
+        let totals = (profile.capture).totals_of(|pid| app.is_empty() || app.contains(&pid));
         Sections { totals, listed }
     }
 
@@ -67,6 +70,19 @@ impl<'a> Sections<'a> {
             more => writeln!(out, "  and {more} more, which --sections N lists"),
         }
     }
+}
+
+/// A trace may hold the sections of the whole system. Empty if none of its processes was chosen.
+fn processes_of_app(profile: &Profile) -> BTreeSet<Pid> {
+    let chosen = || profile.timeline.chosen();
+    let packages = BTreeSet::from_iter(chosen().map(|it| it.name.as_str()));
+    let helpers = (profile.capture.process_names.iter()).filter(|(_, name)| {
+        name.split_once(':')
+            .is_some_and(|it| packages.contains(it.0))
+    });
+    (chosen().map(|it| it.pid))
+        .chain(helpers.map(|(&pid, _)| Pid(pid)))
+        .collect()
 }
 
 fn duration(nanoseconds: f64) -> String {

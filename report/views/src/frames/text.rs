@@ -2,22 +2,37 @@
 
 use std::io::Result;
 
-use frameperf_frames::{Cause, History, Statistics, Timeline};
+use frameperf_frames::{Cause, History, JankTypes, Statistics, Timeline};
 
 use super::overview::Overview;
-use super::{explanation, first_screen, story};
+use super::{explanation, first_screen, processes, startups, story};
 use crate::styled::TextOut;
 use crate::units::milliseconds;
 
 pub fn write(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
-    if overview.sections.is_empty() {
-        return write_frames(out, overview);
-    }
-    if !overview.timeline().frames.is_empty() || !overview.packages.is_empty() {
+    let has_counts = !overview.timeline().frames.is_empty() || !overview.packages.is_empty();
+    let mut is_first = !has_counts && !overview.sections.is_empty();
+    if !is_first {
         write_frames(out, overview)?;
-        writeln!(out)?;
     }
-    overview.sections.write_text(out)
+    let mut begin_part = |out: &mut dyn TextOut| match std::mem::take(&mut is_first) {
+        true => Ok(()),
+        false => writeln!(out),
+    };
+    for startup in &overview.startups {
+        begin_part(out)?;
+        startups::write(out, startup)?;
+    }
+    let drawing = &overview.scope.profile.timeline.processes;
+    if drawing.iter().any(|it| !it.is_chosen) {
+        begin_part(out)?;
+        processes::write(out, drawing)?;
+    }
+    if !overview.sections.is_empty() {
+        begin_part(out)?;
+        overview.sections.write_text(out)?;
+    }
+    Ok(())
 }
 
 fn write_frames(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
@@ -76,6 +91,10 @@ fn write_apps(out: &mut dyn TextOut, overview: &Overview) -> Result<()> {
 
 fn write_timeline(out: &mut dyn TextOut, overview: &Overview, timeline: &Timeline) -> Result<()> {
     let (statistics, worst) = (overview.statistics(timeline), overview.worst(timeline));
+    for process in timeline.chosen().filter(|it| !it.name.is_empty()) {
+        let (name, pid) = (process.name.escape_debug(), process.pid);
+        writeln!(out, "Process: {name} (pid {pid})")?;
+    }
     writeln!(out, "Source: {}", timeline.source.name())?;
     if statistics.budget != 0 {
         writeln!(
@@ -103,6 +122,7 @@ fn write_timeline(out: &mut dyn TextOut, overview: &Overview, timeline: &Timelin
     for frame in worst {
         let causes = frame.causes.iter().map(Cause::name);
         let causes: Vec<_> = causes
+            .chain(frame.jank_types.into_iter().flat_map(JankTypes::names))
             .chain(frame.is_pause.then_some("pause"))
             .chain(frame.is_unfinished.then_some("unfinished"))
             .collect();
@@ -175,6 +195,9 @@ fn write_statistics(out: &mut dyn TextOut, statistics: &Statistics) -> Result<()
     }
     for (cause, frames) in &statistics.causes {
         writeln!(out, "Number {}: {frames}", cause.name())?;
+    }
+    for (name, frames) in &statistics.jank_types {
+        writeln!(out, "Number {name}: {frames}")?;
     }
     for (percent, time) in statistics.gpu_histogram.percentiles() {
         writeln!(out, "{percent}th gpu percentile: {time}ms")?;

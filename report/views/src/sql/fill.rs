@@ -6,7 +6,7 @@ use frameperf_profile::{Function, Id, Numbering, Origin, Profile, Stack, Thread,
 use rusqlite::{Connection, Result, Statement, params};
 
 use crate::escape::plain;
-use crate::export::stretches::{Stretches, state_name};
+use crate::export::stretches::Stretches;
 use crate::export::threads::Roster;
 use crate::export::{completeness_name, function_labels, id_of, remarks, signed, unit};
 
@@ -112,7 +112,7 @@ impl<'a> Filler<'a> {
         let mut insert = self.insert("thread_states", 8)?;
         for (thread, span) in stretches.states() {
             insert.execute(params![
-                state_name(span.state),
+                span.state.name(),
                 self.thread_id(thread),
                 signed(span.start.0),
                 signed(span.end.0),
@@ -133,7 +133,7 @@ impl<'a> Filler<'a> {
         for (id, location) in self.profile.locations.iter() {
             label_of[location.function.index()] = Some(self.labels.of(id));
         }
-        let mut insert = self.insert("frames", 11)?;
+        let mut insert = self.insert("frames", 15)?;
         for judged in stretches.frames() {
             let frame = judged.frame;
             let culprit = (judged.culprit).and_then(|it: Id<Function>| label_of[it.index()]);
@@ -149,6 +149,10 @@ impl<'a> Filler<'a> {
                 culprit.map(|label| signed(id_of(&mut self.functions, label).0)),
                 judged.verdict.map(|kind| kind.name()),
                 judged.cause,
+                frame.vsync_id.map(signed),
+                frame.overrun,
+                frame.jank_types.map(|it| it.to_string()),
+                frame.gpu_time().map(signed),
             ])?;
         }
         Ok(())

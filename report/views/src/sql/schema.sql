@@ -59,7 +59,11 @@ CREATE TABLE frames (
     pid           INTEGER,
     culprit_id    INTEGER REFERENCES functions,  -- the function that a janky frame's cause names, if any
     verdict       TEXT,  -- of a janky frame, if there are thread states
-    cause         TEXT  -- of a janky frame, in the words of every other view
+    cause         TEXT,  -- of a janky frame, in the words of every other view
+    vsync_id      INTEGER,  -- FrameTimeline's token
+    overrun_ns    INTEGER,  -- FrameTimeline's actual end less its expected end
+    jank_type     TEXT,  -- FrameTimeline's, as Perfetto spells it
+    gpu_ns        INTEGER  -- how long the GPU worked on its buffer, if a trace shows that
 );
 
 CREATE TABLE sections (

@@ -28,7 +28,7 @@ pub fn judge(capture: &Capture) -> usize {
         total.is_dominated_by_overhead();
     }
 
-    Timeline::new(&twice, &Rules { fps: Some(90.0) }).statistics();
+    Timeline::new(&twice, &Rules::at(90.0)).statistics();
     let timeline = Timeline::new(capture, &Rules::default());
     assert!(timeline.frames.is_sorted_by_key(|frame| frame.start));
     assert!(timeline.frames.iter().all(|it| it.start <= it.end));

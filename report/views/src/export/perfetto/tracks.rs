@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::proto::{self, Packets, TRACK_SEQUENCE};
 use crate::escape::plain;
 use crate::export::remarks;
-use crate::export::stretches::{Judged, Stretches, state_name};
+use crate::export::stretches::{Judged, Stretches};
 use crate::export::threads::Roster;
 
 pub fn write(selected: &Selected, packets: &mut Packets) -> io::Result<()> {
@@ -106,7 +106,7 @@ fn state_slice(profile: &Profile, span: &Span) -> Slice {
     Slice {
         start: span.start,
         end: span.end,
-        name: state_name(span.state).to_owned(),
+        name: span.state.name().to_owned(),
         annotations,
     }
 }

@@ -24,6 +24,7 @@ pub struct Counts {
     histogram: BTreeMap<u32, u64>,
     gpu_histogram: BTreeMap<u32, u64>,
     causes: BTreeMap<&'static str, u64>,
+    jank_types: BTreeMap<&'static str, u64>,
 }
 
 impl Counts {
@@ -48,6 +49,7 @@ impl Counts {
                 .iter()
                 .map(|(it, frames)| (it.name(), *frames))
                 .collect(),
+            jank_types: statistics.jank_types.clone(),
         }
     }
 }
@@ -105,6 +107,11 @@ struct OneFrame {
     unfinished: bool,
     damaged: bool,
     causes: Vec<&'static str>,
+    vsync_id: Option<u64>,
+    overrun_ms: Option<f64>,
+    jank_types: Option<Vec<&'static str>>,
+    late_by_display: bool,
+    gpu_ms: Option<f64>,
 }
 
 fn one_frame(frame: &Frame) -> OneFrame {
@@ -119,6 +126,11 @@ fn one_frame(frame: &Frame) -> OneFrame {
         unfinished: frame.is_unfinished,
         damaged: frame.is_damaged,
         causes: frame.causes.iter().map(Cause::name).collect(),
+        vsync_id: frame.vsync_id,
+        overrun_ms: frame.overrun.map(|it| it as f64 / 1e6),
+        jank_types: frame.jank_types.map(|it| it.names().collect()),
+        late_by_display: frame.is_late_by_display,
+        gpu_ms: frame.gpu_time().map(milliseconds),
     }
 }
 

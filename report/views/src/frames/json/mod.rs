@@ -11,7 +11,7 @@ use self::counts::{Counts, Frames, Package, Section};
 use self::findings::{Causes, Verdicts};
 use super::apps::App;
 use super::overview::Overview;
-use super::story;
+use super::{processes, startups, story};
 use crate::escape::inert_json;
 
 #[derive(Serialize)]
@@ -27,6 +27,8 @@ struct Root<'a> {
     /// Empty for a single app.
     apps: Vec<OneApp<'a>>,
     packages: Vec<Package<'a>>,
+    processes: Vec<processes::Json<'a>>,
+    startups: Vec<startups::Json<'a>>,
     sections: Vec<Section<'a>>,
     warnings: Vec<String>,
     #[serde(flatten)]
@@ -45,6 +47,12 @@ struct OneApp<'a> {
 pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     let describe = |app: Option<_>| one_app(overview, app);
     let mut first = describe(overview.apps.first());
+    let drawing = &overview.scope.profile.timeline;
+    let traced_name = drawing
+        .chosen()
+        .map(|it| &*it.name)
+        .find(|it| !it.is_empty());
+    first.package = first.package.or(traced_name);
     let mut runs = None;
     if let Some(history) = overview.packages.first()
         && overview.timeline().frames.is_empty()
@@ -62,6 +70,8 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
         runs,
         apps: apps.map(Some).map(describe).collect(),
         packages: overview.packages.iter().map(Package::of).collect(),
+        processes: drawing.processes.iter().map(processes::Json::of).collect(),
+        startups: overview.startups.iter().map(startups::Json::of).collect(),
         sections: overview.sections.totals.iter().map(Section::of).collect(),
         warnings: overview.warnings(),
         verdicts: overview.selected.and_then(|it| Verdicts::of(it.findings())),
