@@ -18,6 +18,7 @@ pub(crate) mod android {
     pub const V9: u32 = 28;
     pub const V10: u32 = 29;
     pub const V12: u32 = 31;
+    pub const V16: u32 = 36;
 }
 
 /// Cheap to clone, and usable from several threads.

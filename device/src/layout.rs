@@ -1,4 +1,4 @@
-//! What frameperf keeps on a device. Apps can read this folder, but not write to it.
+//! What frameperf keeps on a device. Apps can read its folder, but not write to it.
 
 pub const FOLDER: &str = "/data/local/tmp/frameperf";
 /// There from the start of a recording until it has been fetched.
@@ -20,3 +20,6 @@ pub const STARTUP: &str = "/data/local/tmp/frameperf/startup.txt";
 /// What atrace saw beside `RECORDING`, and its name until atrace has stopped.
 pub const TRACE: &str = "/data/local/tmp/frameperf/atrace.txt";
 pub const TRACE_PART: &str = "/data/local/tmp/frameperf/atrace.part";
+/// What Perfetto saw beside `RECORDING`. SELinux lets it write to no other folder.
+pub const SYSTEM_TRACE: &str = "/data/misc/perfetto-traces/frameperf.pftrace";
+pub const PERFETTO_PID: &str = "/data/local/tmp/frameperf/perfetto.pid";

@@ -27,7 +27,9 @@ mod settings;
 mod slim;
 mod source;
 mod startup;
+mod suspended;
 mod transfer;
+mod units;
 mod voice;
 mod wait;
 
@@ -36,7 +38,9 @@ pub use app::Launch;
 pub use device::Device;
 pub use diagnosis::{Finding, diagnose_device, diagnose_recorders};
 pub use fetch::{fetch, keep};
-pub use frames::{FrameCollector, FrameRequest, FrameSource, attach_frames, tidy_frames};
+pub use frames::{
+    ColdStarts, FrameCollector, FrameRequest, FrameSource, attach_frames, tidy_frames,
+};
 pub use interrupt::{catch_interrupts, take as take_interrupt};
 pub use plan::{Plan, Request, Target, ThreadStates};
 pub use recorder::RecorderChoice;

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -59,12 +59,24 @@ impl Process {
         }
     }
 
+    /// If the client has gone, its output says so.
+    pub fn send(&mut self, line: &str) {
+        if let Some(input) = &mut self.child.stdin {
+            let _ = input.write_all(format!("{line}\n").as_bytes());
+        }
+    }
+
     /// Sends a line first, since an old device is never told that the input has ended.
     pub fn end_input(&mut self) {
-        if let Some(mut input) = self.child.stdin.take() {
-            // If the client has gone, its output says so.
-            let _ = input.write_all(b"\n");
-        }
+        self.send("");
+        self.child.stdin = None;
+    }
+
+    /// Ends the input, and gives the script some time to finish.
+    pub fn wind_up(&mut self, patience: Duration) {
+        self.end_input();
+        let start = Instant::now();
+        while start.elapsed() < patience && matches!(self.listen(patience), Heard::Line(_)) {}
     }
 
     /// Ends the client, and so hangs up the device's terminal.

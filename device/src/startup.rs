@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail};
 
-use self::clock::{Clocks, MS};
+use self::clock::Clocks;
 use self::log::{Event, Line};
 use self::stored::Observed;
 use crate::device::Device;
@@ -22,6 +22,7 @@ use crate::interrupt;
 use crate::process::{Heard, Process};
 use crate::script::Script;
 use crate::session::Session;
+use crate::units::MS;
 
 pub use self::milestone::Milestone;
 pub use self::stored::attach_startup;

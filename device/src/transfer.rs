@@ -1,6 +1,6 @@
 //! Moves files to and from a device, with a progress bar on a terminal.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 
@@ -19,7 +19,8 @@ impl Device {
         let size = local.metadata()?.len();
         let part = format!("{remote}.part");
         let bar = bar(format!("pushing {label}"), Some(size));
-        let arguments = [OsStr::new("push"), local.as_os_str(), part.as_ref()];
+        let source = without_verbatim_prefix(local);
+        let arguments = [OsStr::new("push"), &source, part.as_ref()];
         // adb shows its own progress only to a terminal.
         let sent = || (!bar.is_hidden()).then(|| self.size_of(&part)).flatten();
         let ended = self.transfer(arguments, &bar, sent)?;
@@ -52,7 +53,8 @@ impl Device {
         if let Some(size) = (!bar.is_hidden()).then(|| self.size_of(remote)).flatten() {
             bar.set_length(size);
         }
-        let arguments = [OsStr::new("pull"), remote.as_ref(), local.as_os_str()];
+        let target = without_verbatim_prefix(local);
+        let arguments = [OsStr::new("pull"), remote.as_ref(), &target];
         let received = || local.metadata().ok().map(|it| it.len());
         let ended = self.transfer(arguments, &bar, received)?;
         ensure!(
@@ -85,6 +87,16 @@ impl Device {
     }
 }
 
+/// Windows begins a resolved path with `\\?\`, and some C runtimes that adb is built with take
+/// that `?` for a wildcard.
+fn without_verbatim_prefix(path: &Path) -> OsString {
+    match path.to_str().and_then(|it| it.strip_prefix(r"\\?\")) {
+        Some(rest) if rest.get(1..2) == Some(":") => rest.into(),
+        Some(rest) if rest.starts_with(r"UNC\") => rest.replacen("UNC", r"\", 1).into(),
+        _ => path.into(),
+    }
+}
+
 /// Clears itself when dropped.
 fn bar(message: String, size: Option<u64>) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes}, {eta}")
@@ -96,4 +108,21 @@ fn bar(message: String, size: Option<u64>) -> ProgressBar {
 
 pub(crate) fn size_text(bytes: u64) -> String {
     HumanBytes(bytes).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn adb_gets_windows_paths_in_their_usual_form() {
+        for (path, usual) in [
+            (r"\\?\C:\tools\recorder", r"C:\tools\recorder"),
+            (r"\\?\UNC\host\share\a", r"\\host\share\a"),
+            (r"\\?\Volume{1}\a", r"\\?\Volume{1}\a"),
+            ("/tmp/a", "/tmp/a"),
+        ] {
+            assert_eq!(without_verbatim_prefix(Path::new(path)), usual);
+        }
+    }
 }

@@ -84,6 +84,9 @@ pub struct Capture {
     /// In order of their starts.
     #[prost(message, repeated, tag = "46")]
     pub uninterruptible_waits: Vec<UninterruptibleWait>,
+    /// When the app was answering our own `dumpsys gfxinfo`, in time order.
+    #[prost(message, repeated, tag = "50")]
+    pub polls: Vec<Gap>,
 }
 
 /// One row of `dumpsys gfxinfo PKG framestats`. A value that the row lacks is 0.
@@ -139,6 +142,9 @@ pub struct FrameStats {
     /// The row had no usable completion time, so `completed` is the end of the swap.
     #[prost(bool, tag = "31")]
     pub lacks_gpu_time: bool,
+    /// It was the oldest frame of a full ring, if the rows that gave no frame are counted too.
+    #[prost(bool, tag = "50")]
+    pub starts_full_ring: bool,
 }
 
 /// A row of a dump that gives no frame.

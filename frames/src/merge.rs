@@ -12,7 +12,7 @@ use crate::capture::{
 use crate::traced::Track;
 
 /// The rows that framestats keeps for a window, less the slot being written.
-const FULL_RING: usize = 119;
+pub(crate) const FULL_RING: usize = 119;
 
 impl Capture {
     /// Adds a later capture, in any order, to one that is empty, parsed or made by merging.
@@ -25,6 +25,7 @@ impl Capture {
     pub(crate) fn absorb(&mut self, other: Capture) {
         let (known, offered) = (self.observations(), other.observations());
         join(&mut self.gaps, other.gaps, |&gap| gap);
+        join(&mut self.polls, other.polls, |&poll| poll);
         if other.refresh_period != 0 {
             self.refresh_period = other.refresh_period;
         }
@@ -124,7 +125,9 @@ impl Capture {
             *new_rows.entry(pid).or_default() += new as u64;
             let mut known = self.rows.iter().rev();
             if new == rows.len()
-                && new >= FULL_RING
+                && (new >= FULL_RING || rows[0].starts_full_ring)
+                // A row that was unfinished in the dump before is a row in common.
+                && (self.left_out.binary_search_by_key(&row_key(rows[0]), LeftOut::key)).is_err()
                 && let Some(last) = known.find(|it| (it.pid, it.window) == (pid, window))
                 && row_key(last) < row_key(rows[0])
             {

@@ -46,6 +46,7 @@ impl Capture {
             async_slices,
             tracks,
             uninterruptible_waits,
+            polls,
             process_names: _,
             thread_pids: _,
             summaries: _,
@@ -66,7 +67,7 @@ impl Capture {
         let unended = left_out.iter_mut().filter(|it| it.start != 0);
         (rows.iter_mut().flat_map(instants))
             .chain(of_layers)
-            .chain(gaps.iter_mut().flat_map(of_gap))
+            .chain(gaps.iter_mut().chain(polls).flat_map(of_gap))
             .chain(
                 (slices.iter_mut().chain(async_slices)).flat_map(|it| [&mut it.start, &mut it.end]),
             )

@@ -113,7 +113,8 @@ impl Timeline {
         let count =
             |test: &dyn Fn(&Frame) -> bool| frames.iter().filter(|it| test(it)).count() as u64;
         // Android times its exempt frames. An idle pause or an unfinished frame has no frame time.
-        let is_timed = |it: &&&Frame| !it.is_exempt || self.source == Source::Framestats;
+        let is_timed =
+            |it: &&&Frame| !it.is_exempt || self.source == Source::Framestats && !it.is_polled;
         let timed = || frames.iter().filter(is_timed);
         let mut durations = Vec::from_iter(timed().map(|it| it.duration()));
         durations.sort_unstable();

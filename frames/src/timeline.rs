@@ -161,6 +161,8 @@ pub struct Frame {
     pub is_janky: bool,
     /// Neither janky nor smooth: Android exempts it, the screen was idle, or it never ended.
     pub is_exempt: bool,
+    /// Exempt because the app was answering a poll, so its length says nothing of the app.
+    pub is_polled: bool,
     pub is_unfinished: bool,
     /// Half a second or more between two presents: a freeze, or an idle screen. It is janky, unless
     /// the recording shows that the app was idle.

@@ -28,6 +28,7 @@ mod target;
 pub use abilities::{ListArgs, list, probe, write_list};
 pub use args::RecordArgs;
 pub use console::print_error;
+pub use kernel::sys::time_suspended;
 pub use plan::Plan;
 #[doc(hidden)]
 pub use process::listed_art_code;

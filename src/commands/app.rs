@@ -102,12 +102,13 @@ impl Args {
         plan: &Plan,
         path: &Path,
     ) -> Result<Ending> {
-        let _frames = FrameCollector::start(session, self.to_frame_request(), path)?;
+        let frames = FrameCollector::start(session, self.to_frame_request(), path)?;
         let watch = |(package, request)| StartupWatch::start(session, package, request);
         let startup = self.app.as_deref().zip(self.to_startup_request());
         let scenario = Scenario {
             startup: startup.map(watch).transpose()?,
             gestures: self.run.as_ref(),
+            frames: &frames,
         };
         scenario.follow(plan.start(session)?, device)
     }

@@ -3,7 +3,7 @@
 //! As with the recorder, a shell's input is the lifeline: when it ends, for whatever reason, the
 //! shell stops atrace and saves the trace on the device.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use frameperf_frames::Capture;
@@ -12,6 +12,7 @@ use crate::layout::{TRACE, TRACE_PART};
 use crate::process::{Heard, Process};
 use crate::script::{Script, split_status};
 use crate::session::Session;
+use crate::units::MS;
 use crate::wait::wait_until;
 use crate::{interrupt, settings};
 
@@ -26,7 +27,7 @@ const TRACING: &str = "trap '' HUP PIPE; part={}; cat /dev/null > $part || exit;
     cat /sys/kernel/debug/tracing/trace_clock || echo; } 2>/dev/null > $part; \
     [ -s $part ] && read line; {} </dev/null >> $part 2>/dev/null; mv $part {}";
 /// Readings of the two clocks differ by their rounding, and by the time between them.
-const SAME_OFFSET_MS: i64 = 2;
+const SAME_OFFSET: i64 = 2 * MS as i64;
 
 /// Stops atrace when dropped.
 pub struct Tracer(Process);
@@ -72,14 +73,12 @@ impl Tracer {
 
 impl Drop for Tracer {
     fn drop(&mut self) {
-        self.0.end_input();
-        let start = Instant::now();
-        while start.elapsed() < PATIENCE && matches!(self.0.listen(PATIENCE), Heard::Line(_)) {}
+        self.0.wind_up(PATIENCE);
     }
 }
 
 /// The trace that the device holds, if any, on the samples' clock.
-pub fn fetch(session: &mut Session, suspended_ms: Vec<i64>) -> Result<Option<Capture>> {
+pub fn fetch(session: &mut Session, suspended: Vec<i64>) -> Result<Option<Capture>> {
     let device = session.device.clone();
     let is_saved = wait_until(PATIENCE.as_secs(), || {
         interrupt::check()?;
@@ -99,7 +98,7 @@ pub fn fetch(session: &mut Session, suspended_ms: Vec<i64>) -> Result<Option<Cap
     }
     let bytes = std::fs::read(&local)?;
     let (clocks, trace) = bytes.split_at(bytes.iter().position(|&it| it == b'\n').unwrap_or(0));
-    let offset = clock_offset(&String::from_utf8_lossy(clocks), suspended_ms);
+    let offset = clock_offset(&String::from_utf8_lossy(clocks), suspended);
     if offset.is_none() {
         device.warn("the trace's clock could not be measured, so its sections may be shifted");
     }
@@ -110,18 +109,18 @@ pub fn fetch(session: &mut Session, suspended_ms: Vec<i64>) -> Result<Option<Cap
 
 /// The trace's clock less CLOCK_MONOTONIC, in nanoseconds. `None` also if the device was
 /// suspended meanwhile, since no one offset is right then.
-fn clock_offset(clocks: &str, mut suspended_ms: Vec<i64>) -> Option<i64> {
+fn clock_offset(clocks: &str, mut suspended: Vec<i64>) -> Option<i64> {
     if clocks.contains("[mono]") {
         return Some(0);
     }
-    suspended_ms.sort_unstable();
-    let median = *suspended_ms.get(suspended_ms.len() / 2)?;
-    let count = suspended_ms.len();
-    suspended_ms.retain(|it| (it - median).abs() <= SAME_OFFSET_MS);
-    // Both clocks are cut to milliseconds at random phases, so the mean is finer than a reading.
-    let excess_ms: i64 = suspended_ms.iter().map(|it| it - median).sum();
-    let mean = median.checked_mul(1_000_000)? + excess_ms * 1_000_000 / suspended_ms.len() as i64;
-    (clocks.contains("[boot]") && suspended_ms.len() * 10 >= count * 8).then_some(mean)
+    suspended.sort_unstable();
+    let median = *suspended.get(suspended.len() / 2)?;
+    let count = suspended.len();
+    suspended.retain(|it| (it - median).abs() <= SAME_OFFSET);
+    // Android cuts both clocks to milliseconds at random phases, so the mean is finer than a reading.
+    let excess: i64 = suspended.iter().map(|it| it - median).sum();
+    let mean = median + excess / suspended.len() as i64;
+    (clocks.contains("[boot]") && suspended.len() * 10 >= count * 8).then_some(mean)
 }
 
 #[cfg(test)]
@@ -130,11 +129,12 @@ mod tests {
 
     #[test]
     fn the_offset_depends_on_the_clock_and_ignores_a_stray_reading() {
-        let readings = || vec![500, 501, 500, 540, 500];
+        let in_ms = |all: &[i64]| Vec::from_iter(all.iter().map(|it| it * MS as i64));
+        let readings = || in_ms(&[500, 501, 500, 540, 500]);
         assert_eq!(clock_offset("mono [boot]", readings()), Some(500_250_000));
         assert_eq!(clock_offset("[mono] boot", Vec::new()), Some(0));
         assert_eq!(clock_offset("[global] mono", readings()), None);
         assert_eq!(clock_offset("[boot]", Vec::new()), None);
-        assert_eq!(clock_offset("[boot]", vec![500, 500, 9000, 9000]), None);
+        assert_eq!(clock_offset("[boot]", in_ms(&[500, 9000])), None);
     }
 }

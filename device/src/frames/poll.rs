@@ -1,7 +1,4 @@
 //! One round of questions to gfxinfo and SurfaceFlinger, in one shell. Nothing is ever reset.
-//!
-//! A source that has new frames is asked in every round. Quiet ones, and the list of layers, are
-//! asked in every second round, which is still before a ring can fill.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,28 +6,44 @@ use std::time::Duration;
 use anyhow::Result;
 use frameperf_frames::{Capture, layers_of};
 
-use super::request::{FrameRequest, FrameSource};
+use super::gfxinfo::{self, Periods};
+use super::pace::Pace;
+use super::request::{ColdStarts, FrameRequest, FrameSource};
 use super::spool::Note;
 use crate::device::Device;
 use crate::script::Script;
 
-/// Two rounds must fit into gfxinfo's ring of 120 frames, with some room.
-const FRAMES_PER_ROUND: u32 = 48;
-/// Assumed until the display tells its own.
-const FAST_REFRESH: Duration = Duration::from_micros(8333);
-/// A display that idles at a low rate can speed up at any moment.
-const PERIODS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(800)];
 const MOST_LAYERS: usize = 3;
-const SEPARATOR: &str = "frameperf-next-answer";
+/// The quarterly releases of Android 14 dump a tree of layers that they no longer fill.
+const NO_LAYERS: &str = "this Android's SurfaceFlinger lists no layers, so what the app drew on a \
+    SurfaceView is missing, as a game's frames are; mark the frames in the app, or add --atrace";
 
 pub struct Poller {
     device: Device,
-    request: FrameRequest,
-    is_full_round: bool,
-    shortest_refresh: Option<Duration>,
+    package: String,
+    wants_rows: bool,
+    wants_layers: bool,
+    /// Whether a trace has no better source of the clocks than gfxinfo's heading.
+    pub wants_clocks: bool,
+    pace: Pace,
     gfxinfo: Activity,
+    periods: Periods,
     layers: BTreeMap<String, Activity>,
     has_warned: bool,
+}
+
+/// Which questions a round may or must ask.
+#[derive(Clone, Copy)]
+pub struct Round {
+    pub is_last: bool,
+    pub is_app_starting: bool,
+}
+
+enum Question {
+    Refresh,
+    Layer(String),
+    List,
+    Rows,
 }
 
 /// Whether a source's answer still changes.
@@ -41,130 +54,154 @@ struct Activity {
 }
 
 impl Activity {
-    fn hear(&mut self, answer: &str) {
-        self.is_drawing = answer != self.last;
-        answer.clone_into(&mut self.last);
+    fn hear(&mut self, rows: String) {
+        self.is_drawing = rows != self.last;
+        self.last = rows;
     }
 }
 
 impl Poller {
-    pub fn new(device: Device, request: FrameRequest) -> Poller {
+    pub fn new(device: Device, request: &FrameRequest) -> Poller {
+        let is_series = request.cold_starts == ColdStarts::Several;
+        let (wants_rows, wants_layers) = match request.source {
+            FrameSource::None => (false, false),
+            FrameSource::SurfaceFlinger => (false, true),
+            FrameSource::Auto => (!is_series, true),
+            FrameSource::Gfxinfo => (!is_series, is_series),
+        };
+        if is_series && request.source == FrameSource::Gfxinfo {
+            device.warn("gfxinfo would disturb the next cold start, so SurfaceFlinger is asked");
+        }
         Poller {
+            pace: Pace::new(device.api_level),
             device,
-            request,
-            is_full_round: false,
-            shortest_refresh: None,
+            package: request.package.clone(),
+            wants_rows,
+            wants_layers,
+            wants_clocks: false,
             gfxinfo: Activity::default(),
+            periods: Periods::default(),
             layers: BTreeMap::new(),
             has_warned: false,
         }
     }
 
-    pub fn period(&self) -> Duration {
-        let refresh = self.shortest_refresh.unwrap_or(FAST_REFRESH);
-        (refresh * FRAMES_PER_ROUND).clamp(PERIODS[0], PERIODS[1])
+    /// `None` if there is nothing to ask.
+    pub fn sources(&self) -> Option<&'static str> {
+        match (self.wants_rows, self.wants_layers) {
+            (true, true) => Some("gfxinfo and SurfaceFlinger"),
+            (true, false) => Some("gfxinfo"),
+            (false, true) => Some("SurfaceFlinger"),
+            (false, false) => None,
+        }
     }
 
-    pub fn ask(&mut self, is_last: bool) -> Result<Vec<Note>> {
-        self.is_full_round = is_last || !self.is_full_round;
-        let is_full = self.is_full_round;
-        let (wants_rows, wants_layers) = match self.request.source {
-            FrameSource::Auto => (true, true),
-            FrameSource::Gfxinfo => (true, false),
-            FrameSource::SurfaceFlinger => (false, true),
-            FrameSource::None => (false, false),
-        };
-        if is_full {
-            self.survey(wants_layers)?;
-        }
-        let layers = self.layers.iter();
-        let layers = layers.filter(|(_, it)| is_full || it.is_drawing);
-        let layers = Vec::from_iter(layers.map(|(name, _)| name.clone()));
-        let latency = |name| Script::new(["dumpsys", "SurfaceFlinger", "--latency", name]);
-        let mut questions = Vec::from_iter(layers.iter().map(|name| latency(name.as_str())));
-        // A trace needs the clocks that head gfxinfo's answer.
-        if wants_rows && (is_full || self.gfxinfo.is_drawing) || self.request.atrace && is_full {
-            let package = &self.request.package;
-            questions.push(Script::new(["dumpsys", "gfxinfo", package, "framestats"]));
-        }
+    pub fn period(&self) -> Duration {
+        self.pace.period()
+    }
 
-        let mut answers = self.ask_all(&questions)?.into_iter();
-        let mut notes = Vec::new();
-        for (name, answer) in layers.into_iter().zip(&mut answers) {
-            self.note_refresh(&answer);
-            let activity = self.layers.entry(name.clone()).or_default();
-            activity.hear(&answer);
-            if activity.is_drawing && answer.contains('\t') {
-                notes.extend(self.frames_in(&answer, Some(&name)));
-            }
+    pub fn ask(&mut self, round: Round) -> Result<Vec<Note>> {
+        let is_layer_due = |is_drawing| round.is_last || self.pace.is_layer_due(is_drawing);
+        let layers = self.layers.iter();
+        let due = layers.filter(|(_, activity)| is_layer_due(activity.is_drawing));
+        let mut questions = Vec::from_iter(due.map(|(name, _)| Question::Layer(name.clone())));
+        if self.wants_layers && is_layer_due(false) {
+            questions.push(Question::List);
         }
-        if let Some(answer) = answers.next() {
-            notes.extend(suspended_ms(&answer).map(Note::Suspended));
-            let rows = answer.lines().filter(|line| line.ends_with(','));
-            self.gfxinfo.hear(&String::from_iter(rows));
-            if wants_rows && self.gfxinfo.is_drawing {
-                notes.extend(self.frames_in(&answer, None));
+        let known = Vec::from_iter(self.layers.keys().cloned());
+        let mut notes = self.ask_all(questions)?;
+
+        // A new layer's ring has been filling since before it was listed.
+        let new = self.layers.keys().filter(|name| !known.contains(name));
+        notes.extend(self.ask_all(new.cloned().map(Question::Layer).collect())?);
+
+        let is_due = round.is_last || self.pace.is_gfxinfo_due(self.gfxinfo.is_drawing);
+        if self.wants_rows && is_due && !round.is_app_starting && !self.is_surface_drawing() {
+            notes.extend(self.ask_all(vec![Question::Refresh, Question::Rows])?);
+        }
+        self.pace.end_round();
+        Ok(notes)
+    }
+
+    /// gfxinfo knows nothing of such frames, and would only disturb them.
+    fn is_surface_drawing(&self) -> bool {
+        let mut layers = self.layers.iter();
+        layers.any(|(name, activity)| activity.is_drawing && name.contains("SurfaceView"))
+    }
+
+    fn ask_all(&mut self, questions: Vec<Question>) -> Result<Vec<Note>> {
+        let script = |question: &Question| match question {
+            Question::Refresh => Script::new(["dumpsys", "SurfaceFlinger", "--latency"]),
+            Question::Layer(name) => Script::new(["dumpsys", "SurfaceFlinger", "--latency", name]),
+            Question::List => Script::new(["dumpsys", "SurfaceFlinger", "--list"]),
+            Question::Rows => gfxinfo::question(&self.package),
+        };
+        let replies = (self.device).shell_all(&Vec::from_iter(questions.iter().map(script)))?;
+        let mut notes = Vec::new();
+        for (question, reply) in questions.into_iter().zip(replies) {
+            let answer = reply.text + "\n";
+            match question {
+                Question::Refresh => self.note_refresh(&answer),
+                Question::Layer(name) => notes.extend(self.hear_layer(name, &answer)),
+                Question::List => notes.extend(self.hear_list(&answer)),
+                Question::Rows => notes.extend(self.hear_rows(&answer)),
             }
         }
         Ok(notes)
     }
 
-    /// Learns the display's rate, and which layers the app has now.
-    fn survey(&mut self, wants_layers: bool) -> Result<()> {
-        let mut questions = Vec::new();
-        if wants_layers {
-            questions.push(Script::new(["dumpsys", "SurfaceFlinger", "--list"]));
-        }
-        let lacks_rate = self.layers.is_empty();
-        if lacks_rate {
-            questions.push(Script::new(["dumpsys", "SurfaceFlinger", "--latency"]));
-        }
-        let mut answers = self.ask_all(&questions)?;
-        if let Some(answer) = answers.pop_if(|_| lacks_rate) {
-            self.note_refresh(&answer);
-        }
-        if let Some(list) = answers.pop() {
-            let mut names = layers_of(&list, &self.request.package);
-            names.truncate(MOST_LAYERS);
-            self.layers.retain(|name, _| names.contains(name));
-            for name in names {
-                self.layers.entry(name).or_default();
-            }
-        }
-        Ok(())
-    }
-
-    fn ask_all(&self, questions: &[Script]) -> Result<Vec<String>> {
-        let separator = Script::new(["echo", SEPARATOR]);
-        let join = |all, next| Script::around("{}; {}; {}", &[&all, &separator, &next]);
-        let Some(script) = questions.iter().cloned().reduce(join) else {
-            return Ok(Vec::new());
-        };
-        let text = self.device.shell(&script)?.text;
-        let answers = text.split(SEPARATOR).map(|it| format!("{}\n", it.trim()));
-        Ok(answers.collect())
-    }
-
     fn note_refresh(&mut self, latency: &str) {
-        let period = latency.lines().find_map(|line| line.parse().ok());
-        let period = period.filter(|&it| it > 0).map(Duration::from_nanos);
-        self.shortest_refresh = self.shortest_refresh.into_iter().chain(period).min();
+        if let Some(period @ 1..) = latency.lines().find_map(|line| line.parse().ok()) {
+            self.pace.note_refresh(Duration::from_nanos(period));
+        }
     }
 
-    fn frames_in(&mut self, answer: &str, layer: Option<&str>) -> Option<Note> {
+    fn hear_list(&mut self, list: &str) -> Option<Note> {
+        let mut names = layers_of(list, &self.package);
+        names.truncate(MOST_LAYERS);
+        self.layers.retain(|name, _| names.contains(name));
+        for name in names {
+            self.layers.entry(name).or_default();
+        }
+        (list.trim().is_empty()).then(|| Note::warning(NO_LAYERS.into()))
+    }
+
+    fn hear_layer(&mut self, name: String, answer: &str) -> Option<Note> {
+        self.note_refresh(answer);
+        let activity = self.layers.get_mut(&name)?;
+        let is_present = |line: &&str| line.contains('\t') && *line != "0\t0\t0";
+        activity.hear(answer.lines().filter(is_present).collect());
+        if !activity.is_drawing || activity.last.is_empty() {
+            return None;
+        }
+        let mut capture = self.parse(answer)?;
+        for layer in &mut capture.layers {
+            layer.name.clone_from(&name);
+        }
+        Some(Note::Frames(Box::new(capture)))
+    }
+
+    fn hear_rows(&mut self, answer: &str) -> Vec<Note> {
+        let rows = answer.lines().filter(|line| line.ends_with(','));
+        self.gfxinfo.hear(rows.collect());
+        let new = self.gfxinfo.is_drawing.then(|| self.parse(answer));
+        let mut capture = new.flatten().unwrap_or_default();
+        if let Some(refresh) = self.pace.refresh.filter(|_| !capture.rows.is_empty()) {
+            capture.refresh_period = refresh.as_nanos() as u64;
+            (self.periods).fill_in(&mut capture.rows, capture.refresh_period);
+        }
+        capture.polls.extend(gfxinfo::time_of_poll(answer));
+        let suspended = gfxinfo::time_suspended(answer).filter(|_| self.wants_clocks);
+        let mut notes = vec![Note::Frames(Box::new(capture))];
+        notes.extend(suspended.map(Note::Suspended));
+        notes
+    }
+
+    fn parse(&mut self, answer: &str) -> Option<Capture> {
         match Capture::parse(answer.as_bytes()) {
-            Ok(mut capture) => {
-                // Before Android 12, rows do not state the display's rate.
-                if let (0, Some(refresh)) = (capture.refresh_period, self.shortest_refresh) {
-                    capture.refresh_period = refresh.as_nanos() as u64;
-                }
-                for presents in &mut capture.layers {
-                    layer.unwrap_or_default().clone_into(&mut presents.name);
-                }
-                Some(Note::Frames(Box::new(capture)))
-            }
             // The app has ended, or not begun.
-            Err(_) if answer.starts_with("No process found") => None,
+            _ if answer.starts_with("No process found") => None,
+            Ok(capture) => Some(capture),
             Err(error) => {
                 if !std::mem::replace(&mut self.has_warned, true) {
                     self.device.warn(format!("frames may be missing: {error}"));
@@ -173,13 +210,4 @@ impl Poller {
             }
         }
     }
-}
-
-/// From gfxinfo's line `Uptime: MS Realtime: MS`.
-fn suspended_ms(gfxinfo: &str) -> Option<i64> {
-    let line = gfxinfo.lines().find_map(|it| it.strip_prefix("Uptime: "))?;
-    let (monotonic, boot) = line.split_once(" Realtime: ")?;
-    boot.parse::<i64>()
-        .ok()?
-        .checked_sub(monotonic.parse().ok()?)
 }

@@ -15,12 +15,22 @@ use crate::layout::SPOOL_NUMBER;
 use crate::script::Script;
 
 const FRAMES: u8 = b'F';
-const SUSPENDED: u8 = b'S';
+const SUSPENDED: u8 = b'N';
 
 pub enum Note {
     Frames(Box<Capture>),
-    /// How far CLOCK_BOOTTIME was ahead of CLOCK_MONOTONIC, in milliseconds.
+    /// How far CLOCK_BOOTTIME was ahead of CLOCK_MONOTONIC, in nanoseconds.
     Suspended(i64),
+}
+
+impl Note {
+    /// Every report of the recording repeats it.
+    pub fn warning(text: String) -> Note {
+        Note::Frames(Box::new(Capture {
+            warnings: vec![text],
+            ..Capture::default()
+        }))
+    }
 }
 
 pub struct Spool(File);
@@ -46,7 +56,7 @@ impl Spool {
         notes.iter().try_for_each(|note| {
             let (kind, bytes) = match note {
                 Note::Frames(capture) => (FRAMES, capture.encode()),
-                Note::Suspended(ms) => (SUSPENDED, ms.to_le_bytes().to_vec()),
+                Note::Suspended(time) => (SUSPENDED, time.to_le_bytes().to_vec()),
             };
             let length = (bytes.len() as u32).to_le_bytes();
             self.0.write_all(&[&[kind], &length[..], &bytes].concat())
@@ -72,7 +82,7 @@ pub fn read(mut bytes: &[u8]) -> (Capture, Vec<i64>) {
     {
         if *kind == SUSPENDED {
             suspended.extend(note.try_into().map(i64::from_le_bytes));
-        } else if let Ok(capture) = Capture::decode(note) {
+        } else if let (FRAMES, Ok(capture)) = (*kind, Capture::decode(note)) {
             all.merge(capture);
         }
         bytes = rest;

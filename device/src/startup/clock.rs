@@ -2,12 +2,13 @@
 //!
 //! The log is on the wall clock, and `logcat -v monotonic` only guesses from the kernel's log, which
 //! the shell may not read. So the wall clock is measured against the boot clock at a tick of
-//! `/proc/uptime`, and gfxinfo's heading tells how far the boot clock is ahead of the monotonic one.
+//! `/proc/uptime`, and the boot clock is ahead of the monotonic one by the time spent suspended.
 
 use anyhow::Result;
 
 use crate::device::Device;
 use crate::script::Script;
+use crate::units::MS;
 
 const SECOND: u64 = 1000 * MS;
 /// Every time zone is a multiple of this away from UTC.
@@ -18,7 +19,7 @@ const SLACK: u64 = 10 * SECOND;
 /// Prints wall times before and after each of five ticks. The loop starts no program.
 const READ: &str = "for i in 1 2 3 4 5; do p=$EPOCHREALTIME; read a x </proc/uptime || break; \
     while t=$EPOCHREALTIME; read b x </proc/uptime && [ $a = $b ]; do p=$t; done; \
-    echo tick $p $EPOCHREALTIME $b; done; dumpsys gfxinfo system | grep Uptime:";
+    echo tick $p $EPOCHREALTIME $b; done";
 
 /// One instant on both clocks.
 #[derive(Debug, PartialEq, Eq)]
@@ -29,27 +30,24 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn read(device: &Device) -> Result<Option<Clocks>> {
-        Ok(Clocks::parse(&device.shell(&Script::code(READ, &[]))?.text))
+        let Some(suspended) = device.time_suspended()? else {
+            return Ok(None);
+        };
+        let ticks = device.shell(&Script::code(READ, &[]))?.text;
+        Ok(Clocks::parse(&ticks, suspended))
     }
 
-    fn parse(text: &str) -> Option<Clocks> {
-        let (mut ticks, mut suspended_ms) = (Vec::new(), None);
+    fn parse(text: &str, suspended: u64) -> Option<Clocks> {
+        let mut ticks = Vec::new();
         for line in text.lines() {
-            match Vec::from_iter(line.split_whitespace())[..] {
-                ["tick", before, after, boot] => {
-                    let (before, after) = (nanoseconds(before)?, nanoseconds(after)?);
-                    let width = after.checked_sub(before)?;
-                    ticks.push((width, before + width / 2, nanoseconds(boot)?));
-                }
-                ["Uptime:", awake, "Realtime:", all] => {
-                    let (awake, all) = (awake.parse().ok()?, all.parse::<u64>().ok()?);
-                    suspended_ms = Some(all.saturating_sub(awake));
-                }
-                _ => {}
+            if let ["tick", before, after, boot] = Vec::from_iter(line.split_whitespace())[..] {
+                let (before, after) = (nanoseconds(before)?, nanoseconds(after)?);
+                let width = after.checked_sub(before)?;
+                ticks.push((width, before + width / 2, nanoseconds(boot)?));
             }
         }
         let (_, wall, boot) = ticks.into_iter().min()?;
-        let monotonic = boot.checked_sub(suspended_ms?.checked_mul(MS)?)?;
+        let monotonic = boot.checked_sub(suspended)?;
         Some(Clocks { wall, monotonic })
     }
 
@@ -67,8 +65,6 @@ pub fn nanoseconds(text: &str) -> Option<u64> {
     Some(u64::from(whole.parse::<u32>().ok()?) * SECOND + u64::from(fraction))
 }
 
-pub(super) const MS: u64 = 1_000_000;
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,14 +73,12 @@ mod tests {
     fn the_sharpest_tick_counts_in_any_time_zone() {
         // 14:59 past a full hour of UTC, on a device that has slept for 40 s.
         let said = "tick 3600898.000000 3600898.009000 99.01\n\
-                    tick 3600898.999900 3600899.000100 100.00\n\
-                    Uptime: 60100 Realtime: 100100";
-        let clocks = Clocks::parse(said).unwrap();
+                    tick 3600898.999900 3600899.000100 100.00";
+        let clocks = Clocks::parse(said, 40 * SECOND).unwrap();
         for minute in [15, 45, 0] {
             let local = minute * 60 * SECOND + 1500 * MS;
             assert_eq!(clocks.monotonic(local), 62_500 * MS);
         }
-        assert_eq!(Clocks::parse("tick 1.0 1.1 5.00"), None);
-        assert_eq!(Clocks::parse("tick 5.00\nUptime: 1 Realtime: 1"), None);
+        assert_eq!(Clocks::parse("tick 5.00", 0), None);
     }
 }

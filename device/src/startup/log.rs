@@ -1,7 +1,8 @@
 //! What `logcat -v threadtime` says of one app's start.
 
-use super::clock::{MS, nanoseconds};
+use super::clock::nanoseconds;
 use super::milestone::Milestone;
+use crate::units::MS;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {

@@ -6,12 +6,12 @@ use anyhow::Result;
 use frameperf_frames::{ATTACHMENT, Capture, Closed, NOTES, STARTUP_SECTION, Slice};
 use frameperf_perfdata::{Draft, Record, Recording, add_attachment};
 
-use super::clock::MS;
 use crate::device::Device;
 use crate::layout::STARTUP;
 use crate::sampled::is_monotonic;
 use crate::script::Script;
 use crate::session::Session;
+use crate::units::MS;
 
 #[derive(Debug, Default)]
 pub struct Observed {

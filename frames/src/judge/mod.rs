@@ -3,6 +3,7 @@
 mod framestats;
 mod joined;
 mod marked;
+mod polled;
 mod presents;
 mod trace;
 
@@ -116,6 +117,7 @@ impl Timeline {
 
     fn finish(mut self, capture: &Capture) -> Timeline {
         self.note_left_out(capture);
+        self.exempt_polled_frames(&capture.polls);
         self.frames.sort_by_key(|it| it.start);
         for (frame, number) in self.frames.iter_mut().zip(1..) {
             frame.number = number;

@@ -6,6 +6,7 @@ use super::cells::{cells, only_cell, whole_number};
 use super::framestats::{Columns, Row};
 use super::unusable::failure_in;
 use crate::capture::{Capture, Reason, Summary};
+use crate::merge::FULL_RING;
 use crate::statistics::JANKY_LEGACY;
 use crate::timeline::Cause;
 use crate::units::MS;
@@ -26,6 +27,8 @@ pub struct Reader {
     is_in_window: bool,
     window: u32,
     columns: Columns,
+    /// The rows of the block being read: all of them, and those that gave a frame.
+    block_rows: (usize, usize),
     /// The latest time at which the process being read can have been dumped.
     dumped_by: Option<u64>,
     failures: Vec<String>,
@@ -63,6 +66,7 @@ impl Reader {
                 (row.pid, row.window, row.package) = owner;
                 row.release = row.release.max(self.release());
                 self.part.rows.push(row);
+                self.block_rows.1 += 1;
                 self.is_recognised = true;
             }
             Row::LeftOut(mut row) => {
@@ -72,10 +76,17 @@ impl Reader {
             }
             Row::Skipped => {}
         }
+        self.block_rows.0 += 1;
+        if let (FULL_RING.., drawn @ 1..) = self.block_rows
+            && let Some(oldest) = self.part.rows.iter_mut().nth_back(drawn - 1)
+        {
+            oldest.starts_full_ring = true;
+        }
     }
 
     fn read_text(&mut self, line: &str) {
         if line == BLOCK {
+            self.block_rows = (0, 0);
             self.is_recognised = true;
         } else if let Some(said) = failure_in(line) {
             self.failures.push(match &*self.summary.package {
@@ -213,6 +224,7 @@ impl Reader {
         }
         self.is_recognised |= self.has_total;
         self.merged.merge(part);
+        self.block_rows = (0, 0);
         (
             self.has_total,
             self.has_janky,

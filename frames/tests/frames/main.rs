@@ -2,6 +2,7 @@
 
 mod joined;
 mod pace;
+mod polled;
 mod real_dumps;
 mod real_traces;
 mod rules;

@@ -22,6 +22,14 @@ fn main() -> ExitCode {
     }
 
     let mut arguments: Vec<_> = std::env::args_os().collect();
+    // Only `frameperf app` asks this, so it is kept out of the help and out of clap's code.
+    if arguments
+        .get(1)
+        .is_some_and(|first| first == "--time-suspended")
+    {
+        println!("{}", frameperf_record::time_suspended());
+        return ExitCode::SUCCESS;
+    }
     let own_words = [
         "record",
         "stat",

@@ -39,6 +39,13 @@ pub fn time_since_tick(tick: u64) -> Duration {
     Duration::from_nanos(time_on(libc::CLOCK_BOOTTIME).saturating_sub(then))
 }
 
+/// How far CLOCK_BOOTTIME is ahead of the samples' clock, in nanoseconds.
+pub fn time_suspended() -> u64 {
+    // Each reading is too small by the time between its two calls.
+    let read = |_| time_on(libc::CLOCK_BOOTTIME).saturating_sub(monotonic_time());
+    (0..4).map(read).max().unwrap_or(0)
+}
+
 fn time_on(clock: libc::clockid_t) -> u64 {
     // SAFETY: all zeros is a valid timespec, and the call writes only to it.
     let now = unsafe {

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use frameperf_device::{
-    FrameRequest, FrameSource, Launch, Milestone, RecorderChoice, Request, StartupRequest, Target,
-    ThreadStates, split_words,
+    ColdStarts, FrameRequest, FrameSource, Launch, Milestone, RecorderChoice, Request,
+    StartupRequest, Target, ThreadStates, split_words,
 };
 
 use super::script::Gestures;
@@ -91,7 +91,7 @@ pub struct Args {
     /// Where the app's frame times come from [default: auto]
     #[arg(long, value_name = "NAME")]
     frame_source: Option<FrameSourceArg>,
-    /// Also capture the app's trace sections, and Android's own
+    /// Also capture the app's trace sections, and Android's own, as a Perfetto trace does unasked
     #[arg(long)]
     atrace: bool,
     /// Do not record when the app's threads wait
@@ -151,7 +151,7 @@ enum RecorderArg {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum FrameSourceArg {
-    /// Whichever shows the app's drawing
+    /// A Perfetto trace from Android 12; else whichever of the next two shows the app's drawing
     Auto,
     /// For views and Compose
     Gfxinfo,
@@ -220,6 +220,12 @@ impl Args {
                 Some(FrameSourceArg::None) => FrameSource::None,
             },
             atrace: self.atrace,
+            thread_states: !self.no_thread_states,
+            cold_starts: match (self.until, self.repeat) {
+                (None, _) => ColdStarts::None,
+                (_, None | Some(1)) => ColdStarts::One,
+                _ => ColdStarts::Several,
+            },
         })
     }
 

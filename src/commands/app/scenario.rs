@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use frameperf_device::{Device, Run, StartupWatch, take_interrupt};
+use frameperf_device::{Device, FrameCollector, Run, StartupWatch, take_interrupt};
 
 use super::script::{Gestures, Playing};
 use crate::messages;
@@ -13,6 +13,7 @@ const POLL_PERIOD: Duration = Duration::from_millis(50);
 pub struct Scenario<'a> {
     pub startup: Option<StartupWatch>,
     pub gestures: Option<&'a Gestures>,
+    pub frames: &'a FrameCollector,
 }
 
 pub struct Ending {
@@ -29,6 +30,9 @@ impl Scenario<'_> {
                 continue;
             }
             let has_started = self.startup.as_mut().map(StartupWatch::poll);
+            if matches!(has_started, Some(Some(_))) {
+                self.frames.note_end_of_startup();
+            }
             match (has_started, self.gestures, &mut playing) {
                 (Some(None), ..) | (None, None, _) => {}
                 (Some(Some(false)), ..) | (Some(Some(true)), None, _) => run.stop(),

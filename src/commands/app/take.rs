@@ -16,8 +16,10 @@ impl<'a> Take<'a> {
     pub fn fetch(session: &mut Session, path: &'a Path) -> Result<Self> {
         let draft = Draft::beside(path)?;
         fetch(session, &draft)?;
-        let has_startup = attach_frames(session, &draft, path)
-            .and_then(|()| attach_startup(session, &draft))
+        let has_startup = attach_startup(session, &draft)
+            .and_then(|has_startup| {
+                attach_frames(session, &draft, path, has_startup).map(|()| has_startup)
+            })
             .context("the recording is still on the device, for `frameperf app --resume`")?;
         keep(session, draft)?;
         tidy_frames(session, path);

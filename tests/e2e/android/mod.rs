@@ -15,6 +15,7 @@ mod errors;
 mod frames;
 mod interruptions;
 mod isolation;
+mod perfetto;
 mod phone;
 mod routes;
 mod scenarios;

@@ -19,13 +19,15 @@ struct Said {
 /// Launches `slow_start.c`, and lets it go on once it is being recorded and `meanwhile` has run.
 fn launch(phone: &Phone, flags: &str, meanwhile: impl FnOnce()) -> Said {
     let go = format!("/data/data/{GAME}/go");
-    phone.rig.device(&format!("rm -f {go}"));
+    phone.rig.device(&format!("rm -f {go}; : >/rig/calls"));
     let mut running = Running::start(&mut phone.app(DWARF, flags));
     wait_until("the recorder to attach", || {
         running.assert_alive();
         running.messages().contains("Ctrl-C stops early")
     });
     meanwhile();
+    let calls = phone.rig.device_calls();
+    assert!(!calls.contains("gfxinfo"), "{calls}");
     phone.rig.device(&format!("touch {go}"));
     Said {
         is_success: running.wait().success(),
@@ -84,8 +86,8 @@ fn a_start_up_ends_at_its_first_frame_a_timeout_or_a_crash() {
     phone.install_workload("slow_start.c", "silent 0 100");
     let said = launch(&phone, "-a .MainActivity --until first-frame", || {});
     assert!(said.is_success, "{}", said.messages);
-    // The one function ends where the section does, and the other begins there. The rig's
-    // gfxinfo tells its clocks exactly, and the log's times are cut to milliseconds.
+    // The one function ends where the section does, and the other begins there. The log's
+    // times are cut to milliseconds.
     let outside = |function| {
         samples_in(&phone, function, "") - samples_in(&phone, function, "--section startup")
     };

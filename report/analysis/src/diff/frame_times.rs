@@ -38,7 +38,8 @@ impl FrameTimes {
         };
         // Android's statistics time the frames that they exempt, and others' are no frames at all.
         let is_timed = |it: &Frame| {
-            !it.is_exempt || timeline.source == Source::Framestats && !it.is_unfinished
+            !it.is_exempt
+                || timeline.source == Source::Framestats && !it.is_unfinished && !it.is_polled
         };
         let frames = timeline.frames.iter();
         for frame in frames.filter(|it| is_timed(it) && is_chosen(selected, it)) {

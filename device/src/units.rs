@@ -1,0 +1,3 @@
+//! Times are in nanoseconds.
+
+pub const MS: u64 = 1_000_000;
