@@ -48,7 +48,10 @@ impl Collection {
             ..LoadOptions::default()
         };
         let profile = input::load(&[&self.input], &options, &[], &Rules::default())?;
-        let recording = Recording::open(&self.input)?;
+        let recording = match input::is_dump(&self.input) {
+            true => Recording::blank(&self.input),
+            false => Recording::open(&self.input)?,
+        };
         let (mut libraries, mut needed) = (Vec::new(), Vec::new());
         for file in needed_files(&recording, &profile)? {
             if let Some(refusal) = file.refusal.filter(|_| self.symfs.is_none()) {

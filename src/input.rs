@@ -16,14 +16,15 @@ use frameperf_symbols::{SearchOptions, cache, inputs, is_archive_path};
 use crate::progress::{self, Gauge, Stage};
 
 pub use self::dumps::{
-    DUMP_EXTENSIONS, ensure_one_app, has_counts, has_extension, is_dump, load_dumps, read_dumps,
+    DUMP_EXTENSIONS, are_dumps, ensure_one_app, has_counts, has_extension, has_stacks, is_dump,
+    load_dumps, read_dumps,
 };
 pub use self::named_files::note_named_files;
 pub use self::selection::{FrameArgs, SelectionArgs};
 
 #[derive(Debug, clap::Args)]
 pub struct InputArgs {
-    /// The recording to read, or - for standard input (may be repeated, to add recordings up)
+    /// The recording or trace to read, or - for standard input (may be repeated, to add them up)
     #[arg(
         short = 'i',
         long = "input",
@@ -56,14 +57,31 @@ impl InputArgs {
 
     /// As [`Self::load`], with `paths` in place of those of `-i`.
     pub fn load_from(&self, paths: &[PathBuf], detail: LoadOptions) -> Result<Profile> {
+        let options = self.options(paths, detail)?;
+        load(paths, &options, &self.frames.frame_data, &self.rules())
+    }
+
+    /// As [`Self::load`], for a view that shows nothing but stacks.
+    pub fn load_stacks(&self, detail: LoadOptions) -> Result<Profile> {
+        let is_dump = are_dumps(&self.paths)?;
+        let profile = self.load(detail)?;
+        ensure!(
+            !is_dump || has_stacks(&profile),
+            "{} has no stack samples; `frameperf frames` and `frameperf html` show its frames and \
+             sections, and Perfetto's data source linux.perf adds samples to a trace",
+            self.paths[0].display()
+        );
+        Ok(profile)
+    }
+
+    pub fn options(&self, paths: &[PathBuf], detail: LoadOptions) -> Result<LoadOptions> {
         #[cfg(target_os = "linux")]
         crate::memory::huge_pages::enable();
-        let options = self.symbols.to_options(LoadOptions {
+        self.symbols.to_options(LoadOptions {
             shows_arguments: self.privacy.show_arguments,
             identifies_samples: paths.len() > 1,
             ..detail
-        })?;
-        load(paths, &options, &self.frames.frame_data, &self.rules())
+        })
     }
 
     pub fn rules(&self) -> Rules {
@@ -96,27 +114,42 @@ pub fn with_lines(source_lines: bool) -> LoadOptions {
     }
 }
 
-/// Makes one profile, with a progress bar.
+/// Makes one profile of recordings, or of dumps and traces, with a progress bar.
 pub fn load(
     paths: &[impl AsRef<Path>],
     options: &LoadOptions,
     dumps: &[PathBuf],
     rules: &Rules,
 ) -> Result<Profile> {
-    let mut parts = Vec::new();
-    for path in paths.iter().map(AsRef::as_ref) {
-        let gauge = Gauge::passes(&options.progress, 1);
-        let _stage = Stage::begin(format_args!("reading {}", path.display()), gauge);
-        parts.push(frameperf_import::read(path, options)?);
-        // These were not all opened, but another view of the recording will need them.
-        inputs::note_all_under(&cache::beside(path));
-    }
-    let profile = progress::during("joining", || frameperf_import::join(parts, dumps, rules))?;
+    let paths = Vec::from_iter(paths.iter().map(|it| it.as_ref().to_owned()));
+    let profile = match are_dumps(&paths)? {
+        true => load_dumps(&[&paths, dumps].concat(), options, rules)?,
+        false => load_recordings(&paths, options, dumps, rules)?,
+    };
+    // These were not all opened, but another view of the recording will need them.
+    (paths.iter()).for_each(|path| inputs::note_all_under(&cache::beside(path)));
     let libraries = profile.libraries.iter().map(|(_, library)| &library.path);
     let sources = profile.source_files.iter().map(|(_, file)| file);
     let local = libraries.chain(sources).filter(|it| !is_network_path(it));
     local.for_each(|file| inputs::note(Path::new(file)));
     Ok(profile)
+}
+
+fn load_recordings(
+    paths: &[PathBuf],
+    options: &LoadOptions,
+    dumps: &[PathBuf],
+    rules: &Rules,
+) -> Result<Profile> {
+    let mut parts = Vec::new();
+    for path in paths {
+        let gauge = Gauge::passes(&options.progress, 1);
+        let _stage = Stage::begin(format_args!("reading {}", path.display()), gauge);
+        parts.push(frameperf_import::read(path, options)?);
+    }
+    Ok(progress::during("joining", || {
+        frameperf_import::join(parts, dumps, rules)
+    })?)
 }
 
 /// Whether this system would call another machine to open a path that a recording names.

@@ -68,6 +68,18 @@ impl Recording {
         })
     }
 
+    /// One that holds nothing. It stands in where samples come from a file of another kind.
+    pub fn blank(path: &Path) -> Recording {
+        let about = Description::blank();
+        Recording {
+            path: path.to_owned(),
+            bytes: file::Bytes::Streamed(Vec::new()),
+            event_map: EventMap::new(&about.events).expect("one event needs no ids"),
+            about,
+            progress: Progress::default(),
+        }
+    }
+
     /// Has each [`Recording::read`] count as a pass of `progress`.
     pub fn watched_by(mut self, progress: &Progress) -> Recording {
         self.progress = progress.clone();

@@ -62,7 +62,7 @@ impl Args {
                 "{shown} is not a folder; --source-dir takes the root of a source tree"
             );
         }
-        let profile = self.input.load(LoadOptions {
+        let profile = self.input.load_stacks(LoadOptions {
             listings_of: Some(self.symbol.clone()),
             ..LoadOptions::default()
         })?;

@@ -52,7 +52,7 @@ impl Args {
             jank: !self.annotations.no_jank,
             confidence: self.annotations.confidence,
         };
-        let profile = self.input.load(LoadOptions::default())?;
+        let profile = self.input.load_stacks(LoadOptions::default())?;
         // The process is about to end, which frees it faster.
         let profile = ManuallyDrop::new(profile);
         let selected = one_event(&self.input.select(&profile, with_waits())?);

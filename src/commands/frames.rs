@@ -20,6 +20,7 @@ use crate::{messages, output, progress};
 
 Examples:
   frameperf frames
+  frameperf frames trace.pftrace
   frameperf frames --fps 90 --worst 3
   frameperf frames --exclude-section loading
   frameperf frames --json -o frames.json
@@ -27,8 +28,8 @@ Examples:
   adb shell dumpsys gfxinfo com.example.game framestats | frameperf frames -"
 )]
 pub struct Args {
-    /// Read these, not a recording: output of `dumpsys gfxinfo`, `dumpsys graphicsstats`,
-    /// `dumpsys SurfaceFlinger --latency` or atrace; - is standard input
+    /// Read these, not a recording: a Perfetto trace, or the output of `dumpsys gfxinfo`,
+    /// `dumpsys graphicsstats`, `dumpsys SurfaceFlinger --latency` or atrace; - is standard input
     #[arg(value_name = "DUMP", conflicts_with_all = ["paths", "frame_data"])]
     dumps: Vec<PathBuf>,
     /// Print JSON
@@ -57,20 +58,31 @@ pub struct Args {
 impl Args {
     pub fn run(&self) -> Result<u8> {
         output::spare_inputs(self.output.as_deref())?;
-        if self.dumps.is_empty() {
-            self.show_recording()
+        if !self.dumps.is_empty() {
+            self.show_dumps(&self.dumps)
+        } else if input::are_dumps(&self.input.paths)? {
+            ensure!(!self.save, "--save writes to a recording; name one with -i");
+            self.show_dumps(&[&self.input.paths[..], &self.input.frames.frame_data].concat())
         } else {
-            self.show_dumps()
+            self.show_recording()
         }
     }
 
-    fn show_dumps(&self) -> Result<u8> {
+    fn show_dumps(&self, paths: &[PathBuf]) -> Result<u8> {
         let rules = self.input.rules();
-        let profile = input::load_dumps(&self.dumps, &rules)?;
+        let options = self.input.options(paths, input::with_lines(true))?;
+        let profile = input::load_dumps(paths, &options, &rules)?;
+        ensure!(
+            has_anything_to_show(&profile) || input::has_counts(&profile.capture),
+            "the trace has samples but no frames or sections; `frameperf report` shows those"
+        );
         let selected = self.input.select(&profile, Weighing::default())?;
         let (capture, timeline) = (&profile.capture, &profile.timeline);
         let (packages, has_counts) = (capture.histories(), input::has_counts(capture));
-        profile.warnings.iter().for_each(messages::warning);
+        match input::has_stacks(&profile) {
+            true => messages::print_quality_of_findings(&selected),
+            false => profile.warnings.iter().for_each(messages::warning),
+        }
         explain_scope(&selected);
         if timeline.frames.is_empty() {
             messages::note(match (has_counts, timeline.left_out) {
@@ -133,8 +145,8 @@ impl Args {
 
     fn save_dumps(&self, path: &Path) -> Result<()> {
         // One by one, so that a dump that was stored before is seen to be a repeat.
-        for capture in input::read_dumps(&self.input.frames.frame_data)? {
-            frameperf_perfdata::add_attachment(path, ATTACHMENT, &capture.encode())?;
+        for dump in input::read_dumps(&self.input.frames.frame_data)? {
+            frameperf_perfdata::add_attachment(path, ATTACHMENT, &dump.capture.encode())?;
         }
         messages::note(format_args!("stored the frames in {}", path.display()));
         Ok(())

@@ -6,7 +6,8 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use frameperf_frames::{Capture, Rules, Source};
+use frameperf_frames::{Capture, Rules, Source, perfetto};
+use frameperf_import::{Dump, LoadOptions};
 use frameperf_profile::{Pid, Profile};
 
 use crate::progress;
@@ -18,9 +19,28 @@ pub const DUMP_EXTENSIONS: [&str; 6] =
 /// How a recording begins: in either byte order, in perf's first format, or left unfinished.
 const RECORDING_STARTS: [&[u8; 8]; 4] = [b"PERFILE2", b"2ELIFREP", b"PERFFILE", &[0; 8]];
 
+/// Whether `paths` are dumps and traces. They must not be mixed with recordings.
+pub fn are_dumps(paths: &[impl AsRef<Path>]) -> Result<bool> {
+    let (dumps, recordings): (Vec<_>, Vec<_>) =
+        (paths.iter().map(AsRef::as_ref)).partition(|it| is_dump(it));
+    let Some((dump, recording)) = dumps.first().zip(recordings.first()) else {
+        return Ok(!dumps.is_empty());
+    };
+    // A mistyped name is no recording either.
+    if let Err(cause) = recording.metadata() {
+        bail!("cannot read {}: {cause}", recording.display());
+    }
+    bail!(
+        "{} is not a recording, and {} is; to join a dump or a trace to a recording, give it with --frame-data",
+        dump.display(),
+        recording.display()
+    )
+}
+
 /// A named pipe cannot be looked into, and a damaged `.data` file is best explained as a recording.
 pub fn is_dump(path: &Path) -> bool {
     let mut start = Vec::new();
+    let length = perfetto::HEAD_LENGTH;
     if path == Path::new("-") && !io::stdin().is_terminal() {
         // The bytes stay in standard input's buffer, for whichever reader comes next.
         start.extend(
@@ -29,17 +49,20 @@ pub fn is_dump(path: &Path) -> bool {
                 .fill_buf()
                 .unwrap_or_default()
                 .iter()
-                .take(8),
+                .take(length),
         );
     } else if !path.is_file()
-        || has_extension(path, &["data"])
-        || (File::open(path).and_then(|it| it.take(8).read_to_end(&mut start))).is_err()
+        || (File::open(path).and_then(|it| it.take(length as u64).read_to_end(&mut start))).is_err()
     {
         return false;
     }
-    match start.is_empty() {
-        true => has_extension(path, &DUMP_EXTENSIONS),
-        false => !RECORDING_STARTS.iter().any(|it| it.starts_with(&start)),
+    let magic = &start[..start.len().min(8)];
+    if start.is_empty() {
+        has_extension(path, &DUMP_EXTENSIONS)
+    } else if has_extension(path, &["data"]) {
+        perfetto::is_trace(&start)
+    } else {
+        !RECORDING_STARTS.iter().any(|it| it.starts_with(magic))
     }
 }
 
@@ -47,10 +70,15 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     (path.extension()).is_some_and(|own| extensions.iter().any(|it| own == *it))
 }
 
-/// A profile without samples. It has frames, sections or the device's own counts.
-pub fn load_dumps(paths: &[PathBuf], rules: &Rules) -> Result<Profile> {
+/// The profile has frames, sections, samples or the device's own counts.
+pub fn load_dumps(paths: &[PathBuf], options: &LoadOptions, rules: &Rules) -> Result<Profile> {
     let dumps = progress::during("reading", || read_dumps(paths))?;
-    let profile = progress::during("joining", || frameperf_import::from_dumps(dumps, rules));
+    let profile = progress::during("joining", || {
+        frameperf_import::from_dumps(dumps, &paths[0], options, rules)
+    })?;
+    if has_stacks(&profile) {
+        return Ok(profile);
+    }
     let (capture, timeline) = (&profile.capture, &profile.timeline);
     ensure!(
         !timeline.frames.is_empty() || has_counts(capture) || !capture.totals().is_empty(),
@@ -81,6 +109,10 @@ fn ensure_wanted_app(profile: &Profile, rules: &Rules) -> Result<()> {
     )
 }
 
+pub fn has_stacks(profile: &Profile) -> bool {
+    !profile.samples.is_empty() || !profile.waits.all.is_empty()
+}
+
 /// Whether the device's own summaries count any frame.
 pub fn has_counts(capture: &Capture) -> bool {
     capture.histories().iter().any(|it| it.statistics.total > 0)
@@ -100,19 +132,20 @@ pub fn ensure_one_app(profile: &Profile) -> Result<()> {
 }
 
 /// In the order in which they were taken.
-pub fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Capture>> {
+pub fn read_dumps(paths: &[PathBuf]) -> Result<Vec<Dump>> {
     let mut parts = Vec::new();
     for path in paths {
-        let mut part = frameperf_import::read_capture(path)
+        let mut dump = frameperf_import::read_dump(path)
             .with_context(|| format!("cannot read {}", path.display()))?;
         // Among others that have frames, it would go unnoticed.
+        let part = &mut dump.capture;
         if paths.len() > 1 && part.is_empty() && part.summaries.is_empty() {
             (part.warnings).push(format!("{} has no frames", path.display()));
         }
-        parts.push(part);
+        parts.push(dump);
     }
     // Gaps show only between dumps in the order that they were taken.
-    parts.sort_by_key(|it| {
+    parts.sort_by_key(|Dump { capture: it, .. }| {
         let present = it.layers.first().and_then(|layer| layer.presents.last());
         (
             it.rows.last().map(|row| row.intended_vsync),

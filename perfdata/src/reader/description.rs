@@ -51,6 +51,24 @@ pub struct Description {
 }
 
 impl Description {
+    pub fn blank() -> Description {
+        let events = vec![Event::default()];
+        Description {
+            header: Header::with_events(&events).0,
+            sections: BTreeMap::new(),
+            dialect: Dialect::Frameperf,
+            events,
+            data: 0..0,
+            contents: Contents::default(),
+            build_ids: Vec::new(),
+            attachments: Vec::new(),
+            callers_moved_into_call: true,
+            unpacked: None,
+            state: State::Whole,
+            damaged_parts: Vec::new(),
+        }
+    }
+
     /// `parts` are the other files of a directory.
     pub fn read(file: &[u8], parts: &[Bytes]) -> Result<Description, Fault> {
         let (header, events, piped_sections) = match Header::parse(file)? {

@@ -7,8 +7,11 @@ use std::path::Path;
 use frameperf_frames::{Capture, Error, perfetto};
 use frameperf_symbols::{inputs, read_file, read_stream};
 
+/// Only a Perfetto trace has samples.
+pub type Dump = perfetto::Trace;
+
 /// `-` is standard input. A Perfetto trace is streamed, so it may be of any size.
-pub fn read_capture(path: &Path) -> Result<Capture, Error> {
+pub fn read_dump(path: &Path) -> Result<Dump, Error> {
     let is_stdin = path == Path::new("-");
     let mut source: Box<dyn Read> = if is_stdin {
         Box::new(io::stdin())
@@ -21,15 +24,19 @@ pub fn read_capture(path: &Path) -> Result<Capture, Error> {
     (source.by_ref().take(perfetto::HEAD_LENGTH as u64)).read_to_end(&mut head)?;
     let whole = head.as_slice().chain(source);
     if perfetto::is_trace(&head) {
-        return Ok(perfetto::read(whole)?.capture);
+        return perfetto::read(whole);
     }
     if head.starts_with(b"PERFILE2") {
         let refusal = "it is a recording; give it with -i";
         return Err(io::Error::new(ErrorKind::InvalidData, refusal).into());
     }
     // A file that is too large is refused unread.
-    Capture::parse(&match !is_stdin && path.is_file() {
+    let capture = Capture::parse(&match !is_stdin && path.is_file() {
         true => read_file(path)?,
         false => read_stream(whole)?,
+    })?;
+    Ok(Dump {
+        capture,
+        samples: perfetto::Samples::default(),
     })
 }

@@ -1,41 +1,63 @@
-//! Makes a profile without samples of dumps alone, so that they are analysed as recordings are.
+//! Makes a profile of dumps and traces alone, so that they are analysed as recordings are.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use frameperf_frames::perfetto::Samples;
 use frameperf_frames::{Capture, Rules, Source, Timeline, Who};
 use frameperf_profile::{Owners, Pid, Profile, Table, Thread, Tid, Time};
 use frameperf_symbols::printable;
 
-use crate::frames::{cold_starts, keep_wanted_apps};
-use crate::traced_schedule;
+use crate::dump_file::Dump;
+use crate::error::Error;
+use crate::frames::{cold_starts, keep_wanted_apps, mark_damaged_frames};
+use crate::options::LoadOptions;
+use crate::{trace, traced_schedule};
 
 /// How the parsers' warnings begin when an unknown part of a dump is missing.
 const LOSSES: [&str; 2] = ["the trace lost ", "the data ends in mid-line"];
 
-/// `dumps` are in the order in which they were taken. The profile's capture holds all of them. Of
-/// several apps, its frames are those of the one with the most janky frames.
-pub fn from_dumps(dumps: Vec<Capture>, rules: &Rules) -> Profile {
-    let mut capture = Capture::default();
-    dumps.into_iter().for_each(|dump| capture.merge(dump));
-    keep_wanted_apps(&mut capture, rules);
-    let mut timeline = of_one_app(&capture, rules);
+/// `dumps` are in the order in which they were taken, and `path` is that of one. The profile's
+/// capture holds all of them. Of several apps, its frames are those of the one with the most janky
+/// frames.
+pub fn from_dumps(
+    dumps: Vec<Dump>,
+    path: &Path,
+    options: &LoadOptions,
+    rules: &Rules,
+) -> Result<Profile, Error> {
+    let (mut capture, mut sampled, mut rules) = (Capture::default(), Vec::new(), rules.clone());
+    for dump in dumps {
+        capture.merge(dump.capture);
+        for (pid, _) in trace::sampled_threads(&dump.samples) {
+            *rules.samples.entry(pid).or_default() += 1;
+        }
+        sampled.extend(Some(dump.samples).filter(|it| !it.samples.is_empty()));
+    }
+    keep_wanted_apps(&mut capture, &rules);
+    let mut timeline = of_one_app(&capture, &rules);
     timeline.warnings.extend(doubt_about_pauses(&timeline));
     let is_loss = |warning: &String| LOSSES.iter().any(|start| warning.starts_with(start));
     let mut profile = Profile {
         launches: cold_starts(&timeline).collect(),
-        threads: threads(&capture, &timeline),
+        threads: threads(&capture, &timeline, &sampled),
         warnings: timeline.warnings.clone(),
         lacks_records: capture.warnings.iter().any(is_loss),
         capture,
         timeline,
         ..Profile::default()
     };
+    if !sampled.is_empty() {
+        trace::add_samples(&mut profile, &sampled, path, options)?;
+        mark_damaged_frames(&mut profile);
+    }
     // Without samples, nothing tells whose a frame is if its source does not.
     if (profile.timeline.frames.iter()).all(|frame| frame.pid.is_some()) {
         profile.owners = Owners::new(&profile.threads, &profile.samples);
     }
     traced_schedule::complete(&mut profile, &[Time::ALL]);
-    profile
+    trace::turn_switches_into_waits(&mut profile);
+    Ok(profile)
 }
 
 fn doubt_about_pauses(timeline: &Timeline) -> Option<String> {
@@ -68,11 +90,14 @@ fn of_one_app(capture: &Capture, rules: &Rules) -> Timeline {
 }
 
 /// Where a trace does not list its processes, only frames and sections tell those of its threads.
-fn threads(capture: &Capture, timeline: &Timeline) -> Table<Thread> {
+fn threads(capture: &Capture, timeline: &Timeline, sampled: &[Samples]) -> Table<Thread> {
     let named = capture.thread_names.keys();
     let mut pids = BTreeMap::from_iter(named.map(|&tid| (Tid(tid), Pid::NONE)));
     pids.extend((capture.thread_pids.iter()).map(|(&tid, &pid)| (Tid(tid), Pid(pid))));
     let mut add = |pid: Pid, tid: Tid| pids.extend([(tid, pid), (pid.main_thread(), pid)]);
+    for (pid, tid) in sampled.iter().flat_map(trace::sampled_threads) {
+        add(pid, tid);
+    }
     for section in &timeline.sections {
         add(section.pid, section.tid);
     }

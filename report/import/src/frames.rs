@@ -10,7 +10,7 @@ use frameperf_perfdata::Recording;
 use frameperf_profile::{Pid, Profile, Time};
 
 use crate::clock::Clock;
-use crate::dump_file::read_capture;
+use crate::dump_file::read_dump;
 use crate::error::Error;
 use crate::runs;
 
@@ -44,7 +44,7 @@ pub fn judge(
         ..rules.clone()
     };
     for path in dumps {
-        let capture = read_dump(profile, path, rules, clock)?;
+        let capture = read_beside(profile, path, rules, clock)?;
         profile.capture.merge(capture);
     }
     let mut capture = std::mem::take(&mut profile.capture);
@@ -91,7 +91,7 @@ pub fn keep_wanted_apps(capture: &mut Capture, rules: &Rules) {
     }
 }
 
-fn mark_damaged_frames(profile: &mut Profile) {
+pub fn mark_damaged_frames(profile: &mut Profile) {
     let (mut damaged, mut janky) = (0, 0);
     for frame in &mut profile.timeline.frames {
         let gaps = &profile.sample_gaps[profile
@@ -111,7 +111,7 @@ fn mark_damaged_frames(profile: &mut Profile) {
     }
 }
 
-fn read_dump(
+fn read_beside(
     profile: &Profile,
     path: &Path,
     rules: &Rules,
@@ -121,7 +121,8 @@ fn read_dump(
         path: path.to_owned(),
         reason,
     };
-    let capture = read_capture(path).map_err(|cause| refuse(cause.to_string()))?;
+    // The recording's own samples are of the same time, which must not count twice.
+    let capture = (read_dump(path).map_err(|cause| refuse(cause.to_string()))?).capture;
     // A trace is too large to copy, and has no rows to drop.
     let mut own = Cow::Borrowed(&capture);
     if !capture.apps().is_empty() {

@@ -64,6 +64,7 @@ pub fn join(mut parts: Vec<Part>, dumps: &[PathBuf], rules: &Rules) -> Result<Pr
     let is_monotonic = parts.iter().all(|it| it.is_monotonic);
     let mut profile = merge::merge(parts.into_iter().map(|it| it.profile).collect());
     profile.warnings.append(&mut layout.warnings);
+    profile.has_other_clock = !is_monotonic || layout.runs.iter().any(|it| it.moved > 0);
     let runs = runs::times(&layout.runs);
     if runs.len() > 1 {
         seams::close(&mut profile, &runs);

@@ -41,6 +41,7 @@ mod seams;
 mod stacks;
 mod symbol_maps;
 mod threads;
+mod trace;
 mod traced_schedule;
 mod wait_stacks;
 mod waits;
@@ -52,7 +53,7 @@ use frameperf_profile::Profile;
 
 pub use command_line::{command_line, recorders_words};
 pub use debuginfod::DebuginfodOptions;
-pub use dump_file::read_capture;
+pub use dump_file::{Dump, read_dump};
 pub use dumps::from_dumps;
 pub use error::Error;
 pub use join::{Part, join};

@@ -84,7 +84,8 @@ impl<'a> Resolver<'a> {
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
                 let source = sources.as_mut().and_then(Iterator::next);
-                let frames = names.locate(library, address, symbol, &source.unwrap_or_default());
+                let name = symbol.map(|it| it.name);
+                let frames = names.locate(library, address, name, &source.unwrap_or_default());
                 is_one_to_one &= keys.len() == 1 && frames.len() == 1;
                 for &(_, key) in keys {
                     by_key[key as usize] = frames.clone();
@@ -160,7 +161,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn each(frames: &Frames) -> impl Iterator<Item = Id<Location>> {
+pub fn each(frames: &Frames) -> impl Iterator<Item = Id<Location>> {
     frames.clone().map(|index| Id::new(index as usize))
 }
 
@@ -191,10 +192,10 @@ fn rewritten(
 }
 
 /// Fills the profile's tables, with one row for each distinct value.
-struct Names<'a> {
+pub struct Names<'a> {
     options: &'a LoadOptions,
     kernel_offsets: &'a KernelOffsets,
-    profile: Profile,
+    pub profile: Profile,
     libraries: FxHashMap<(String, Option<BuildId>), Id<Library>>,
     /// By library and the name's hash; if another name has that, by the next number that is free.
     functions: PairMap,
@@ -202,7 +203,7 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    fn new(options: &'a LoadOptions, kernel_offsets: &'a KernelOffsets) -> Self {
+    pub fn new(options: &'a LoadOptions, kernel_offsets: &'a KernelOffsets) -> Self {
         Self {
             kernel_offsets,
             options,
@@ -214,11 +215,11 @@ impl<'a> Names<'a> {
     }
 
     /// Adds the locations of one address. `source` runs from the innermost inlined call outwards.
-    fn locate(
+    pub fn locate(
         &mut self,
         library: Id<Library>,
         address: u64,
-        symbol: Option<Symbol>,
+        name: Option<&[u8]>,
         source: &[SourceFrame],
     ) -> Frames {
         let first = self.profile.locations.len() as u32;
@@ -228,7 +229,7 @@ impl<'a> Names<'a> {
         };
         let calls = inlined.iter().rev();
         let calls = calls.map(|frame| (frame.function.as_deref(), Some(frame), true));
-        let real = (symbol.map(|symbol| symbol.name), outermost, false);
+        let real = (name, outermost, false);
         for (name, frame, is_inlined) in std::iter::once(real).chain(calls) {
             let own = if is_inlined { frame } else { source.last() };
             let location = Location {
@@ -243,7 +244,12 @@ impl<'a> Names<'a> {
         first..self.profile.locations.len() as u32
     }
 
-    fn library(&mut self, path: &str, build_id: Option<BuildId>, origin: Origin) -> Id<Library> {
+    pub fn library(
+        &mut self,
+        path: &str,
+        build_id: Option<BuildId>,
+        origin: Origin,
+    ) -> Id<Library> {
         let entry = self.libraries.entry((path.to_owned(), build_id));
         *entry.or_insert_with_key(|(path, build_id)| {
             self.profile.libraries.push(Library {

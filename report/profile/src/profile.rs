@@ -68,6 +68,8 @@ pub struct Profile {
     /// Whether some samples do not say on which CPU, or when, they were taken. They then have 0.
     pub lacks_cpus: bool,
     pub lacks_times: bool,
+    /// Whether times are not those of CLOCK_MONOTONIC: another clock's, or moved by a merge.
+    pub has_other_clock: bool,
     /// What the reader stepped over or refused, for the user to see.
     pub warnings: Vec<String>,
     /// What the recording says of its run, such as an app's compilation state.

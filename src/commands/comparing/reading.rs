@@ -76,7 +76,7 @@ impl Reading<'_> {
             let name = path.display().to_string();
             let rules = self.frames.rules(self.selection);
             let profile = match input::is_dump(path) {
-                true => load_dumps(path, side.frame_data, &rules)?,
+                true => load_dumps(path, side.frame_data, &options, &rules)?,
                 false => input::load(&[path], &options, side.frame_data, &rules)?,
             };
             if earlier.has_gates {
@@ -124,10 +124,15 @@ impl Earlier {
 }
 
 /// One run of a dump, and of the `others` that were taken with it.
-fn load_dumps(path: &Path, others: &[PathBuf], rules: &Rules) -> Result<Profile> {
+fn load_dumps(
+    path: &Path,
+    others: &[PathBuf],
+    options: &LoadOptions,
+    rules: &Rules,
+) -> Result<Profile> {
     let paths = [&[path.to_owned()], others].concat();
     let name = || path.display().to_string();
-    let profile = input::load_dumps(&paths, rules).with_context(name)?;
+    let profile = input::load_dumps(&paths, options, rules).with_context(name)?;
     input::ensure_one_app(&profile).with_context(name)?;
     Ok(profile)
 }

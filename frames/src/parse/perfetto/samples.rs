@@ -41,7 +41,7 @@ pub struct Sample {
     pub skip_reason: Option<u32>,
 }
 
-/// Perfetto's `Timebase`. With neither counter nor tracepoint, it is the CPU clock or a raw event.
+/// Perfetto's `Timebase`. If it names no event at all, it is the CPU clock.
 #[derive(Clone, PartialEq, Message)]
 pub struct SampledEvent {
     #[prost(uint64, optional, tag = "1")]
@@ -95,6 +95,7 @@ impl SampledEvent {
             (Some(tracepoint), ..) => return tracepoint.name.replace('/', ":"),
             (_, Some(counter), _) => COUNTERS.get((counter as usize).wrapping_sub(1)).copied(),
             (_, _, Some(_)) => None,
+            _ if self.label.is_some() => None,
             _ => Some(COUNTERS[0]),
         };
         known.or(self.label.as_deref()).unwrap_or("unknown").into()

@@ -23,7 +23,7 @@ pub struct Overview<'a> {
     pub(super) packages: &'a [History],
     pub(super) sections: Sections<'a>,
     pub(super) startups: Vec<Breakdown<'a>>,
-    /// Dumps alone have no samples to explain them.
+    /// `None` for dumps that hold nothing but frame times, and so explain none.
     pub(super) selected: Option<&'a Selected<'a>>,
     pub(super) limits: Limits,
 }
@@ -48,13 +48,19 @@ impl<'a> Overview<'a> {
         rules: &Rules,
         limits: Limits,
     ) -> Self {
+        let profile = scope.profile;
+        let has_evidence = !profile.samples.is_empty()
+            || !profile.timeline.sections.is_empty()
+            || !profile.capture.timeline_frames.is_empty()
+            || profile.schedule.has_switches();
+        let apps = App::all(scope, rules);
         Self {
+            selected: (has_evidence && apps.len() < 2).then_some(scope),
             scope,
-            apps: App::all(scope, rules),
+            apps,
             packages,
             sections: Sections::of(scope.profile, limits.sections),
             startups: Breakdown::all(scope.profile),
-            selected: None,
             limits,
         }
     }

@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use prost::Message;
 
-pub const TRACK_SEQUENCE: u32 = 1;
+/// Far above those of a device's own trace, to which ours may be appended.
+pub const TRACK_SEQUENCE: u32 = 1 << 20;
+const MONOTONIC: u32 = 3;
 pub const STATE_CLEARED: u32 = 1;
 pub const NEEDS_STATE: u32 = 2;
 
@@ -20,12 +22,39 @@ pub const SW_CPU_CLOCK: i32 = 1;
 
 /// Writes a trace one packet at a time.
 pub struct Packets<'a> {
-    pub out: &'a mut dyn Write,
-    pub buffer: Vec<u8>,
+    out: &'a mut dyn Write,
+    buffer: Vec<u8>,
+    clock: Option<u32>,
 }
 
-impl Packets<'_> {
-    pub fn put(&mut self, packet: Packet) -> io::Result<()> {
+impl<'a> Packets<'a> {
+    /// `monotonic` is any time of the trace, if all of them are on CLOCK_MONOTONIC.
+    pub fn begin(out: &'a mut dyn Write, monotonic: Option<u64>) -> io::Result<Self> {
+        let mut packets = Self {
+            out,
+            buffer: Vec::new(),
+            clock: monotonic.map(|_| MONOTONIC),
+        };
+        if let Some(time) = monotonic {
+            // Alone, the trace is shown on this clock. After another, it is converted to that one's.
+            let clocks = vec![Clock {
+                id: MONOTONIC,
+                time,
+            }];
+            packets.put(Packet {
+                sequence: TRACK_SEQUENCE,
+                snapshot: Some(Snapshot {
+                    clocks,
+                    primary: MONOTONIC,
+                }),
+                ..Packet::default()
+            })?;
+        }
+        Ok(packets)
+    }
+
+    pub fn put(&mut self, mut packet: Packet) -> io::Result<()> {
+        packet.clock = packet.timestamp.and(self.clock);
         self.buffer.clear();
         (Trace { packet }.encode(&mut self.buffer)).map_err(io::Error::other)?;
         self.out.write_all(&self.buffer)
@@ -41,6 +70,8 @@ pub struct Trace {
 
 #[derive(Message)]
 pub struct Packet {
+    #[prost(message, optional, tag = "6")]
+    pub snapshot: Option<Snapshot>,
     #[prost(uint64, optional, tag = "8")]
     pub timestamp: Option<u64>,
     #[prost(uint32, required, tag = "10")]
@@ -51,12 +82,30 @@ pub struct Packet {
     pub interned: Option<Interned>,
     #[prost(uint32, tag = "13")]
     pub sequence_flags: u32,
+    #[prost(uint32, optional, tag = "58")]
+    pub clock: Option<u32>,
     #[prost(message, optional, tag = "59")]
     pub defaults: Option<Defaults>,
     #[prost(message, optional, tag = "60")]
     pub track: Option<Track>,
     #[prost(message, optional, tag = "66")]
     pub sample: Option<Sample>,
+}
+
+#[derive(Message)]
+pub struct Snapshot {
+    #[prost(message, repeated, tag = "1")]
+    pub clocks: Vec<Clock>,
+    #[prost(uint32, required, tag = "2")]
+    pub primary: u32,
+}
+
+#[derive(Message)]
+pub struct Clock {
+    #[prost(uint32, required, tag = "1")]
+    pub id: u32,
+    #[prost(uint64, required, tag = "2")]
+    pub time: u64,
 }
 
 #[derive(Message)]
