@@ -74,7 +74,8 @@ impl Args {
         let profile = input::load_dumps(paths, &options, &rules)?;
         ensure!(
             has_anything_to_show(&profile) || input::has_counts(&profile.capture),
-            "the trace has samples but no frames or sections; `frameperf report` shows those"
+            "no frames to count: {}",
+            profile.capture.why_no_frames(&profile.timeline)
         );
         let selected = self.input.select(&profile, Weighing::default())?;
         let (capture, timeline) = (&profile.capture, &profile.timeline);

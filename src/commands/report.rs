@@ -124,7 +124,7 @@ impl Args {
         }
 
         let source_lines = options.sort.contains(&SortKey::SourceLine);
-        let profile = self.input.load(with_lines(source_lines))?;
+        let profile = self.input.load_stacks(with_lines(source_lines))?;
         ensure!(
             !options.by_jank || !profile.timeline.frames.is_empty(),
             "--sort jank needs frames, and the recording has none; --frame-data FILE joins a dump"

@@ -70,7 +70,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     (path.extension()).is_some_and(|own| extensions.iter().any(|it| own == *it))
 }
 
-/// The profile has frames, sections, samples or the device's own counts.
+/// The profile has frames, sections, samples, the device's own counts, or what only SQL shows.
 pub fn load_dumps(paths: &[PathBuf], options: &LoadOptions, rules: &Rules) -> Result<Profile> {
     let dumps = progress::during("reading", || read_dumps(paths))?;
     let profile = progress::during("joining", || {
@@ -81,7 +81,11 @@ pub fn load_dumps(paths: &[PathBuf], options: &LoadOptions, rules: &Rules) -> Re
     }
     let (capture, timeline) = (&profile.capture, &profile.timeline);
     ensure!(
-        !timeline.frames.is_empty() || has_counts(capture) || !capture.totals().is_empty(),
+        !timeline.frames.is_empty()
+            || has_counts(capture)
+            || !capture.totals().is_empty()
+            || !capture.tracks.is_empty()
+            || !capture.sched.is_empty(),
         "no frames to count: {}",
         capture.why_no_frames(timeline)
     );

@@ -9,20 +9,24 @@ use crate::support::{FRAMEPERF, Lab, needs_root};
 
 type Check = fn(&[u8]) -> usize;
 
-const TARGETS: [(&str, Check); 7] = [
+const TARGETS: [(&str, Check); 8] = [
     ("art", checks::art),
     ("dex", checks::dex),
     ("dumps", checks::dumps),
     ("ehabi", checks::ehabi),
     ("markers", checks::markers),
     ("perf_data", checks::perf_data),
+    ("perfetto", checks::perfetto),
     ("traces", checks::traces),
 ];
 
 #[test]
 fn each_target_calls_its_check() {
     let fuzz = workspace_root().join("tests/fuzz");
-    assert_eq!(fs::read_dir(fuzz.join("targets")).unwrap().count(), 7);
+    assert_eq!(
+        fs::read_dir(fuzz.join("targets")).unwrap().count(),
+        TARGETS.len()
+    );
     for (name, _) in TARGETS {
         let source = fs::read_to_string(fuzz.join(format!("targets/{name}.rs"))).unwrap();
         assert!(source.contains(&format!("frameperf_fuzz_checks::{name}(input)")));

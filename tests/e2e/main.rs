@@ -53,7 +53,7 @@ mod switches;
 mod targets;
 mod terminal;
 mod timing;
-mod traced_frames;
+mod traces;
 mod tui;
 mod two_builds;
 mod unprivileged;

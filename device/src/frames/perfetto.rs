@@ -156,5 +156,5 @@ pub fn fetch(session: &mut Session, sampled: &Sampled, output: &Path) -> Result<
 }
 
 fn read(path: &Path) -> Result<Capture> {
-    Ok(Capture::parse(&std::fs::read(path)?)?)
+    Ok(frameperf_frames::perfetto::read(std::fs::File::open(path)?)?.capture)
 }

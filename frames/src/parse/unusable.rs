@@ -60,8 +60,9 @@ impl Capture {
         } else if !self.layers.is_empty() {
             "it is a bare list of frame times, which is not read, or `SurfaceFlinger --latency` of \
              a layer that has not drawn; take the layer's exact name from `SurfaceFlinger --list`"
-        } else if !self.sched.is_empty() {
-            "the trace has no sections; give atrace the categories `gfx view` and `-a PACKAGE`"
+        } else if !self.sched.is_empty() || !self.tracks.is_empty() {
+            "the trace has no sections; give atrace or Perfetto the categories `gfx view` and the \
+             app's package, and Perfetto the data source android.surfaceflinger.frametimeline"
         } else {
             "dump `gfxinfo PACKAGE framestats` (Android 6 and later) while the app draws, or a \
              game's layer with `SurfaceFlinger --latency`"

@@ -2,6 +2,7 @@
 
 mod joined;
 mod pace;
+mod perfetto;
 mod polled;
 mod real_dumps;
 mod real_traces;

@@ -83,7 +83,8 @@ fn frames_are_counted() {
         );
         if expected == 14 {
             assert_eq!(frames.iter().filter(|it| it.work.len() == 2).count(), 14);
-            assert_eq!(frames[0].start, Time(683_202_115_809_000));
+            // The callback before it drew nothing.
+            assert_eq!(frames[0].start, Time(683_202_131_660_000));
         }
     }
 }

@@ -11,9 +11,11 @@ use frameperf_testkit::{Row, query_trace, shared};
 const MONOTONIC: &str = "
     create perfetto table clock as
         select ts, ts - clock_value as ahead from clock_snapshot where clock_id = 3 order by ts;
+    create perfetto table steps as select * from clock
+        where ts = (select min(ts) from clock) or (select max(ahead) - min(ahead) from clock) > 5000;
     create perfetto function mono(time long) returns long as
         select $time - coalesce(
-            (select ahead from clock where ts <= $time order by ts desc limit 1),
+            (select ahead from steps where ts <= $time order by ts desc limit 1),
             (select ahead from clock limit 1));
     select 1";
 
@@ -37,7 +39,8 @@ const WAKERS: &str = "
     from thread_state join thread woken using (utid) join thread waker on waker.utid = waker_utid";
 
 const SECTIONS: &str = "
-    select mono(ts) as start, iif(dur < 0, 0, mono(ts + dur)) as end, tid, slice.name
+    select mono(ts) as start, iif(dur < 0, 0, mono(ts + dur)) as end, tid,
+        replace(slice.name, '[empty slice name]', '') as name
     from slice join thread_track on track_id = thread_track.id join thread using (utid)
     where slice.name not in ('binder transaction async', 'binder async rcv')";
 
@@ -55,11 +58,12 @@ const BINDER: &str = "
 const COUNTERS: &str = "
     select t.type, mono(ts) as time, value,
         iif(t.type glob '*_frequency*', '', t.name) as name,
-        coalesce(pid, extract_arg(dimension_arg_set_id, 'cpu'), 0) as owner
+        coalesce(pid, extract_arg(dimension_arg_set_id, 'cpu'),
+            extract_arg(dimension_arg_set_id, 'gpu'), 0) as owner
     from counter join counter_track t on track_id = t.id
         left join process on upid = extract_arg(dimension_arg_set_id, 'upid')
     where t.type in
-        ('atrace_counter', 'cpu_frequency', 'cpu_max_frequency_limit', 'gpu_counter')";
+        ('atrace_counter', 'cpu_frequency', 'cpu_max_frequency_limit', 'gpu_frequency', 'gpu_counter')";
 
 const FRAMES: &str = "
     select mono(a.ts) as start, iif(a.dur < 0, 0, mono(a.ts + a.dur)) as end, pid,
@@ -154,7 +158,19 @@ fn compare_states(capture: &Capture, settled: u64, rows: &[Row]) -> Agreement {
         }
     }
     let theirs = (rows.iter()).map(|it| ((id(it, "tid"), it.text("kind")), it.unsigned("total")));
-    same("states", totals, theirs)
+    // Where a coarse clock gives a wake-up the time of the thread's switch, the processor loses it.
+    let switches = (capture.sched.iter()).filter(|it| it.kind() != SchedKind::Woken);
+    let switches = BTreeSet::from_iter(switches.map(|it| (it.time, it.tid)));
+    let woken = (capture.sched.iter()).filter(|it| it.kind() == SchedKind::Woken);
+    let tied = woken.filter(|it| switches.contains(&(it.time, it.tid)));
+    let tied = BTreeSet::from_iter(tied.map(|it| it.tid));
+    let is_sure =
+        |((tid, state), _): &((u32, &str), u64)| *state == "running" || !tied.contains(tid);
+    same(
+        "states",
+        totals.into_iter().filter(is_sure),
+        theirs.filter(is_sure),
+    )
 }
 
 /// The processor lists only the wake-ups that ended a sleep.
@@ -201,6 +217,7 @@ fn compare_counters(capture: &Capture, rows: &[Row]) -> Agreement {
             TrackKind::Counter => "atrace_counter",
             TrackKind::CpuFrequency => "cpu_frequency",
             TrackKind::CpuLimit => "cpu_max_frequency_limit",
+            TrackKind::GpuFrequency => "gpu_frequency",
             TrackKind::GpuCounter => "gpu_counter",
             _ => "in no real trace",
         };
@@ -250,17 +267,29 @@ fn compare_frames(capture: &Capture, rows: &[Row]) -> Agreement {
     same("frames", ours, theirs)
 }
 
+/// The processor cuts the current work queue off a kernel worker's name.
+fn without_queue(name: &str) -> &str {
+    match name.starts_with("kworker/") {
+        true => name.split(['-', '+']).next().unwrap(),
+        false => name,
+    }
+}
+
 fn compare_threads(capture: &Capture, rows: &[Row]) -> Agreement {
     let ours = rows.iter().filter_map(|row| {
         let pid = *capture.thread_pids.get(&id(row, "tid"))?;
         let name = capture.process_names.get(&pid).map_or("", String::as_str);
-        Some((id(row, "tid"), pid, name))
+        Some((id(row, "tid"), pid, without_queue(name)))
     });
     let theirs = rows.iter().map(|it| {
         let name = it.text("process").split(' ').next().unwrap();
-        (id(it, "tid"), id(it, "pid"), name)
+        (id(it, "tid"), id(it, "pid"), without_queue(name))
     });
-    same("threads", ours, theirs)
+    // The processor also takes a thread's process from kinds of events that we do not read.
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        theirs.partition(|it| capture.thread_pids.contains_key(&it.0));
+    assert!(unknown.len() <= known.len() / 100, "{unknown:?}");
+    same("threads", ours, known)
 }
 
 #[test]

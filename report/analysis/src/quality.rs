@@ -74,6 +74,10 @@ impl<'a> Quality<'a> {
     /// One line of figures, or why there are none.
     pub fn summary(&self) -> String {
         let recorded = self.recorded;
+        if recorded == 0 && self.profile.is_of_dumps {
+            return "there are no stack samples; Perfetto's data source linux.perf takes those"
+                .to_owned();
+        }
         if recorded == 0 {
             return "the recording has no samples; record for longer or raise -f".to_owned();
         }
@@ -148,8 +152,12 @@ impl<'a> Quality<'a> {
             .recorded
             .saturating_add(losses.samples)
             .saturating_add(self.profile.thinning.left_out);
+        let remedy = match self.profile.is_of_dumps {
+            true => "lower the rate of linux.perf, or give it a scope",
+            false => "lower -f or raise -m",
+        };
         let lost = format!(
-            "of {taken} samples ({}) were lost while recording; lower -f or raise -m",
+            "of {taken} samples ({}) were lost while recording; {remedy}",
             share(losses.samples, taken)
         );
         let side =

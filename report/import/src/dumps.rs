@@ -39,6 +39,7 @@ pub fn from_dumps(
     timeline.warnings.extend(doubt_about_pauses(&timeline));
     let is_loss = |warning: &String| LOSSES.iter().any(|start| warning.starts_with(start));
     let mut profile = Profile {
+        is_of_dumps: true,
         launches: cold_starts(&timeline).collect(),
         threads: threads(&capture, &timeline, &sampled),
         warnings: timeline.warnings.clone(),
@@ -124,10 +125,12 @@ fn threads(capture: &Capture, timeline: &Timeline, sampled: &[Samples]) -> Table
     let package = |id: u32| packages.get(&id).copied();
     let mut threads = Table::default();
     for (tid, pid) in pids {
+        // Android's main threads bear the last 15 characters of their processes' names.
+        let is_whole = |name: &&String| package(tid.0).is_none_or(|it| !it.ends_with(*name));
         threads.push(Thread {
             pid,
             tid,
-            name: shown(thread_name(tid.0).or(package(tid.0))),
+            name: shown(thread_name(tid.0).filter(is_whole).or(package(tid.0))),
             process_name: shown(package(pid.0).or(thread_name(pid.0))),
         });
     }

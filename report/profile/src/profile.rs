@@ -27,6 +27,8 @@ const NAMES_AT_A_TIME: usize = 256;
 /// Times are nanoseconds on the samples' clock. Once it is imported, nothing changes it.
 #[derive(Debug, Default)]
 pub struct Profile {
+    /// Whether it was made of traces and dumps alone. Our recorder's flags then mend nothing.
+    pub is_of_dumps: bool,
     /// Without the profiled program's arguments, unless they were asked for.
     pub cmdline: String,
     /// The architecture, spelled as simpleperf prints it.

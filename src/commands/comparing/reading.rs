@@ -133,6 +133,14 @@ fn load_dumps(
     let paths = [&[path.to_owned()], others].concat();
     let name = || path.display().to_string();
     let profile = input::load_dumps(&paths, options, rules).with_context(name)?;
+    let (capture, timeline) = (&profile.capture, &profile.timeline);
+    let has_times = !timeline.frames.is_empty() || !capture.totals().is_empty();
+    ensure!(
+        has_times || input::has_counts(capture) || input::has_stacks(&profile),
+        "{}: no frames to count: {}",
+        name(),
+        capture.why_no_frames(timeline)
+    );
     input::ensure_one_app(&profile).with_context(name)?;
     Ok(profile)
 }

@@ -14,6 +14,6 @@ pub use folded::{Folded, Stack};
 pub use proto::Proto;
 pub use qemu::Qemu;
 pub use surroundings::{has_tools, run, shared, skip, workspace_root};
-pub use synthetic_trace::{SyntheticFrame, SyntheticTrace};
-pub use trace_processor::{Row, query_sound_trace, query_trace};
+pub use synthetic_trace::{SyntheticCall, SyntheticFrame, SyntheticTrace};
+pub use trace_processor::{Row, query_sound_trace, query_trace, time_to_load};
 pub use workload::Workload;

@@ -30,6 +30,16 @@ pub struct SyntheticFrame<'a> {
     pub jank: u32,
 }
 
+/// A frame of a sampled stack.
+#[derive(Clone, Copy, Default)]
+pub struct SyntheticCall<'a> {
+    /// Empty where the device found no name.
+    pub function: &'a str,
+    pub library: &'a str,
+    pub build_id: &'a [u8],
+    pub address: u64,
+}
+
 impl Default for SyntheticTrace {
     fn default() -> Self {
         Self::new()
@@ -46,16 +56,21 @@ impl SyntheticTrace {
     pub const PREEMPTED: u64 = 0x100;
 
     pub fn new() -> Self {
+        Self::continued(0)
+    }
+
+    /// A part that begins at `time`, to be appended to the parts before it.
+    pub fn continued(time: u64) -> Self {
         let mut trace = Self {
             packets: Proto::new(),
             kernel_events: BTreeMap::new(),
             threads: BTreeMap::new(),
-            last_id: 0,
+            last_id: time,
         };
         // The release tells what the bits of a thread's state mean.
         let kernel = Proto::new().bytes(1, "Linux").bytes(3, "5.10.0");
         trace.packet(1, Proto::new().bytes(45, Proto::new().bytes(1, kernel)));
-        trace.snapshot(0, Self::BOOTTIME_AHEAD);
+        trace.snapshot(time, time + Self::BOOTTIME_AHEAD);
         trace
     }
 
@@ -193,6 +208,55 @@ impl SyntheticTrace {
             self.packet(3, Self::packet_at(time.end).bytes(76, end));
         }
         self
+    }
+
+    /// Begins the samples of one event, and returns the sequence that [`Self::sample`] takes.
+    pub fn sampling(&mut self, timebase: Proto) -> u32 {
+        let sequence = 100 + self.new_id() as u32 % 1000;
+        let defaults = Proto::new().bytes(12, Proto::new().bytes(1, timebase));
+        self.packet(
+            sequence,
+            Self::packet_at(0).number(13, 1u32).bytes(59, defaults),
+        );
+        sequence
+    }
+
+    /// `stack` is root first.
+    pub fn sample(
+        &mut self,
+        sequence: u32,
+        time: u64,
+        tid: u32,
+        stack: &[SyntheticCall],
+    ) -> &mut Self {
+        let (mut interned, mut frames) = (Proto::new(), Proto::new());
+        for call in stack {
+            let id = self.new_id();
+            let entry = || Proto::new().number(1, id);
+            let mut mapping = entry().number(2, id);
+            for part in call.library.split('/').filter(|it| !it.is_empty()) {
+                let part_id = self.new_id();
+                interned = interned.bytes(17, Proto::new().number(1, part_id).bytes(2, part));
+                mapping = mapping.number(7, part_id);
+            }
+            interned = (interned.bytes(5, entry().bytes(2, call.function)))
+                .bytes(16, entry().bytes(2, call.build_id))
+                .bytes(19, mapping)
+                .bytes(
+                    6,
+                    entry().number(2, id).number(3, id).number(4, call.address),
+                );
+            frames = frames.number(2, id);
+        }
+        let (id, pid) = (self.new_id(), self.threads.get(&tid).map_or(tid, |it| it.0));
+        let sample = Proto::new()
+            .number(1, 0u32)
+            .number(2, pid)
+            .number(3, tid)
+            .number(4, id);
+        let packet = Self::packet_at(time).number(13, 2u32);
+        let packet = packet.bytes(12, interned.bytes(7, frames.number(1, id)));
+        self.packet(sequence, packet.bytes(66, sample.number(5, 2u32)))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use prost::Message;
 
@@ -88,21 +89,40 @@ pub fn query_sound_trace<const N: usize>(
     answers.try_into().ok()
 }
 
-fn answers(trace: &Path, queries: &[&str]) -> Option<Vec<Vec<Row>>> {
-    let bytes = std::fs::read(trace).unwrap_or_else(|error| panic!("{trace:?}: {error}"));
-    let request = |method| Rpc {
+/// With its WebAssembly optimised, as a browser runs it.
+pub fn time_to_load(trace: &Path) -> Option<Duration> {
+    let (messages, start) = (loading(trace), Instant::now());
+    let replies = exchange(Stream { messages }, &[])?.messages;
+    assert!(replies.iter().any(|it| it.finalized.is_some()));
+    Some(start.elapsed())
+}
+
+fn request(method: i32) -> Rpc {
+    Rpc {
         method,
         ..Rpc::default()
-    };
-    let mut messages = vec![request(APPEND), request(FINALIZE)];
-    messages[0].trace = Some(bytes);
+    }
+}
+
+fn loading(trace: &Path) -> Vec<Rpc> {
+    let bytes = std::fs::read(trace).unwrap_or_else(|error| panic!("{trace:?}: {error}"));
+    let parts = bytes.chunks(16 << 20).map(|part| Rpc {
+        trace: Some(part.to_vec()),
+        ..request(APPEND)
+    });
+    parts.chain([request(FINALIZE)]).collect()
+}
+
+fn answers(trace: &Path, queries: &[&str]) -> Option<Vec<Vec<Row>>> {
+    let mut messages = loading(trace);
     messages.extend(queries.iter().map(|&sql| Rpc {
         query: Some(Query { sql: sql.into() }),
         ..request(QUERY)
     }));
 
     let (mut answers, mut rows, mut columns) = (Vec::new(), Vec::new(), Vec::new());
-    for reply in exchange(Stream { messages })?.messages {
+    // Optimising the WebAssembly would take longer than a test's queries do.
+    for reply in exchange(Stream { messages }, &["--liftoff-only"])?.messages {
         let loading = reply.appended.map(|it| it.error);
         let refusal = reply.fatal + &loading.unwrap_or_default();
         let refusal = refusal + &reply.finalized.unwrap_or_default().error;
@@ -126,7 +146,7 @@ fn answers(trace: &Path, queries: &[&str]) -> Option<Vec<Vec<Row>>> {
     Some(answers)
 }
 
-fn exchange(requests: Stream) -> Option<Stream> {
+fn exchange(requests: Stream, node_flags: &[&str]) -> Option<Stream> {
     let folder = workspace_root().join("target/trace_processor");
     if !folder.join("trace_processor.wasm").is_file() {
         skip("target/trace_processor");
@@ -134,8 +154,7 @@ fn exchange(requests: Stream) -> Option<Stream> {
     }
     has_tools(&["node"]).then_some(())?;
     let mut node = Command::new("node")
-        // Optimising the WebAssembly would take longer than a test's queries do.
-        .arg("--liftoff-only")
+        .args(node_flags)
         .arg(workspace_root().join("tests/testkit/src/trace_processor.js"))
         .arg(folder)
         .stdin(Stdio::piped())

@@ -78,17 +78,22 @@ fn timed(layers: &[&TimelineFrame], usual_budget: u64) -> Frame {
         _ => began,
     };
     let deadline = expected.as_ref().filter(|_| !is_unfinished);
+    let budget = expected
+        .as_ref()
+        .map_or(usual_budget, |due| due.end - due.start);
+    // SurfaceFlinger excuses a frame that queued behind another, however long the app then took.
+    let is_far_behind = end - expected.as_ref().map_or(began + budget, |due| due.end) > budget;
     Frame {
         pid: Pid(layers[0].pid).known(),
         start,
         end,
         overrun: deadline
             .and_then(|due| (i128::from(end.0) - i128::from(due.end.0)).try_into().ok()),
-        budget: expected.map_or(usual_budget, |due| due.end - due.start),
+        budget,
         is_janky: types.is_missed(),
         is_unfinished,
         vsync_id: Some(layers[0].token),
-        is_late_by_display: types.blames_display() && !types.blames_app(),
+        is_late_by_display: types.blames_display() && !types.blames_app() && !is_far_behind,
         jank_types: Some(types),
         ..Frame::default()
     }

@@ -97,6 +97,9 @@ impl Events {
         let claimed = threads.iter().map(|(&tid, thread)| (tid, thread.pid));
         let pids = claimed.chain(self.thread_pids);
         capture.thread_pids = BTreeMap::from_iter(pids.filter(|&(tid, pid)| tid != 0 && pid != 0));
+        for slice in capture.slices.iter_mut().filter(|it| it.pid == 0) {
+            slice.pid = capture.thread_pids.get(&slice.tid).copied().unwrap_or(0);
+        }
         let last_marker = |tid| threads.get(&tid).map_or(0, |it| it.last_event);
         self.binder.finish(self.end, last_marker, &mut capture);
         order::sort(&mut capture.slices, |it| it.order());

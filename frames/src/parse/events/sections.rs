@@ -94,7 +94,9 @@ impl Thread {
         if is_frame {
             self.frame = Some(self.open.len());
         }
-        self.pid = slice.pid;
+        if slice.pid != 0 {
+            self.pid = slice.pid;
+        }
         self.open.push(capture.slices.len());
         capture.slices.push(slice);
     }

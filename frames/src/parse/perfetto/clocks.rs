@@ -110,13 +110,23 @@ impl Clocks {
     }
 
     pub fn finish(mut self) -> Converter {
-        self.pairs.values_mut().for_each(|it| it.sort_unstable());
+        for pairs in self.pairs.values_mut() {
+            pairs.sort_unstable();
+            // Following the jitter of the readings would only blur durations.
+            let is_steady = |it: &(u64, u64)| moved(it.0, pairs[0]).abs_diff(it.1) <= JITTER;
+            if pairs.iter().all(is_steady) {
+                pairs.truncate(1);
+            }
+        }
         Converter {
             pairs: self.pairs,
             lacked_snapshot: Cell::new(false),
         }
     }
 }
+
+/// In nanoseconds: a snapshot reads its clocks one after the other.
+const JITTER: u64 = 5000;
 
 fn key(sequence: u32, clock: u32) -> (u32, u32) {
     (if clock < FIRST_SHARED { sequence } else { 0 }, clock)

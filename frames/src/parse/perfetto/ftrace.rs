@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::clocks::{BOOTTIME, MONOTONIC_RAW, moved};
 use super::wire::{Flat, Malformed, Value, take_field, take_varint};
-use crate::parse::events::{Events, Leaving, Transfer, text};
+use crate::parse::events::{Edge, Events, Leaving, Mark, Transfer, text};
 use crate::traced::TrackKind;
 
 /// In an event's flags: it was written in a hard or a soft interrupt.
@@ -20,6 +20,10 @@ pub struct Ftrace {
     /// and hides the waker, so it counts only in a trace without `sched_waking`.
     wakeups: Vec<(u64, u32, u32, u32)>,
     has_wakings: bool,
+    /// When a thread made another, and the two. Only the whole trace tells the first one's process.
+    clones: Vec<(u64, u32, u32)>,
+    /// When which thread took which name.
+    pub renames: Vec<(u64, u32, Vec<u8>)>,
     /// How often a CPU's buffer ran over.
     pub overruns: u64,
 }
@@ -69,7 +73,13 @@ impl Ftrace {
     }
 
     /// Returns the clock of all that was added.
-    pub fn finish(self, events: &mut Events) -> u32 {
+    pub fn finish(mut self, events: &mut Events) -> u32 {
+        self.clones.sort_unstable();
+        for (_, parent, child) in self.clones {
+            if let Some(&pid) = events.thread_pids.get(&parent) {
+                events.thread_pids.entry(child).or_insert(pid);
+            }
+        }
         if !self.has_wakings {
             for (time, cpu, tid, waker) in self.wakeups {
                 events.schedule.wake(time, cpu, tid, waker);
@@ -102,6 +112,33 @@ impl Ftrace {
         let (schedule, fields) = (&mut events.schedule, || Flat::of(payload.1));
         match payload.0 {
             PRINT => events.add_marker(time, tid, &text(fields()?.bytes(2))),
+            KERNEL_MARK => {
+                let mark = fields()?;
+                let phase = [(1, b'B'), (2, b'E'), (4, b'C')]
+                    .iter()
+                    .find(|it| it.0 & mark.number(1) != 0);
+                let (phase, value) = (phase.map_or(0, |it| it.1), mark.number(4));
+                add_drivers_marker(
+                    events,
+                    (time, tid),
+                    phase,
+                    (mark.id(3), mark.bytes(2), value),
+                );
+            }
+            DISPLAY_MARK => {
+                let mark = fields()?;
+                let (phase, value) = (mark.number(5) as u8, mark.number(6));
+                add_drivers_marker(
+                    events,
+                    (time, tid),
+                    phase,
+                    (mark.id(1), mark.bytes(4), value),
+                );
+            }
+            kind @ (FENCE_WAIT_START | FENCE_WAIT_END) => {
+                let phase = if kind == FENCE_WAIT_START { b'B' } else { b'E' };
+                add_drivers_marker(events, (time, tid), phase, (0, b"dma_fence_wait", 0));
+            }
             SCHED_SWITCH => {
                 let switch = fields()?;
                 schedule.switch_out(time, cpu, switch.id(2), leaving(switch.number(4)));
@@ -129,17 +166,17 @@ impl Ftrace {
                 let task = fields()?;
                 schedule.wake(time, cpu, task.id(1), tid);
                 schedule.name_thread(time, task.id(1), task.bytes(2));
-                let pid = match task.number(3) & CLONE_THREAD {
-                    0 => Some(task.id(1)),
-                    _ => events.thread_pids.get(&tid).copied(),
-                };
-                events.thread_pids.extend(pid.map(|pid| (task.id(1), pid)));
+                match task.number(3) & CLONE_THREAD {
+                    0 => _ = events.thread_pids.insert(task.id(1), task.id(1)),
+                    _ => self.clones.push((time, tid, task.id(1))),
+                }
             }
             TASK_RENAME => {
                 let task = fields()?;
                 // Newer kernels leave the tid out where a thread renames itself.
                 let renamed = if task.id(1) == 0 { tid } else { task.id(1) };
                 schedule.name_thread(time, renamed, task.bytes(3));
+                self.renames.push((time, renamed, task.bytes(3).to_vec()));
             }
             BINDER_TRANSACTION => {
                 let sent = fields()?;
@@ -218,9 +255,38 @@ const BINDER_TRANSACTION: u64 = 50;
 const BINDER_RECEIVED: u64 = 51;
 const TASK_NEWTASK: u64 = 235;
 const TASK_RENAME: u64 = 236;
+const KERNEL_MARK: u64 = 331;
 const GPU_FREQUENCY: u64 = 332;
 const THERMAL_TEMPERATURE: u64 = 341;
 const CDEV_UPDATE: u64 = 342;
+const DISPLAY_MARK: u64 = 348;
+const FENCE_WAIT_START: u64 = 417;
+const FENCE_WAIT_END: u64 = 418;
+
+/// Some drivers write atrace's markers as events of their own.
+fn add_drivers_marker(
+    events: &mut Events,
+    (time, tid): (u64, u32),
+    phase: u8,
+    (owner, name, value): (u32, &[u8], u64),
+) {
+    let edge = match phase {
+        b'B' => Edge::Begin(events.names.add(&text(name))),
+        b'E' => Edge::End,
+        b'C' => {
+            let value = value as i64 as f64;
+            return events.add_reading(TrackKind::Counter, owner, &text(name), time, value);
+        }
+        _ => return,
+    };
+    // Their pid is often a tid.
+    events.marks.push(Mark {
+        time,
+        pid: 0,
+        tid,
+        edge,
+    });
+}
 
 fn read_track(kind: u64, message: &[u8], time: u64, events: &mut Events) -> Result<(), Malformed> {
     // The fields of the owner, the name and the value. No message has a field 0.

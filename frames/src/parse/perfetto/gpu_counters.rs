@@ -66,7 +66,9 @@ impl GpuCounters {
         for ((gpu, id), readings) in self.readings {
             let name = self.names.get(&id);
             let name = name.map_or_else(|| format!("GPU counter {id}").into(), |it| text(it));
-            for (stamp, value) in readings {
+            // A value tells of the time since the reading before it. Nothing is counted after the last.
+            let values = readings.iter().skip(1).map(|it| it.1).chain([0.0]);
+            for (&(stamp, _), value) in readings.iter().zip(values) {
                 let time = clocks.monotonic(stamp);
                 events.add_reading(TrackKind::GpuCounter, gpu, &name, time, value);
             }

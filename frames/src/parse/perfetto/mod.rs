@@ -168,6 +168,7 @@ impl Reader {
         let (clocks, mut events) = (self.clocks.finish(), self.events);
         self.losses.overruns = self.ftrace.overruns;
         self.losses.unread_track_events = self.track_events.unread;
+        (self.processes).follow_renames(std::mem::take(&mut self.ftrace.renames), &events);
         let kernel_clock = self.ftrace.finish(&mut events);
         events.retime(clocks.of_clock(kernel_clock));
         self.track_events.finish(&clocks, &mut events);

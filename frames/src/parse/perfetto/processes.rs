@@ -37,6 +37,8 @@ struct Thread {
 #[derive(Default)]
 pub struct Processes {
     pub names: BTreeMap<u32, String>,
+    /// When each command line was read.
+    read_at: BTreeMap<u32, u64>,
 }
 
 impl Processes {
@@ -52,12 +54,26 @@ impl Processes {
             let words = process.command_line.first().map_or(&[][..], Vec::as_slice);
             let name = words.split(|&it| it == b' ').next().unwrap_or_default();
             self.add(process.pid, name, events);
+            self.read_at.insert(process.pid, time);
         }
         for thread in tree.threads {
             events.thread_pids.insert(thread.tid, thread.pid);
             events.schedule.name_thread(time, thread.tid, &thread.name);
         }
         Ok(())
+    }
+
+    /// A main thread takes a new name when its process starts another program.
+    pub fn follow_renames(&mut self, mut renames: Vec<(u64, u32, Vec<u8>)>, events: &Events) {
+        renames.sort_unstable();
+        for (time, tid, name) in renames {
+            let name = text(&name);
+            let is_stale = self.read_at.get(&tid).is_none_or(|&it| it < time);
+            let is_news = (self.names.get(&tid)).is_none_or(|it| is_stale && !it.contains(&*name));
+            if events.thread_pids.get(&tid) == Some(&tid) && is_news {
+                self.names.insert(tid, name.into());
+            }
+        }
     }
 
     pub fn add(&mut self, pid: u32, name: &[u8], events: &mut Events) {

@@ -187,6 +187,8 @@ fn why_no_culprit(
     let is_starved = |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.part() == Part::Starved;
     if explanation.frames.is_empty() {
         "no frame was late"
+    } else if selected.profile.is_of_dumps && selected.profile.samples.is_empty() {
+        "without stack samples, causes name sections and no functions"
     } else if chosen.is_empty() {
         "no late frame was sampled and selected"
     } else if chosen.iter().all(is_starved) {

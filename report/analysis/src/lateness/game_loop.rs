@@ -128,7 +128,8 @@ impl<'a> GameLoop<'a> {
 
         for place in places {
             let frame = self.frame(place);
-            if hitch[place] == 0.0 && (is_explained[place] || !frame.is_janky) {
+            let is_explained = is_explained[place] && !frame.is_late_by_display;
+            if hitch[place] == 0.0 && (is_explained || !frame.is_janky) {
                 continue;
             }
             let excess = (self.lengths[place] - self.paces[place].typical).max(0.0);
@@ -178,6 +179,10 @@ impl<'a> GameLoop<'a> {
         let (Pace { typical, spread }, forgivable) = (self.paces[place], self.forgivable(place));
         // The recording's end cuts some frame short, and a program's exit draws its last one out.
         if frame.is_unfinished && !(frame.is_janky && length >= FREEZE) {
+            return 0.0;
+        }
+        // A queue of buffers absorbed it: SurfaceFlinger says that no refresh went without a frame.
+        if frame.jank_types.is_some() && !frame.is_janky && length < 2.0 * forgivable {
             return 0.0;
         }
         // Frames that have time to spare are late as soon as they clearly miss their budget.

@@ -111,8 +111,13 @@ impl<'a> Verdicts<'a> {
 
     /// On each thread, the innermost section that had long been open when recording stopped.
     pub fn of_stuck_sections(&self) -> Vec<Judged> {
-        let sections = self.selected.profile.timeline.sections.iter();
-        let stuck = sections.filter(|it| it.is_unfinished && it.end - it.start >= STUCK);
+        let timeline = &self.selected.profile.timeline;
+        // In a trace of the whole system, many a service waits for work inside a section.
+        let is_own = |pid| {
+            timeline.processes.is_empty() || timeline.frames.iter().any(|it| it.pid == Some(pid))
+        };
+        let stuck = (timeline.sections.iter())
+            .filter(|it| it.is_unfinished && it.end - it.start >= STUCK && is_own(it.pid));
         let innermost: BTreeMap<Tid, _> = stuck.map(|it| (it.tid, it)).collect();
         let verdicts = innermost.into_values().map(|it| {
             let piece = Piece {

@@ -31,7 +31,9 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn TextOut) -> i
     if !profile.cmdline.is_empty() {
         heading(&format!("Cmdline: {}", printable(&profile.cmdline)))?;
     }
-    heading(&format!("Arch: {}", printable(&profile.arch)))?;
+    if !profile.is_of_dumps {
+        heading(&format!("Arch: {}", printable(&profile.arch)))?;
+    }
 
     // Only the first event gets a column for jank.
     let has_frames = options.jank && !profile.timeline.frames.is_empty();

@@ -2,7 +2,8 @@
 
 use frameperf_analysis::aggregate::{Label, Labels};
 use frameperf_analysis::{Quality, Selected};
-use frameperf_profile::{Function, Id, Numbering, Origin, Profile, Stack, Thread, Waker};
+use frameperf_frames::TrackKind;
+use frameperf_profile::{Function, Id, Numbering, Origin, Profile, Stack, Thread, Time, Waker};
 use rusqlite::{Connection, Result, Statement, params};
 
 use crate::escape::plain;
@@ -33,6 +34,7 @@ pub fn fill(connection: &Connection, selected: &Selected) -> Result<()> {
     filler.sections(&stretches)?;
     filler.states(&stretches)?;
     filler.frames(&stretches)?;
+    filler.counters(selected)?;
     filler.stacks()?;
     filler.functions()?;
     filler.threads(&roster)?;
@@ -154,6 +156,31 @@ impl<'a> Filler<'a> {
                 frame.jank_types.map(|it| it.to_string()),
                 frame.gpu_time().map(signed),
             ])?;
+        }
+        Ok(())
+    }
+
+    fn counters(&self, selected: &Selected) -> Result<()> {
+        let mut insert = self.insert("counters", 5)?;
+        let kept = selected.kept_times();
+        let is_kept = |time| {
+            let next = kept.get(kept.partition_point(|it| it.end <= time));
+            next.is_some_and(|it| it.start <= time)
+        };
+        for track in &self.profile.capture.tracks {
+            let kind = match track.kind() {
+                TrackKind::Counter => "app",
+                TrackKind::CpuFrequency => "cpu_khz",
+                TrackKind::CpuLimit => "cpu_limit_khz",
+                TrackKind::GpuFrequency => "gpu_khz",
+                TrackKind::GpuCounter => "gpu",
+                TrackKind::Temperature => "millidegrees",
+                TrackKind::Cooling => "cooling",
+            };
+            let name = plain(&track.name);
+            for (time, value) in track.readings().filter(|it| is_kept(Time(it.0))) {
+                insert.execute(params![kind, name, track.owner, signed(time), value])?;
+            }
         }
         Ok(())
     }

@@ -86,6 +86,14 @@ CREATE TABLE thread_states (  -- time without a row has no known state
     waker_tid   INTEGER  -- who ended a blocked stretch, if that was seen; 0 is an interrupt
 );
 
+CREATE TABLE counters (  -- a trace's; each value holds until the next
+    kind    TEXT NOT NULL,  -- app, cpu_khz, cpu_limit_khz, gpu_khz, gpu, millidegrees or cooling
+    counter TEXT NOT NULL,  -- empty for frequencies and limits
+    owner   INTEGER NOT NULL,  -- an app's pid, or the number of a CPU or a GPU
+    time_ns INTEGER NOT NULL,
+    value   REAL
+);
+
 CREATE TABLE quality (  -- one row
     samples            INTEGER NOT NULL,  -- the selected ones
     cut_stacks         INTEGER NOT NULL,

@@ -7,6 +7,7 @@ mod reports;
 mod scale;
 mod slowdown;
 mod stacks;
+mod trace;
 
 use anyhow::Result;
 
@@ -33,6 +34,7 @@ pub const CASES: &[Case] = &[
     case("library", reports::large_library),
     case("scale", scale::millions),
     case("page", page::of_a_million),
+    case("trace", trace::findings),
     case("compile", stacks::in_a_compile),
     case("recursion", stacks::in_a_recursion),
     case("memory", recorder::memory_over_time),

@@ -1,6 +1,7 @@
 //! The large inputs, each made when it is first needed and then kept.
 
 mod grow;
+pub mod system_trace;
 
 use std::fmt;
 use std::fs;

@@ -14,7 +14,7 @@ mod symbol_lists;
 pub use binaries::{art, dex, ehabi};
 pub use frames::traces;
 pub use marker_buffer::markers;
-pub use recording::perf_data;
+pub use recording::{perf_data, perfetto};
 
 /// Dumps of frames, and the other small files that a user hands in.
 pub fn dumps(input: &[u8]) -> usize {

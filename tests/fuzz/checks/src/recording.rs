@@ -1,4 +1,4 @@
-//! A perf.data file, from its bytes to the views.
+//! A perf.data file or a Perfetto trace, from its bytes to the views.
 
 use std::io;
 
@@ -53,6 +53,24 @@ pub fn perf_data(input: &[u8]) -> usize {
     judge(&selected);
     draw(&selected, choice, &mut io::sink()).unwrap();
     profile.samples.len()
+}
+
+/// Returns the number of samples, frames and sections.
+pub fn perfetto(input: &[u8]) -> usize {
+    let Ok(trace) = frameperf_frames::perfetto::read(input) else {
+        return 0;
+    };
+    crate::frames::judge(&trace.capture);
+    let (scratch, rules) = (Scratch::new(), frameperf_frames::Rules::default());
+    let (path, options) = (scratch.file("trace", b""), scratch.load_options());
+    let Ok(profile) = frameperf_import::from_dumps(vec![trace], &path, &options, &rules) else {
+        return 0;
+    };
+    check_tables(&profile);
+    let selected = Selected::all(&profile);
+    judge(&selected);
+    draw(&selected, input.len() / 8, &mut io::sink()).unwrap();
+    profile.samples.len() + profile.timeline.frames.len() + profile.timeline.sections.len()
 }
 
 /// The views index these tables unchecked, and print the names as they are.

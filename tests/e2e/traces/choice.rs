@@ -1,20 +1,9 @@
 //! The frames that `frames` takes from a trace, and whose they are.
 
-use frameperf_testkit::shared;
 use serde_json::Value;
 
-use crate::support::{Lab, assert_fails_in_one_line};
-
-/// A lab that holds a shared file as `trace`.
-fn lab_with(file: &str) -> Option<Lab> {
-    let lab = Lab::new();
-    std::fs::copy(shared(file)?, lab.path("trace")).unwrap();
-    Some(lab)
-}
-
-fn frames(lab: &Lab, flags: &str) -> Value {
-    serde_json::from_str(&lab.output(&format!("frames trace --json {flags}"))).unwrap()
-}
+use super::{frames, lab_with};
+use crate::support::assert_fails_in_one_line;
 
 fn counts(json: &Value) -> [u64; 2] {
     ["total", "janky"].map(|key| json[key].as_u64().unwrap())
