@@ -6,6 +6,7 @@ use miniz_oxide::{deflate, inflate};
 use prost::Message;
 
 use crate::error::Error;
+pub use crate::slice::{Closed, Slice};
 use crate::traced::{BinderCall, TimelineFrame, Track, UninterruptibleWait};
 
 /// The kind of a recording's attachments that each hold an encoded [`Capture`].
@@ -200,30 +201,6 @@ pub struct Gap {
     pub end: u64,
 }
 
-/// A named span of one thread.
-#[derive(Clone, PartialEq, Message)]
-pub struct Slice {
-    #[prost(uint32, tag = "1")]
-    pub pid: u32,
-    #[prost(uint32, tag = "2")]
-    pub tid: u32,
-    #[prost(string, tag = "3")]
-    pub name: String,
-    #[prost(uint64, tag = "4")]
-    pub start: u64,
-    #[prost(uint64, tag = "5")]
-    pub end: u64,
-    #[prost(enumeration = "Closed", tag = "6")]
-    pub closed: i32,
-}
-
-impl Slice {
-    /// Parents come before their children, and a whole copy before an unfinished one.
-    pub(crate) fn order(&self) -> (u64, u32, u32, u64) {
-        (self.start, self.pid, self.tid, u64::MAX - self.end)
-    }
-}
-
 /// A change of a thread's state in a trace.
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct SchedEvent {
@@ -253,19 +230,6 @@ pub enum SchedKind {
     Preempted = 1,
     Woken = 2,
     In = 3,
-}
-
-/// What ended a slice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
-pub enum Closed {
-    /// Its own end event.
-    ByEnd = 0,
-    /// The end of the frame or section around it.
-    ByParent = 1,
-    /// Nothing: it was open when the data ended.
-    Never = 2,
-    /// The return of a timed function, whose [`TimedFunction`] counts it too.
-    ByReturn = 3,
 }
 
 /// A reading of what one process has counted for an instrumented function.

@@ -17,6 +17,7 @@ mod merge;
 mod parse;
 mod role;
 mod runs;
+mod slice;
 mod statistics;
 mod time;
 mod timeline;

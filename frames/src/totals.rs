@@ -79,7 +79,7 @@ impl Capture {
             let new_time = slice.end.saturating_sub(slice.start.max(*until));
             *until = slice.end.max(*until);
             // A number that never changes is part of the name.
-            let is_same = total.calls == 0 || total.name == slice.name;
+            let is_same = total.calls == 0 || total.name == &*slice.name;
             total.name = if is_same { &slice.name } else { stem };
             total.calls += 1;
             total.unfinished += u64::from(slice.closed() != Closed::ByEnd);

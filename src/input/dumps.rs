@@ -85,7 +85,7 @@ pub fn load_dumps(paths: &[PathBuf], options: &LoadOptions, rules: &Rules) -> Re
             || has_counts(capture)
             || !capture.totals().is_empty()
             || !capture.tracks.is_empty()
-            || !capture.sched.is_empty(),
+            || profile.schedule.has_switches(),
         "no frames to count: {}",
         capture.why_no_frames(timeline)
     );

@@ -59,7 +59,7 @@ impl Game {
         capture.slices.push(Slice {
             pid,
             tid,
-            name: "startup".to_owned(),
+            name: "startup".into(),
             start,
             end: made.time,
             ..Slice::default()
@@ -346,7 +346,7 @@ fn odd_names_stay_text() {
         capture.slices.push(Slice {
             pid: Made::PID,
             tid: Made::PID,
-            name: (*name).to_owned(),
+            name: (*name).into(),
             start,
             end: made.time,
             ..Slice::default()

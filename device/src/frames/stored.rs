@@ -33,7 +33,7 @@ pub fn attach_frames(
     let sampled = Sampled::read(draft.path())?;
     keep_within(&mut capture, &sampled);
     if let Some(mut trace) = perfetto::fetch(session, &sampled, output)? {
-        (trace.slices).retain(|it| !has_startup || it.name != STARTUP_SECTION);
+        (trace.slices).retain(|it| !has_startup || &*it.name != STARTUP_SECTION);
         capture.merge(trace);
     } else if let Some(trace) = atrace::fetch(session, suspended)? {
         capture.merge(trace);

@@ -114,7 +114,7 @@ fn section(recording: &Recording, observed: &mut Observed) -> Option<Slice> {
     Some(Slice {
         pid: pid?,
         tid: pid?,
-        name: STARTUP_SECTION.to_owned(),
+        name: STARTUP_SECTION.into(),
         start: span.start.max(first),
         end: span.end,
         closed: closed.into(),

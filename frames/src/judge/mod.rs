@@ -11,13 +11,10 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
 
 use self::trace::{ASSUMED_RATE, App, Trace, clock_error};
 use crate::cadence::refresh_period;
-use crate::capture::{
-    Boundary, Capture, Closed, Layer, MarkedFrame, STARTUP_SECTION, SchedEvent, Slice,
-};
+use crate::capture::{Boundary, Capture, Closed, Layer, MarkedFrame, STARTUP_SECTION, SchedEvent};
 use crate::ids::{Pid, Tid};
 use crate::time::Time;
 use crate::timeline::{DrawingProcess, Frame, Rules, Section, Source, Startup, Timeline};
@@ -43,7 +40,11 @@ impl Timeline {
             }
             sources.extend(run.frames.first().map(|_| run.source.name()));
             timeline.frames.extend(run.frames);
-            timeline.sections.extend(run.sections);
+            match timeline.sections.is_empty() {
+                // A trace's are too many to copy.
+                true => timeline.sections = run.sections,
+                false => timeline.sections.extend(run.sections),
+            }
             timeline.processes.extend(run.processes);
             timeline.startups.extend(run.startups);
             timeline.gaps += run.gaps;
@@ -333,34 +334,29 @@ fn split<'a>(capture: &'a Capture, runs: &[Range<Time>]) -> Vec<Cow<'a, Capture>
 }
 
 impl Capture {
-    /// A trace's scheduler events, on the frames' clock.
-    pub fn sched_events(&self, runs: &[Range<Time>]) -> Vec<SchedEvent> {
-        let mut events = Vec::new();
-        for part in split(self, runs) {
-            let error = clock_error(&part);
-            events.extend(part.sched.iter().map(|&it| SchedEvent {
-                time: it.time.saturating_add_signed(error),
-                ..it
-            }));
+    /// Takes out a trace's scheduler events, and puts them on the frames' clock.
+    pub fn take_sched_events(&mut self, runs: &[Range<Time>]) -> Vec<SchedEvent> {
+        let errors = Vec::from_iter(split(self, runs).iter().map(|it| clock_error(it)));
+        let mut events = std::mem::take(&mut self.sched);
+        for event in &mut events {
+            let run = runs.partition_point(|it| it.end.0 <= event.time);
+            let error = errors[run.min(errors.len() - 1)];
+            event.time = event.time.saturating_add_signed(error);
         }
         events
     }
 }
 
 fn sections(capture: &Capture, error: i64) -> Vec<Section> {
-    let mut names: BTreeMap<&str, Arc<str>> = BTreeMap::new();
-    let mut slices: Vec<&Slice> = capture.slices.iter().collect();
-    slices.sort_by_key(|it| it.start);
-    let sections = slices.into_iter().map(|it| Section {
-        name: names
-            .entry(&it.name)
-            .or_insert_with(|| it.name.as_str().into())
-            .clone(),
+    let sections = capture.slices.iter().map(|it| Section {
+        name: it.name.clone(),
         pid: Pid(it.pid),
         tid: Tid(it.tid),
         start: Time(it.start.saturating_add_signed(error)),
         end: Time(it.end.saturating_add_signed(error)),
         is_unfinished: it.closed() == Closed::Never,
     });
-    sections.collect()
+    let mut sections = Vec::from_iter(sections);
+    sections.sort_by_key(|it| it.start);
+    sections
 }

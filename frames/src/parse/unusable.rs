@@ -60,7 +60,7 @@ impl Capture {
         } else if !self.layers.is_empty() {
             "it is a bare list of frame times, which is not read, or `SurfaceFlinger --latency` of \
              a layer that has not drawn; take the layer's exact name from `SurfaceFlinger --list`"
-        } else if !self.sched.is_empty() || !self.tracks.is_empty() {
+        } else if !self.thread_names.is_empty() || !self.tracks.is_empty() {
             "the trace has no sections; give atrace or Perfetto the categories `gfx view` and the \
              app's package, and Perfetto the data source android.surfaceflinger.frametimeline"
         } else {

@@ -15,7 +15,7 @@ fn trace(pid: u32) -> Capture {
     let slice = |tid, name: String, start, end| Slice {
         pid,
         tid,
-        name,
+        name: name.into(),
         start,
         end,
         ..Slice::default()

@@ -134,6 +134,6 @@ fn each_event_is_converted_by_the_snapshot_before_it() {
     trace.snapshot(200 * MS, SyntheticTrace::BOOTTIME_AHEAD + 1200 * MS);
     trace.section(1210 * MS..1215 * MS, APP, "awake");
     let slices = read(&trace.to_bytes()).slices;
-    let awake = slices.iter().find(|it| it.name == "awake").unwrap();
+    let awake = slices.iter().find(|it| &*it.name == "awake").unwrap();
     assert_eq!((slices[0].start, awake.start), (21 * MS, 210 * MS));
 }

@@ -187,7 +187,7 @@ fn compare_slices(what: &str, slices: &[Slice], rows: &[Row]) -> Agreement {
     let ours = slices.iter().map(|it| {
         let is_open = it.closed() == Closed::Never;
         let end = if is_open { 0 } else { it.end };
-        (it.start, end, it.tid, it.name.as_str())
+        (it.start, end, it.tid, &*it.name)
     });
     let theirs = rows.iter().map(|it| {
         let [start, end] = ["start", "end"].map(|column| it.unsigned(column));

@@ -241,7 +241,7 @@ fn store(paired: Paired, pid: u32, capture: &mut Capture) {
             What::Section(name) => capture.slices.push(Slice {
                 pid,
                 tid,
-                name: name.to_string(),
+                name: name.to_string().into(),
                 start,
                 end,
                 closed: if is_unfinished {

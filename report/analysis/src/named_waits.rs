@@ -92,8 +92,11 @@ impl NamedWaits {
 
     pub fn new(sections: &[Section]) -> Self {
         let mut threads: FxHashMap<Tid, Vec<(Range<Time>, NamedWait)>> = FxHashMap::default();
+        let mut by_name = FxHashMap::default();
         for section in sections {
-            if let Some(wait) = NamedWait::of(&section.name) {
+            let wait =
+                (by_name.entry(&section.name)).or_insert_with(|| NamedWait::of(&section.name));
+            if let Some(wait) = wait.clone() {
                 let waits = threads.entry(section.tid).or_default();
                 // Of two that begin in the same microsecond, the outer may come second.
                 let inner =

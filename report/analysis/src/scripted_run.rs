@@ -119,7 +119,7 @@ impl Run {
         self.fixture.profile.capture.slices.push(Slice {
             pid: GAME.0,
             tid: GAME.0,
-            name: name.to_owned(),
+            name: name.into(),
             start: time.start,
             end: time.end,
             closed: closed.into(),

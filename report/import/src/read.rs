@@ -143,7 +143,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     }
     let (capture, damage) = frames::stored(&recording);
     let startups =
-        (capture.slices.iter()).filter(|it| it.name == STARTUP_SECTION && it.tid == it.pid);
+        (capture.slices.iter()).filter(|it| &*it.name == STARTUP_SECTION && it.tid == it.pid);
     (profile.launches).extend(startups.map(|it| (Pid(it.pid), Time(it.start))));
     profile.launches.sort_by_key(|it| it.1);
     profile.capture = capture;

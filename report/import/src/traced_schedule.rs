@@ -10,12 +10,14 @@ use rustc_hash::FxHashSet;
 /// The recording's own switches go before a trace's, which then adds the wake-ups and the threads
 /// that the recording did not watch.
 pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
-    let traced = profile.capture.sched_events(runs);
+    let traced = profile.capture.take_sched_events(runs);
+    let has_trace = !traced.is_empty();
     let schedule = &mut profile.schedule;
     let is_wake = |it: &Change| matches!(it.step, Step::Woken(_));
-    if let Some(last) = traced.last() {
-        let changes = traced.iter().map(change);
+    if let Some(&last) = traced.last() {
         if !schedule.has_switches() {
+            // This reuses the events' memory.
+            let changes = traced.into_iter().map(change);
             (schedule.changes, schedule.ends) = (changes.collect(), vec![Time(last.time)]);
             schedule.is_traced = true;
         } else {
@@ -27,6 +29,7 @@ pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
                     .map(|it| Tid(it.tid))
                     .filter(|it| !watched.contains(it)),
             );
+            let changes = traced.into_iter().map(change);
             let news =
                 changes.filter(|it| !watched.contains(&it.tid) || lacks_wakes && is_wake(it));
             // Nothing shows what those others did after the trace.
@@ -54,7 +57,6 @@ pub fn complete(profile: &mut Profile, runs: &[Range<Time>]) {
         let cpu = track.owner.try_into().unwrap_or(u16::MAX);
         schedule.frequencies.entry(cpu).or_insert_with(readings);
     }
-    let has_trace = !traced.is_empty();
     if let [run] = runs {
         if let Some(end) = schedule.ends.last_mut() {
             *end = last_marked(&profile.timeline, has_trace, run).max(*end);
@@ -94,7 +96,7 @@ fn last_marked(timeline: &Timeline, has_trace: bool, run: &Range<Time>) -> Time 
         .unwrap_or(Time::ZERO)
 }
 
-fn change(event: &SchedEvent) -> Change {
+fn change(event: SchedEvent) -> Change {
     Change {
         time: Time(event.time),
         tid: Tid(event.tid),

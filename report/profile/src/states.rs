@@ -4,8 +4,10 @@
 //! each other, one between them was lost, and the time has no state.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use frameperf_frames::{Tid, Time};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::code::Stack;
@@ -140,8 +142,8 @@ enum Moment {
 #[derive(Debug)]
 pub struct States {
     by_thread: FxHashMap<Tid, Vec<Span>>,
-    /// Running spans only.
-    by_cpu: FxHashMap<u16, Vec<Span>>,
+    /// Running spans only. Few questions need them.
+    by_cpu: OnceLock<FxHashMap<u16, Vec<Span>>>,
     work: FxHashMap<Tid, Vec<WorkSample>>,
     pub has_wakers: bool,
     pub has_stacks: bool,
@@ -164,7 +166,7 @@ impl States {
         let has_wakers = has(|it| matches!(it, Step::Woken(_)));
         let has_stacks = has(|it| matches!(it, Step::Leaving(_)));
 
-        let mut moments: Vec<_> = changes
+        let changes = changes
             .iter()
             .map(|&it| match it.step {
                 Step::Leaving(stack) => Change {
@@ -173,8 +175,8 @@ impl States {
                 },
                 _ => it,
             })
-            .map(|it| (it.time, Moment::Change(it)))
-            .collect();
+            .map(|it| (it.time, Moment::Change(it)));
+        let mut moments = Vec::new();
         for (&tid, samples) in work.iter().filter(|_| !schedule.is_traced) {
             moments.extend(samples.iter().map(|&WorkSample { time, cpu, .. }| {
                 (
@@ -190,24 +192,24 @@ impl States {
         }
         moments.extend(ends.iter().map(|&end| (end, Moment::End)));
         moments.sort_by_key(|it| it.0);
-        let by_thread = sweep(moments);
-        let mut by_cpu: FxHashMap<u16, Vec<Span>> = FxHashMap::default();
-        for span in by_thread
-            .values()
-            .flatten()
-            .filter(|it| it.state == State::Running)
-        {
-            by_cpu.entry(span.cpu).or_default().push(*span);
-        }
-        by_cpu
-            .values_mut()
-            .for_each(|spans| spans.sort_by_key(|it| it.start));
         Some(Self {
-            by_thread,
-            by_cpu,
+            by_thread: sweep(changes.merge_by(moments, |a, b| a.0 <= b.0)),
+            by_cpu: OnceLock::new(),
             work,
             has_wakers,
             has_stacks,
+        })
+    }
+
+    fn by_cpu(&self) -> &FxHashMap<u16, Vec<Span>> {
+        self.by_cpu.get_or_init(|| {
+            let mut by_cpu: FxHashMap<u16, Vec<Span>> = FxHashMap::default();
+            let spans = self.by_thread.values().flatten();
+            for span in spans.filter(|it| it.state == State::Running) {
+                by_cpu.entry(span.cpu).or_default().push(*span);
+            }
+            (by_cpu.values_mut()).for_each(|spans| spans.sort_by_key(|it| it.start));
+            by_cpu
         })
     }
 
@@ -218,12 +220,12 @@ impl States {
 
     /// Who was seen to run on a CPU.
     pub fn on_cpu(&self, cpu: u16, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-        clip(self.by_cpu.get(&cpu), time)
+        clip(self.by_cpu().get(&cpu), time)
     }
 
     /// Who was seen to run on any CPU.
     pub fn on_any_cpu(&self, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-        self.by_cpu
+        self.by_cpu()
             .values()
             .flat_map(move |it| clip(Some(it), time.clone()))
     }
@@ -236,7 +238,7 @@ impl States {
     }
 }
 
-fn sweep(moments: Vec<(Time, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
+fn sweep(moments: impl Iterator<Item = (Time, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
     let mut tracks: FxHashMap<Tid, Track> = FxHashMap::default();
     for (time, moment) in moments {
         match moment {

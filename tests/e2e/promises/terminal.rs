@@ -58,7 +58,7 @@ fn make_hostile_recording(lab: &Lab, file: &str, late_ms: u32) {
         capture.slices.push(Slice {
             pid,
             tid,
-            name,
+            name: name.into(),
             start,
             end,
             closed: 0,

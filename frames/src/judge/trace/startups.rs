@@ -94,7 +94,7 @@ fn named_launches(capture: &Capture) -> Vec<Launch<'_>> {
         return launches;
     }
     launches.sort_by_key(|it| it.time.start);
-    let intents = capture.slices.iter().filter(|it| it.name == INTENT);
+    let intents = capture.slices.iter().filter(|it| &*it.name == INTENT);
     let mut intents = Vec::from_iter(intents.map(|it| it.start));
     intents.sort_unstable();
     let mut previous = 0;
@@ -123,7 +123,7 @@ impl<'a> Steps<'a> {
     fn of(capture: &'a Capture) -> Self {
         let on_main_threads = capture.slices.iter().filter(|it| it.tid == it.pid);
         let mut by_process = Vec::from_iter(on_main_threads.filter_map(|slice| {
-            let kind = match slice.name.as_str() {
+            let kind = match &*slice.name {
                 "bindApplication" => StartupKind::Cold,
                 "activityStart" => StartupKind::Warm,
                 "activityResume" => StartupKind::Hot,

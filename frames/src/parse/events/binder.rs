@@ -67,7 +67,7 @@ impl Log {
             capture.slices.push(Slice {
                 pid: capture.thread_pids.get(&tid).copied().unwrap_or(0),
                 tid,
-                name: name.to_owned(),
+                name: name.into(),
                 start,
                 end: end.max(start),
                 closed: closed.into(),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Index;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -13,7 +14,7 @@ const LONGEST: usize = 4096;
 pub struct Name(u32);
 
 #[derive(Default)]
-pub struct Names(IndexSet<Box<str>, FxBuildHasher>);
+pub struct Names(IndexSet<Arc<str>, FxBuildHasher>);
 
 impl Names {
     pub fn add(&mut self, name: &str) -> Name {
@@ -23,9 +24,9 @@ impl Names {
 }
 
 impl Index<Name> for Names {
-    type Output = str;
+    type Output = Arc<str>;
 
-    fn index(&self, name: Name) -> &str {
+    fn index(&self, name: Name) -> &Arc<str> {
         &self.0[name.0 as usize]
     }
 }

@@ -29,7 +29,7 @@ impl Tracks {
             tracks.push(Track {
                 kind,
                 owner,
-                name: names[name].to_owned(),
+                name: names[name].to_string(),
                 times,
                 values,
             });

@@ -155,7 +155,7 @@ impl Timer {
                     capture.slices.extend(call.map(|((_, start), timed)| Slice {
                         pid,
                         tid: our_tid(tid),
-                        name: timed.function.name.clone(),
+                        name: timed.function.name.as_str().into(),
                         start,
                         end: time.max(start),
                         closed: Closed::ByReturn.into(),

@@ -18,7 +18,7 @@ impl Run {
         self.fixture.profile.capture.slices.push(Slice {
             pid: if tid == SERVER { 50 } else { GAME.0 },
             tid: tid.0,
-            name: name.to_owned(),
+            name: name.into(),
             start,
             end: self.now,
             ..Slice::default()
