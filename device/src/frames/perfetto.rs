@@ -48,6 +48,7 @@ pub struct SystemTrace {
     since: Instant,
     said: String,
     has_started: bool,
+    has_ended: bool,
 }
 
 impl SystemTrace {
@@ -60,6 +61,7 @@ impl SystemTrace {
             since: Instant::now(),
             said: String::new(),
             has_started: false,
+            has_ended: false,
         };
         while !trace.has_started {
             interrupt::check()?;
@@ -85,7 +87,10 @@ impl SystemTrace {
                 Heard::End => return Some("the connection to it broke".into()),
                 Heard::Line(line) if line.ends_with(STARTED) => self.has_started = true,
                 Heard::Line(line) => match split_status(&line) {
-                    Some((_, status)) => return Some(self.explain_end(status)),
+                    Some((_, status)) => {
+                        self.has_ended = true;
+                        return Some(self.explain_end(status));
+                    }
                     None => self.said.extend([&line, "\n"]),
                 },
             }
@@ -112,7 +117,9 @@ impl SystemTrace {
 
 impl Drop for SystemTrace {
     fn drop(&mut self) {
-        self.process.wind_up(STOP_PATIENCE);
+        // Polling cannot wait for a child of Perfetto's that keeps the shell open.
+        let patience = if self.has_ended { TICK } else { STOP_PATIENCE };
+        self.process.wind_up(patience);
     }
 }
 

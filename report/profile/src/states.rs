@@ -166,6 +166,7 @@ impl States {
         let has_wakers = has(|it| matches!(it, Step::Woken(_)));
         let has_stacks = has(|it| matches!(it, Step::Leaving(_)));
 
+        let tracks = tracks_with_room(changes);
         let changes = changes
             .iter()
             .map(|&it| match it.step {
@@ -193,7 +194,7 @@ impl States {
         moments.extend(ends.iter().map(|&end| (end, Moment::End)));
         moments.sort_by_key(|it| it.0);
         Some(Self {
-            by_thread: sweep(changes.merge_by(moments, |a, b| a.0 <= b.0)),
+            by_thread: sweep(tracks, changes.merge_by(moments, |a, b| a.0 <= b.0)),
             by_cpu: OnceLock::new(),
             work,
             has_wakers,
@@ -238,8 +239,25 @@ impl States {
     }
 }
 
-fn sweep(moments: impl Iterator<Item = (Time, Moment)>) -> FxHashMap<Tid, Vec<Span>> {
-    let mut tracks: FxHashMap<Tid, Track> = FxHashMap::default();
+/// Lists that grew as needed would leave as much memory again behind them.
+fn tracks_with_room(changes: &[Change]) -> FxHashMap<Tid, Track> {
+    let mut counts: FxHashMap<Tid, usize> = FxHashMap::default();
+    (changes.iter()).for_each(|it| *counts.entry(it.tid).or_default() += 1);
+    counts.remove(&Tid::NONE);
+    let track = |count| Track {
+        spans: Vec::with_capacity(count),
+        ..Track::default()
+    };
+    counts
+        .into_iter()
+        .map(|(tid, count)| (tid, track(count)))
+        .collect()
+}
+
+fn sweep(
+    mut tracks: FxHashMap<Tid, Track>,
+    moments: impl Iterator<Item = (Time, Moment)>,
+) -> FxHashMap<Tid, Vec<Span>> {
     for (time, moment) in moments {
         match moment {
             Moment::End => tracks.values_mut().for_each(|it| it.close(time)),

@@ -6,6 +6,7 @@ writes what the config asks for. If /rig/traced/refusal exists, it refuses with 
 
 import select
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -53,6 +54,7 @@ def serve(requests: TextIO) -> str:
 
 while True:
     with (
+        suppress(BrokenPipeError),
         (SERVICE / "replies").open("wb", buffering=0) as replies,
         (SERVICE / "requests").open() as session,
     ):

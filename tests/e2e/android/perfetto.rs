@@ -23,7 +23,7 @@ fn phone_with_perfetto() -> Option<Phone> {
 }
 
 fn stored(phone: &Phone) -> Capture {
-    let recording = Recording::open(&phone.lab.path("perf.data")).unwrap();
+    let recording = Recording::open(phone.lab.path("perf.data")).unwrap();
     Capture::decode(recording.attachments(ATTACHMENT).last().unwrap()).unwrap()
 }
 

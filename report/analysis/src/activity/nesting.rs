@@ -25,7 +25,7 @@ type Segments = Rc<[(Range<Time>, Nest)]>;
 /// Each thread's part is worked out when it is first asked for.
 pub struct Nesting<'a> {
     sections: &'a [Section],
-    by_thread: OnceCell<FxHashMap<Tid, Vec<usize>>>,
+    by_thread: OnceCell<FxHashMap<Tid, Vec<u32>>>,
     segments: RefCell<FxHashMap<Tid, Segments>>,
     nests: RefCell<Numbering<(Option<Nest>, String)>>,
 }
@@ -74,13 +74,13 @@ impl<'a> Nesting<'a> {
     fn cut(&self, tid: Tid) -> Segments {
         let by_thread = self.by_thread.get_or_init(|| {
             let mut threads: FxHashMap<_, Vec<_>> = FxHashMap::default();
-            for (index, section) in self.sections.iter().enumerate() {
+            for (index, section) in (0..).zip(self.sections) {
                 threads.entry(section.tid).or_default().push(index);
             }
             threads
         });
         let indices = by_thread.get(&tid).into_iter().flatten();
-        let mut sections = Vec::from_iter(indices.map(|&it| &self.sections[it]));
+        let mut sections = Vec::from_iter(indices.map(|&it| &self.sections[it as usize]));
         sections.sort_by_key(|it| (it.start, Reverse(it.end)));
         let mut open: Vec<(Time, Nest)> = Vec::new();
         let (mut segments, mut reached) = (Vec::new(), Time::ZERO);
