@@ -53,6 +53,8 @@ def read_sample(sample, state):
 
 
 for packet in trace.packet:
+    if packet.HasField("clock_snapshot"):
+        continue
     sequence = packet.trusted_packet_sequence_id
     if packet.sequence_flags & TracePacket.SEQ_INCREMENTAL_STATE_CLEARED:
         timebase = packet.trace_packet_defaults.perf_sample_defaults.timebase
