@@ -77,7 +77,8 @@ pub fn summary(
         ),
         (
             tally.unnamed_java,
-            "samples have Java code that could not be named; try `frameperf app --recorder simpleperf`",
+            "samples have Java code that could not be named; ART lists compiled methods only under \
+             --generate-mini-debug-info, and `frameperf app --recorder simpleperf` may name more",
         ),
         (
             stats.throttles,

@@ -4,11 +4,16 @@
 //! always lie whole and aligned to four bytes. So they are found by their own headers, which
 //! serves as well for dex containers (version 41) and the oat files of Android 7 and earlier.
 
+mod position;
+
 use std::ops::Range;
 
 use crate::apk::{Apk, has_extension, split_apk_path};
+use crate::art::{ALTERNATIVE, MOST_ALTERNATIVES, SHARED_CODE};
 use crate::bytes::Bytes;
-use crate::table::SymbolTable;
+use crate::table::{SymbolTable, TableBuilder};
+
+pub use self::position::{DexPosition, R8Build, dex_position};
 
 const ENDIAN_TAG: u32 = 0x1234_5678;
 const SHORTEST_HEADER: usize = 0x70;
@@ -25,10 +30,14 @@ mod field {
     pub const ENDIAN_TAG: usize = 0x28;
     pub const STRINGS: usize = 0x38;
     pub const TYPES: usize = 0x40;
+    pub const PROTOTYPES: usize = 0x48;
     pub const METHODS: usize = 0x58;
     pub const CLASSES: usize = 0x60;
     pub const DATA_OFFSET: usize = 0x6c;
     pub const OFFSET_IN_CONTAINER: usize = 0x74;
+    pub const COMPACT_LINE_BLOCKS: usize = 0x74;
+    pub const COMPACT_LINE_INDEX: usize = 0x78;
+    pub const COMPACT_LINE_BASE: usize = 0x7c;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +47,11 @@ pub struct DexMethod {
     pub size: u64,
     /// As in `java.util.Map$Entry.getKey`.
     pub name: Vec<u8>,
+    /// How far `offset` lies past the start of its dex file.
+    past_header: u64,
+    /// In that file's tables of methods and of strings.
+    index: usize,
+    source_file: Option<usize>,
 }
 
 /// The methods with bytecode in a dex or vdex file, or in the stored dex files of an APK or JAR.
@@ -59,8 +73,29 @@ pub fn dex_methods(data: &Bytes) -> Vec<DexMethod> {
     methods
 }
 
+/// Equal methods can share one body. An address cannot tell which of them ran, so it gets all
+/// their names, or else the first with ART's mark for shared code.
 pub fn dex_symbols(methods: &[DexMethod]) -> SymbolTable {
-    SymbolTable::from_symbols(methods.iter().map(|it| (it.offset, it.size, &it.name[..])))
+    let (mut all, mut bodies) = (TableBuilder::default(), TableBuilder::default());
+    for method in methods {
+        all.add_function(method.offset, method.size, &method.name);
+    }
+    all.sort();
+    for sharers in all.candidates.chunk_by(|a, b| a.address == b.address) {
+        let mut names = Vec::new();
+        for name in sharers.iter().map(|it| all.name(it.name)) {
+            if names.len() <= MOST_ALTERNATIVES && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        let mut separator = ALTERNATIVE;
+        if names.len() > MOST_ALTERNATIVES {
+            (names, separator) = (vec![names[0], SHARED_CODE.as_bytes()], " ");
+        }
+        let (start, end) = (sharers[0].address, sharers[0].end);
+        bodies.add_function(start, end - start, &names.join(separator.as_bytes()));
+    }
+    bodies.finish()
 }
 
 /// Whether a mapping of this name holds bytecode, if it holds no native library.
@@ -181,6 +216,9 @@ impl<'a> Dex<'a> {
                         offset: bias + code.start as u64,
                         size: code.len() as u64,
                         name,
+                        past_header: (code.start as u64).wrapping_sub(self.extent.start as u64),
+                        index,
+                        source_file: word(class, 16),
                     });
                 }
             }

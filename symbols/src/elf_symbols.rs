@@ -4,6 +4,7 @@ use object::read::elf::{FileHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
 use crate::arch::Arch;
+use crate::art::is_oat_marker;
 use crate::binary::Binary;
 use crate::elf_tables::{raw_table, records, without_thumb_bit};
 use crate::headers::{Elf32, Elf64, SectionInfo};
@@ -110,7 +111,7 @@ fn names_code(symbol: &impl Sym<Endian = LE>, section: &SectionInfo, strings: &[
         name,
         [b'$', b'a' | b'd' | b't' | b'x'] | [b'$', b'a' | b'd' | b't' | b'x', b'.', ..]
     );
-    !is_mapping_symbol && !name.starts_with(b".L")
+    !is_mapping_symbol && !name.starts_with(b".L") && !is_oat_marker(name)
 }
 
 fn candidate(

@@ -2,6 +2,7 @@
 
 mod apk;
 mod arch;
+pub mod art;
 mod binary;
 mod build_id;
 mod bytes;
@@ -42,7 +43,9 @@ pub use binary::{Binary, Section};
 pub use build_id::BuildId;
 pub use bytes::Bytes;
 pub use debug_info::{DebugInfo, SourceFrame};
-pub use dex::{DexMethod, dex_methods, dex_symbols, is_dex_path};
+pub use dex::{
+    DexMethod, DexPosition, R8Build, dex_methods, dex_position, dex_symbols, is_dex_path,
+};
 pub use disassembly::{Disassembly, DisassemblyError, Instruction, disassemble};
 pub use error::Error;
 pub use finder::android::FoundDex;

@@ -248,9 +248,13 @@ impl TableBuilder {
         });
     }
 
-    pub fn finish(mut self) -> SymbolTable {
-        // Stable, since the order of aliases breaks ties.
+    /// Stable, since the order of aliases breaks ties.
+    pub fn sort(&mut self) {
         self.candidates.sort_by_key(|candidate| candidate.address);
+    }
+
+    pub fn finish(mut self) -> SymbolTable {
+        self.sort();
         // `.dynsym` repeats what `.symtab` has, and comparing their names is slow.
         let extent = |it: &Candidate| (it.address, it.end, it.binding);
         self.candidates

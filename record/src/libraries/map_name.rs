@@ -38,10 +38,6 @@ pub fn is_zygote_cache(path: &[u8]) -> bool {
     is_java_cache(path) && path.windows(6).any(|it| it == b"zygote")
 }
 
-pub fn is_art(path: &[u8]) -> bool {
-    path.ends_with(b"/libart.so") || path.ends_with(b"/libartd.so")
-}
-
 /// `X.apk!/classes.dex`, for the memory that ART unpacked that entry into.
 pub fn extracted_dex(name: &[u8]) -> Option<Vec<u8>> {
     let name = str::from_utf8(without_deleted(name)).ok()?;

@@ -9,7 +9,7 @@ use crate::apk::{map_file, split_apk_path};
 use crate::binary::Binary;
 use crate::build_id::BuildId;
 use crate::bytes::Bytes;
-use crate::finder::android::{file_of, has_all, methods_in};
+use crate::finder::android::{bytecode_in, file_of, has_all};
 use crate::finder::{Finder, Found, KnownSymbol, SearchOptions, Wanted, choose};
 use crate::names::printable;
 use crate::paths::{path_from, show};
@@ -151,7 +151,8 @@ impl Run {
             self.warnings.extend(fetched.warnings);
             self.warnings.append(&mut found.warnings);
             let fits = |file: &Bytes| {
-                !needed.is_dex || methods_in(file, path).is_ok_and(|it| has_all(&it, &needed.known))
+                let read = || bytecode_in(file, path, &needed.known);
+                !needed.is_dex || read().is_ok_and(|(_, methods)| has_all(&methods, &needed.known))
             };
             container = container.or(fetched.container.filter(fits));
         }

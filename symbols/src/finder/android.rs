@@ -6,17 +6,22 @@ use super::Finder;
 use super::search::is_absent;
 use super::wanted::KnownSymbol;
 use super::warnings::unproven;
-use crate::apk::{Apk, map_file, read_entry, split_apk_path};
+use crate::apk::{Apk, has_extension, map_file, read_entry, split_apk_path};
 use crate::bytes::Bytes;
 use crate::dex::{DexMethod, dex_methods};
 use crate::error::Error;
 use crate::names::printable;
 use crate::paths::{is_host_path, path_from, show, under};
 
+/// More than an app has. Bounds the work for an archive that lists one entry many times.
+const MOST_DEX_ENTRIES: usize = 64;
+
 #[derive(Default)]
 pub struct FoundDex {
     /// The whole file: the archive, if the bytecode is one of its entries.
     pub file: Option<Bytes>,
+    /// What the offsets of the methods count from.
+    pub bytecode: Option<Bytes>,
     pub methods: Vec<DexMethod>,
     pub warnings: Vec<String>,
 }
@@ -35,7 +40,8 @@ impl Finder {
             let is_vouched = position < vouched;
             let read = || {
                 let file = map_file(path)?;
-                Ok::<_, Error>((methods_in(&file, recorded)?, file))
+                let (bytecode, methods) = bytecode_in(&file, recorded, known)?;
+                Ok::<_, Error>((methods, file, bytecode))
             };
             let outcome = if known.is_empty() && !is_vouched {
                 Err(
@@ -47,17 +53,18 @@ impl Finder {
                 match read() {
                     Err(error) if is_absent(&error) => continue,
                     Err(error) => Err(error.to_string()),
-                    Ok((methods, _)) if methods.is_empty() => Err("it has no bytecode".into()),
+                    Ok((methods, ..)) if methods.is_empty() => Err("it has no bytecode".into()),
                     Ok(read) if has_all(&read.0, known) => Ok(read),
                     Ok(_) => Err("its methods are not the recorded ones".to_owned()),
                 }
             };
             match outcome {
-                Ok((methods, file)) => {
+                Ok((methods, file, bytecode)) => {
                     if known.is_empty() {
                         found.warnings.push(unproven(path, &name));
                     }
                     (found.methods, found.file) = (methods, Some(file));
+                    found.bytecode = Some(bytecode);
                     break;
                 }
                 Err(reason) if is_vouched || path.file_name() == file_name.as_deref() => {
@@ -96,16 +103,37 @@ pub(crate) fn file_of(recorded: &[u8]) -> PathBuf {
     path_from(split_apk_path(recorded).map_or(recorded, |(archive, _)| archive))
 }
 
-pub(crate) fn methods_in(file: &Bytes, recorded: &[u8]) -> Result<Vec<DexMethod>, Error> {
-    Ok(match split_apk_path(recorded) {
-        Some((_, entry)) => dex_methods(&read_entry(file.clone(), entry)?),
-        None => dex_methods(file),
-    })
+/// The part of `file` that a recording names, and its methods.
+pub(crate) fn bytecode_in(
+    file: &Bytes,
+    recorded: &[u8],
+    known: &[KnownSymbol],
+) -> Result<(Bytes, Vec<DexMethod>), Error> {
+    let with_methods = |bytes: Bytes| (bytes.clone(), dex_methods(&bytes));
+    if let Some((_, entry)) = split_apk_path(recorded) {
+        return Ok(with_methods(read_entry(file.clone(), entry)?));
+    }
+    let whole = with_methods(file.clone());
+    // A dex file that was seen only in memory may be any entry of an archive.
+    let unpacked = || {
+        let apk = Apk::from_bytes(file.clone()).ok()?;
+        let entries = (apk.entries().iter()).filter(|it| has_extension(&it.name, &["dex"]));
+        let entries = entries.take(MOST_DEX_ENTRIES);
+        let mut read = entries.filter_map(|it| apk.read(it).ok()).map(with_methods);
+        read.find(|(_, methods)| has_all(methods, known))
+    };
+    let is_in_memory = recorded.starts_with(b"dexfile_in_memory");
+    Ok(is_in_memory.then(unpacked).flatten().unwrap_or(whole))
 }
 
-/// Several methods can share their code, so this cannot ask a table for the one at an offset.
+/// Shared code may be known by any of its methods, or by a list that begins with one.
 pub(crate) fn has_all(methods: &[DexMethod], known: &[KnownSymbol]) -> bool {
-    let all = methods.iter().map(|it| (it.offset, it.size, &it.name[..]));
+    fn first(name: &[u8]) -> &[u8] {
+        name.split(|&byte| byte == b' ').next().unwrap_or(name)
+    }
+    let all = methods
+        .iter()
+        .map(|it| (it.offset, it.size, first(&it.name)));
     let all: rustc_hash::FxHashSet<_> = all.collect();
-    (known.iter()).all(|it| all.contains(&(it.address, it.size, it.name)))
+    (known.iter()).all(|it| all.contains(&(it.address, it.size, first(it.name))))
 }

@@ -18,10 +18,6 @@ impl Found {
     /// Looks in both files, since only the one with the code can name PLT stubs.
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
         let mut binaries = self.debug.iter().chain(&self.code);
-        let symbol = binaries.find_map(|binary| binary.symbols().find(address));
-        symbol.filter(|symbol| !OAT_MARKERS.contains(&symbol.name))
+        binaries.find_map(|binary| binary.symbols().find(address))
     }
 }
-
-/// What an oat file exports to mark its parts. They span many methods, and name none.
-pub(super) const OAT_MARKERS: [&[u8]; 3] = [b"oatdata", b"oatexec", b"oatlastword"];

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::found::Found;
 use crate::apk::has_extension;
+use crate::art::COMPILE_WITH_NAMES;
 use crate::names::printable;
 use crate::paths::show;
 
@@ -19,11 +20,7 @@ pub(super) fn nameless_oat(recorded: &[u8], found: &Found) -> Option<String> {
     let binary = found.debug.as_ref()?;
     let has_names = || binary.has_full_symbols() || binary.debug_data().is_some();
     (has_extension(recorded, &["oat", "odex"]) && !has_names()).then(|| {
-        format!(
-            "{} was compiled without method names; run `adb shell setprop \
-             debug.generate-debug-info true` and `adb shell cmd package compile -f -m speed \
-             PACKAGE`, then record again",
-            printable(recorded)
-        )
+        let name = printable(recorded);
+        format!("{name} was compiled without method names; {COMPILE_WITH_NAMES}")
     })
 }

@@ -1,14 +1,16 @@
 //! Dex files made by smali and read by dexdump; archives made by zip.
 
 use frameperf_symbols::{
-    Apk, Bytes, DexMethod, Finder, KnownSymbol, SearchOptions, Wanted, dex_methods,
+    Apk, Bytes, DexMethod, Finder, KnownSymbol, SearchOptions, Wanted, dex_methods, dex_position,
+    dex_symbols,
 };
 
 use crate::support::Workshop;
 
-const CLASS: &str = "
+const CLASS: &str = r#"
 .class public abstract Lcom/example/Game$Loop;
 .super Ljava/lang/Object;
+.source "Game.kt"
 .field static frames:I
 .field private late:Z
 .method public constructor <init>()V
@@ -20,14 +22,17 @@ const CLASS: &str = "
 .end method
 .method public static twice(I)I
   .registers 2
+  .line 700
   add-int v0, p0, p0
+  .local v0, "sum":I
+  .line 12
   return v0
 .end method
 .method public update()V
   .registers 1
   return-void
 .end method
-";
+"#;
 
 fn shop_with_dex() -> Option<Workshop> {
     let shop = Workshop::with(&["smali", "dexdump", "zip"])?;
@@ -102,6 +107,48 @@ fn dex_methods_are_where_dexdump_has_them_in_every_container() {
 }
 
 #[test]
+fn an_instruction_has_its_methods_signature_and_its_line() {
+    let Some(shop) = shop_with_dex() else { return };
+    shop.sh("zip -q0 stored.apk classes2.dex");
+    for file in ["classes2.dex", "stored.apk"].map(|it| read(&shop, it)) {
+        let methods = dex_methods(&file);
+        let at =
+            |method: &DexMethod, byte| dex_position(&file, method, method.offset + byte).unwrap();
+        let lines = [0, 2, 4].map(|byte| at(&methods[1], byte).line);
+        assert_eq!(lines, [Some(700), Some(700), Some(12)]);
+        let last = at(&methods[1], 4);
+        assert_eq!((last.pc, last.r8), (2, None));
+        assert_eq!(last.descriptor.unwrap(), "(I)I");
+        assert_eq!(last.source_file.unwrap(), "Game.kt");
+        assert_eq!(at(&methods[2], 0).line, None);
+    }
+}
+
+#[test]
+fn a_shared_body_has_all_its_names_or_a_mark() {
+    let Some(shop) = shop_with_dex() else { return };
+    let method = dex_methods(&read(&shop, "classes2.dex")).remove(0);
+    let name_of = |names: &str| {
+        let sharers = Vec::from_iter(names.split(' ').map(|name| {
+            let mut sharer = method.clone();
+            sharer.name = name.into();
+            sharer
+        }));
+        String::from_utf8(
+            dex_symbols(&sharers)
+                .find(method.offset)
+                .unwrap()
+                .name
+                .into(),
+        )
+        .unwrap()
+    };
+    assert_eq!(name_of("A.f A.f"), "A.f");
+    assert_eq!(name_of("A.f B.g A.f"), "A.f or B.g");
+    assert_eq!(name_of("A.f B.f C.f D.f E.f"), "A.f [DEDUPED]");
+}
+
+#[test]
 fn compact_code_items_have_short_and_long_sizes() {
     let Some(shop) = shop_with_dex() else { return };
     let mut dex = read(&shop, "classes2.dex").to_vec();
@@ -126,7 +173,9 @@ fn a_dex_file_must_agree_with_the_recording() {
     shop.sh("mkdir lib; zip -q9 lib/app-debug.apk classes2.dex; cp lib/app-debug.apk lib/base.apk");
     let methods = dex_methods(&read(&shop, "classes2.dex"));
     let (finder, path) = (finder(&shop, "lib"), b"/data/app/x/base.apk!/classes2.dex");
-    let DexMethod { offset, size, name } = &methods[1];
+    let DexMethod {
+        offset, size, name, ..
+    } = &methods[1];
     let known = |address| {
         [KnownSymbol {
             address,
@@ -183,7 +232,11 @@ fn compiled_java_without_names_says_so() {
     let Some(shop) = Workshop::with(&[]) else {
         return;
     };
-    shop.sh("mkdir out; gcc -shared -fPIC -Wl,--build-id -Dexported=oatexec lib.c -o full; objcopy -S full out/base.odex");
+    shop.write(
+        "oat.s",
+        ".text\n.globl oatexec\n.type oatexec, %object\noatexec: .zero 64\n",
+    );
+    shop.sh("mkdir out; gcc -shared -Wl,--build-id,-z,noexecstack oat.s -o full; objcopy -S full out/base.odex");
     let build_id = shop.open("full").build_id();
     let wanted = Wanted {
         path: b"/data/app/x/oat/arm64/base.odex",

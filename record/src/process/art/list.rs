@@ -36,6 +36,8 @@ pub struct List {
     /// Where an entry has its first field of 64 bits, which 32-bit x86 does not align.
     size_offset: usize,
     seen: FxHashSet<Entry>,
+    /// The descriptor's, when those were seen.
+    counter: u32,
 }
 
 impl List {
@@ -51,6 +53,7 @@ impl List {
             pointer_size,
             size_offset,
             seen: FxHashSet::default(),
+            counter: 0,
         }
     }
 
@@ -64,13 +67,18 @@ impl List {
         is_thorough: bool,
         mut copy: impl FnMut(&Entry) -> Option<T>,
     ) -> Option<Vec<(Entry, T)>> {
-        let is_thorough = is_thorough || self.seen.len() > MOST_ENTRIES;
-        let walk = || (0..ATTEMPTS).find_map(|_| self.walk(read, is_thorough));
-        let listed = walk()?;
+        let mut is_thorough = is_thorough || self.seen.len() > MOST_ENTRIES;
+        let walk = |is_thorough| (0..ATTEMPTS).find_map(|_| self.walk(read, is_thorough));
+        let (mut listed, mut counter) = walk(is_thorough)?;
+        // Each change counts twice. More changes than new entries mean that some have gone.
+        if !is_thorough && counter.wrapping_sub(self.counter) as usize > 2 * listed.len() {
+            is_thorough = true;
+            (listed, counter) = walk(true)?;
+        }
         let new = listed.iter().filter(|entry| !self.seen.contains(entry));
         let mut copies: Vec<_> = new.filter_map(|it| Some((*it, copy(it)?))).collect();
         if !copies.is_empty() {
-            let still_listed = walk()?;
+            let (still_listed, _) = walk(is_thorough)?;
             copies.retain(|(entry, _)| still_listed.contains(entry));
             copies.sort_by_key(|(entry, _)| entry.time);
         }
@@ -78,10 +86,22 @@ impl List {
             self.seen.clear();
         }
         self.seen.extend(listed);
+        self.counter = counter;
         Some(copies)
     }
 
-    fn walk(&self, read: Read, is_thorough: bool) -> Option<FxHashSet<Entry>> {
+    /// Whether the last reading found this entry listed.
+    pub fn has(&self, entry: &Entry) -> bool {
+        self.seen.contains(entry)
+    }
+
+    /// Makes every entry new again.
+    pub fn forget(&mut self) {
+        self.seen.clear();
+    }
+
+    /// With the descriptor's counter.
+    fn walk(&self, read: Read, is_thorough: bool) -> Option<(FxHashSet<Entry>, u32)> {
         let descriptor = self.descriptor(read)?;
         let (mut entries, mut visited) = (FxHashSet::default(), FxHashSet::default());
         let mut next = descriptor.first;
@@ -99,7 +119,7 @@ impl List {
                 entries.insert(entry);
             }
         }
-        (self.descriptor(read)? == descriptor).then_some(entries)
+        (self.descriptor(read)? == descriptor).then_some((entries, descriptor.counter))
     }
 
     fn descriptor(&self, read: Read) -> Option<Descriptor> {

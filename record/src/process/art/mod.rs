@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use frameperf_perfdata::{CpuMode, Mmap, Record, Stamp, Writer, context};
+use frameperf_symbols::art::is_runtime;
 use rustc_hash::FxHashMap;
 
 use self::budget::{BUDGET, Budget};
@@ -63,7 +64,7 @@ impl Art {
     }
 
     pub fn map(&mut self, mmap: &Mmap) {
-        if map_name::is_art(mmap.path) {
+        if is_runtime(mmap.path) {
             let is_elsewhere = |it: &Runtime| !it.library.contains(&mmap.start);
             let known = self.runtimes.get(&mmap.pid).and_then(Option::as_ref);
             if known.is_none_or(is_elsewhere) {

@@ -1,19 +1,22 @@
 //! The Java code of one process, as of the sample at hand.
 //!
 //! The lists are read later than the sample was taken, and ART reuses the addresses of collected
-//! code. So each entry waits until the samples have reached its time.
+//! code. So each entry waits until the samples have reached its time. ART does not say when it
+//! collected a method, and others may have come and gone in its place between two readings. So a
+//! method that is no longer listed loses its name from the reading that last found it.
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 
+use frameperf_symbols::art::is_runtime;
+
 use super::budget::Budget;
 use super::code::{Code, CodeMap, Source, Symfile};
 use super::dex;
-use super::list::List;
+use super::list::{Entry, List};
 use crate::kernel::{procfs, sys};
-use crate::libraries::map_name;
 use crate::process::system::Space;
 
 /// What one look at the list of symfiles may read and unpack.
@@ -22,9 +25,8 @@ const THOROUGH_INTERVAL_NS: u64 = 100_000_000;
 
 enum Change {
     Compiled(Rc<Symfile>),
-    /// A merged symfile's methods came at some time since the list was last read. What they
-    /// replaced is in doubt from then on.
-    Doubt(Rc<Symfile>),
+    /// A method that may have been collected by now.
+    Doubt(Code),
     Loaded(Code),
 }
 
@@ -36,6 +38,9 @@ pub struct Runtime {
     lists: Option<[List; 2]>,
     polled_at: u64,
     symfiles_read_at: u64,
+    /// What that reading found listed, and whether methods had gone since the one before.
+    symfiles: Vec<(Entry, Rc<Symfile>)>,
+    is_collecting: bool,
     next_thorough: u64,
     /// By time.
     pending: VecDeque<(u64, Change)>,
@@ -46,7 +51,7 @@ impl Runtime {
     /// `None` unless the process has ART.
     pub fn find(pid: u32, space: &Space) -> Option<Runtime> {
         let mut mappings = space.iter().filter_map(|it| Some((it, it.value.as_ref()?)));
-        let (mapping, image) = mappings.find(|(_, image)| map_name::is_art(&image.path))?;
+        let (mapping, image) = mappings.find(|(_, image)| is_runtime(&image.path))?;
         let lists = image.module().and_then(|module| {
             let binary = module.binary();
             let mut segments = binary.segments().iter();
@@ -72,6 +77,8 @@ impl Runtime {
             lists,
             polled_at: 0,
             symfiles_read_at: 0,
+            symfiles: Vec::new(),
+            is_collecting: false,
             next_thorough: 0,
             pending: VecDeque::new(),
             code: CodeMap::default(),
@@ -88,13 +95,7 @@ impl Runtime {
             && let Some((_, change)) = self.pending.pop_front()
         {
             match change {
-                Change::Doubt(symfile) => {
-                    for method in symfile.methods() {
-                        if !self.code.has(&method) {
-                            self.clear(&method, space, &mut outdated);
-                        }
-                    }
-                }
+                Change::Doubt(method) => self.clear(&method, space, &mut outdated),
                 Change::Compiled(symfile) => {
                     for method in symfile.methods() {
                         // A method that is compiled again may have other unwind rules.
@@ -156,18 +157,39 @@ impl Runtime {
         let mut changes = Vec::new();
         let mut allowance = ALLOWANCE;
         let copy = |entry: &_| Symfile::copy(read, entry, budget, &mut allowance);
-        if let Some(new) = symfiles.read_new(read, is_thorough, copy) {
-            let last_read = std::mem::replace(&mut self.symfiles_read_at, started);
+        let new = symfiles.read_new(read, is_thorough, copy);
+        // Without a reading, what is known holds only while ART collects nothing.
+        if new.is_none() && self.is_collecting {
+            symfiles.forget();
+        }
+        let last_read = self.symfiles_read_at;
+        if let Some(new) = new {
+            (self.symfiles_read_at, self.is_collecting) = (started, false);
             for (entry, symfile) in new {
                 let symfile = Rc::new(symfile);
-                if symfile.is_merged() {
-                    changes.push((
-                        last_read.min(entry.time),
-                        Change::Doubt(Rc::clone(&symfile)),
-                    ));
-                }
-                changes.push((entry.time, Change::Compiled(symfile)));
+                changes.push((entry.time, Change::Compiled(Rc::clone(&symfile))));
+                self.symfiles.push((entry, symfile));
             }
+        }
+        if self.symfiles.iter().any(|it| !symfiles.has(&it.0)) {
+            // The methods of a symfile that ART merged into another are still listed.
+            let mut listed = CodeMap::default();
+            for (_, symfile) in self.symfiles.iter().filter(|it| symfiles.has(&it.0)) {
+                for method in symfile.methods() {
+                    listed.remove(&method.range);
+                    listed.insert(method);
+                }
+            }
+            self.symfiles.retain(|(entry, symfile)| {
+                if symfiles.has(entry) {
+                    return true;
+                }
+                for method in symfile.methods().filter(|it| !listed.has(it)) {
+                    changes.push((last_read.max(entry.time), Change::Doubt(method)));
+                    self.is_collecting = true;
+                }
+                false
+            });
         }
         let (maps, mappings) = (OnceCell::new(), OnceCell::new());
         let new = dex_files.read_new(read, is_thorough, |entry| {

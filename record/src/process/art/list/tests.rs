@@ -91,6 +91,26 @@ fn each_entry_comes_once_in_every_layout() {
 }
 
 #[test]
+fn an_entry_that_went_from_the_middle_is_missed_at_the_next_reading() {
+    let memory = Memory::new(Arch::Arm64, b"Android2");
+    let list = &mut memory.list();
+    let entry = |at: u64, size| Entry {
+        address: 0x7000 + at,
+        size,
+        time: at,
+    };
+    memory.push(100, 0, 11);
+    memory.push(200, 100, 22);
+    memory.put(44, 4);
+    assert_eq!(memory.new_sizes(list, false), Some(vec![11, 22]));
+    memory.put(200, 0);
+    memory.push(300, 200, 33);
+    memory.put(44, 8);
+    assert_eq!(memory.new_sizes(list, false), Some(vec![33]));
+    assert!(!list.has(&entry(100, 11)) && list.has(&entry(200, 22)));
+}
+
+#[test]
 fn a_locked_or_broken_list_is_read_once_it_is_whole() {
     let memory = Memory::new(Arch::Arm64, b"Android2");
     memory.push(100, 0, 11);
