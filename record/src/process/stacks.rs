@@ -57,7 +57,11 @@ impl Stacks {
 
     pub fn of(&mut self, attr: &Attr, sample: &Sample, space: &Space, is_shortened: bool) -> Stack {
         let mut stack = self.kernel_walked(sample);
-        if !attr.samples(sample_type::STACK_USER) || !self.options.unwind {
+        if !attr.samples(sample_type::STACK_USER) {
+            end_at_wild_caller(&mut stack, space);
+            return stack;
+        }
+        if !self.options.unwind {
             return stack;
         }
         let Some(registers) = self.registers(attr, sample) else {
@@ -195,6 +199,26 @@ impl Stacks {
             // Where we may not read, joining is left to do its best.
             let _ = sys::read_memory(hole.0, end, &mut scratch);
         }
+    }
+}
+
+/// Where code keeps no frame pointer, the kernel's walk goes on through data. Readers end a stack
+/// at a caller that lies in no mapping, so the recorder must not count it as sound.
+fn end_at_wild_caller(stack: &mut Stack, space: &Space) {
+    let Some(marker) = stack.words.iter().position(|&it| it == context::USER) else {
+        return;
+    };
+    let mut latest = 0..0;
+    for (index, &address) in stack.words.iter().enumerate().skip(marker + 2) {
+        if latest.contains(&address) {
+            continue;
+        }
+        let Some(mapping) = space.find(address) else {
+            stack.words.truncate(index);
+            stack.status = StackStatus::Cut;
+            return;
+        };
+        latest = mapping.start..mapping.end;
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use frameperf_profile::{Completeness, Id, Library, Origin, Profile};
+use frameperf_symbols::art::COMPILE_WITH_NAMES;
 
 use crate::answer::Findings;
 use crate::select::Selected;
@@ -178,11 +179,15 @@ impl<'a> Quality<'a> {
 
     fn describe(&self, library: Id<Library>, samples: &str) -> String {
         let library = &self.profile.libraries[library];
+        let is_oat = library.path.ends_with(".odex") || library.path.ends_with(".oat");
         let remedy = match library.origin {
             Origin::Unknown => return format!("no recorded mapping for {samples}"),
             Origin::Kernel => "pass that machine's /proc/kallsyms, read as root, to --kallsyms",
             Origin::Jit => "the recording has no names for this generated code",
             _ if library.path.starts_with('[') => "it has no file to take more names from",
+            // The search for a file that has no names at all gives the remedy.
+            _ if is_oat && library.has_binary => "it was compiled without a name for that code",
+            _ if is_oat => COMPILE_WITH_NAMES,
             _ if library.has_binary => "pass the folder of its debug symbols to --symdir",
             _ => "pass the folder of an unstripped copy to --symdir",
         };

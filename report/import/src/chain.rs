@@ -1,6 +1,6 @@
 //! Reduces the call chains of every dialect to plain lookup addresses.
 
-use frameperf_perfdata::{CpuMode, Sample, context};
+use frameperf_perfdata::{CpuMode, Sample, StackStatus, context};
 use frameperf_symbols::Arch;
 use frameperf_unwind::into_call;
 
@@ -9,6 +9,8 @@ use frameperf_unwind::into_call;
 pub struct Addresses {
     pub all: Vec<u64>,
     pub in_kernel: usize,
+    /// Whether our unwinder made the process's part. It adds ART's dex pcs, and no wild address.
+    pub is_unwound: bool,
 }
 
 impl Addresses {
@@ -16,6 +18,8 @@ impl Addresses {
     pub fn read(&mut self, sample: &Sample, return_addresses: Option<Arch>) {
         self.all.clear();
         self.all.push(sample.ip);
+        // The recorder leaves no wild address in a chain that it gives a status.
+        self.is_unwound = sample.status != StackStatus::Unknown;
         let mut is_kernel = sample.mode == CpuMode::Kernel;
         self.in_kernel = usize::from(is_kernel);
 
@@ -65,6 +69,7 @@ impl Addresses {
         let keeps_leaf = usize::from(self.in_kernel == 0);
         self.all.truncate(self.in_kernel + keeps_leaf);
         self.all.extend(unwound.iter().skip(keeps_leaf));
+        self.is_unwound = true;
     }
 
     pub fn user_part(&self) -> &[u64] {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use frameperf_perfdata::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Recording, Segment};
 use frameperf_profile::Origin;
+use frameperf_symbols::art::is_oat_marker;
 use frameperf_symbols::{
     Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, KnownSymbol, SearchOptions, Symbol,
     SymbolTable, Wanted, is_dex_path, printable,
@@ -21,6 +22,7 @@ use frameperf_symbols::{
 use frameperf_unwind::{Mapping, Module};
 use rustc_hash::FxHashMap;
 
+use self::android::Bytecode;
 use self::listed_ids::{ListedIds, VDSO_PATH};
 use crate::debuginfod::{Artifact, Debuginfod};
 use crate::kernel::{Anchor, KERNEL_PATH};
@@ -73,8 +75,7 @@ pub struct Image<'a> {
     layout: Layout,
     /// Where the library starts in the archive that its mappings name, and our copy of that.
     in_archive: Option<(u64, PathBuf)>,
-    /// With the warnings of the search.
-    bytecode: OnceCell<(SymbolTable, Vec<String>)>,
+    bytecode: OnceCell<Bytecode>,
     embedded: Option<&'a EmbeddedBinary>,
     embedded_symbols: OnceCell<SymbolTable>,
     found: OnceCell<Found>,
@@ -90,7 +91,8 @@ impl Image<'_> {
         if let Some(table) = self.embedded_symbols.get() {
             return table.find(address);
         }
-        let symbols = self.embedded?.symbols.iter();
+        // Older recordings, and simpleperf's, take an oat file's markers for functions.
+        let symbols = (self.embedded?.symbols.iter()).filter(|it| !is_oat_marker(&it.name));
         let symbols = symbols.map(|symbol| (symbol.address, symbol.size, &symbol.name[..]));
         let build = || SymbolTable::from_symbols(symbols);
         self.embedded_symbols.get_or_init(build).find(address)

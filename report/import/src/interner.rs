@@ -4,6 +4,7 @@
 //! from the thread's previous chain is interned.
 
 use frameperf_profile::{Id, Thread};
+use frameperf_symbols::art::is_runtime;
 use frameperf_unwind::AddressSpace;
 
 use crate::chain::Addresses;
@@ -65,6 +66,10 @@ impl Interner {
         let mut shared = previous.shared_with(chain.user_part());
         let mut is_broken = false;
         let mut is_leaf_mapped = true;
+        let is_in_art = |address| {
+            let mapping = spaces.user.find(address);
+            mapping.is_some_and(|it| is_runtime(images.get(it.value).name.as_bytes()))
+        };
         self.keys.clear();
         for (index, &address) in chain.all[..chain.all.len() - shared].iter().enumerate() {
             let is_kernel = index < chain.in_kernel;
@@ -78,6 +83,10 @@ impl Interner {
                 // The kernel also runs generated code, and its chain is sound beyond that.
                 None if index == 0 || (is_kernel && address != 0) => {
                     is_leaf_mapped = false;
+                    self.keys.push(self.regions.unmapped(address));
+                }
+                // A dex pc is data, so the callers beyond it are as sound as any.
+                None if chain.is_unwound && is_in_art(chain.all[index - 1]) => {
                     self.keys.push(self.regions.unmapped(address));
                 }
                 None => {

@@ -51,6 +51,16 @@ const PROVIDERS: &[&str] = &[
 /// Executables that only load the program. Linux's dynamic loader is named like a library.
 const LOADERS: &[&str] = &["app_process", "linker", "wine"];
 
+/// These are no app's, wherever a desktop build of ART keeps them.
+const ART_LIBRARIES: &[&str] = &[
+    "libart.so",
+    "libartd.so",
+    "libart-compiler.so",
+    "libjavacore.so",
+    "libopenjdk.so",
+    "libopenjdkjvm.so",
+];
+
 const SHARED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64", "libexec", "sbin", "share"];
 
 /// Executable memory with no file behind it holds generated code.
@@ -78,7 +88,8 @@ pub fn of_file(path: &str) -> Origin {
         Some(folder) => starts_with_any(folder, PROVIDERS),
         None => starts_with_any(path, SYSTEM_PREFIXES) && !is_app && !is_program(path),
     };
-    if is_systems {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if is_systems || starts_with_any(name, ART_LIBRARIES) {
         Origin::System
     } else {
         Origin::App

@@ -85,7 +85,7 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
         seen_waits.replay_before(u64::MAX, scheduler, waits, &mut replay);
     }
 
-    let mut profile = replay.finish();
+    let (mut profile, positions) = replay.finish();
     let mut warnings = reading.warnings;
     profile.sample_set = sample_set;
     profile.lacks_records = reading.lacks_records;
@@ -118,7 +118,8 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     profile.arch = printable(arch.as_bytes()).into_owned();
     profile.cmdline = command_line(&recording, options.shows_arguments);
     profile.events = events.table.clone();
-    java::tidy(&mut profile, &java::dex_files(&recording), mapping.as_ref());
+    let dex_files = java::dex_files(&recording);
+    java::tidy_at(&mut profile, &dex_files, mapping.as_ref(), &positions);
     if let Some((scheduler, waits)) = scheduler {
         scheduler.finish(&recording, &runs, &mut profile);
         waits.finish(&recording, &mut profile);

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::chain::Addresses;
 use crate::images::ImageId;
 use crate::interner::{Interner, Spaces};
+use crate::java::Positions;
 use crate::jit::Jit;
 use crate::kernel::KERNEL_PATH;
 use crate::raw_stacks::{RawStacks, Waiting, completeness_at};
@@ -161,19 +162,20 @@ impl<'a> Replay<'a> {
         self.samples.len()
     }
 
-    pub fn finish(mut self) -> Profile {
+    pub fn finish(mut self) -> (Profile, Positions) {
         self.settle_where(|_| true);
         let (grown, regions) = self.interner.finish();
-        let (mut names, by_sample) = self.resolver.resolve(grown, &regions);
+        let (mut names, by_sample, positions) = self.resolver.resolve(grown, &regions);
         names.warnings.append(&mut self.jit.sources.warnings);
         self.samples.set_stacks(by_sample);
-        Profile {
+        let profile = Profile {
             threads: self.threads.finish(),
             samples: self.samples,
             losses: self.losses,
             launches: self.launches,
             ..names
-        }
+        };
+        (profile, positions)
     }
 
     fn map(&mut self, mmap: &Mmap) {

@@ -18,6 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::grower::Grown;
 use crate::images::{Image, ImageId, Images};
+use crate::java::Positions;
 use crate::kernel::{KERNEL_PATH, Kallsyms};
 use crate::kernel_offsets::{KernelOffsets, LARGEST_MODULE};
 use crate::listings;
@@ -56,8 +57,14 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// A profile with its libraries, functions, locations and stacks; and the stack of each sample.
-    pub fn resolve(self, mut grown: Grown, regions: &Regions) -> (Profile, Vec<Id<Stack>>) {
+    /// A profile with its libraries, functions, locations and stacks; the stack of each sample;
+    /// and what dex files told of the locations.
+    pub fn resolve(
+        self,
+        mut grown: Grown,
+        regions: &Regions,
+    ) -> (Profile, Vec<Id<Stack>>, Positions) {
+        let mut positions = Positions::new(self.options);
         let groups = self.groups(&grown.keys, regions);
         let kernel_offsets = self.images.kernel_offsets();
         let mut names = Names::new(self.options, &kernel_offsets);
@@ -86,6 +93,10 @@ impl<'a> Resolver<'a> {
                 let source = sources.as_mut().and_then(Iterator::next);
                 let name = symbol.map(|it| it.name);
                 let frames = names.locate(library, address, name, &source.unwrap_or_default());
+                if let Some(position) = image.and_then(|it| self.images.dex_position(it, address)) {
+                    let location = names.profile.locations[Id::new(frames.start as usize)];
+                    positions.insert(&location, position);
+                }
                 is_one_to_one &= keys.len() == 1 && frames.len() == 1;
                 for &(_, key) in keys {
                     by_key[key as usize] = frames.clone();
@@ -97,6 +108,7 @@ impl<'a> Resolver<'a> {
             names.profile.libraries[library].has_binary |= image.is_some_and(Image::has_binary);
         }
 
+        positions.compiled.built_by = self.images.recorded_by();
         let mut profile = names.profile;
         if let Some(name) = &self.options.listings_of {
             let sampled = sampled(&groups, &by_key);
@@ -115,7 +127,7 @@ impl<'a> Resolver<'a> {
         } else {
             profile.stacks = rewritten(&grown.stacks, &by_key, &mut grown.by_sample);
         }
-        (profile, grown.by_sample)
+        (profile, grown.by_sample, positions)
     }
 
     /// For the files of the locations from `first` on, which lie in `image`.
@@ -155,7 +167,8 @@ impl<'a> Resolver<'a> {
             let embedded = self.images.get(self.kernel).embedded_symbol(running());
             embedded.or_else(|| self.kallsyms.find(running()))
         };
-        (image.embedded_symbol(address))
+        (self.images.checked_dex_symbol(image, address))
+            .or_else(|| image.embedded_symbol(address))
             .or_else(|| (image.origin == Origin::Kernel).then(of_kernel)?)
             .or_else(|| self.images.binary_symbol(image, address))
     }

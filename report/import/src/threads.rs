@@ -3,10 +3,14 @@
 use frameperf_perfdata::{Stamp, Task};
 use frameperf_profile::{Id, Numbering, Pid, Table, Thread, Tid};
 use frameperf_symbols::printable;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// Every child gets a copy. The kernel allows 15 bytes, and an Android package 255.
 const LONGEST_NAME: usize = 512;
+
+/// ART gives this name to the thread that ends it, which did all its work under another.
+const ART_SHUTDOWN: &[u8] = b"Shutdown thread";
 
 #[derive(Default)]
 pub struct Threads {
@@ -19,6 +23,9 @@ pub struct Threads {
 
 impl Threads {
     pub fn rename(&mut self, pid: Pid, tid: Tid, name: &[u8]) {
+        if name == ART_SHUTDOWN {
+            return;
+        }
         let name = &name[..name.len().min(LONGEST_NAME)];
         self.set_name(pid, tid, printable(name).into_owned());
     }
@@ -45,7 +52,14 @@ impl Threads {
         id
     }
 
-    pub fn finish(self) -> Table<Thread> {
+    /// A thread that slept ever since it named itself gets a row under that name too.
+    pub fn finish(mut self) -> Table<Thread> {
+        let last = FxHashMap::from_iter(self.rows.iter().map(|it| (it.tid, it.clone())));
+        let renamed = last.into_values().filter_map(|thread| {
+            let (pid, name) = self.names.get(&thread.tid)?.clone();
+            (pid == thread.pid && name != thread.name).then_some(Thread { name, ..thread })
+        });
+        self.rows.extend(renamed.sorted_by_key(|it| it.tid));
         self.rows.into_iter().collect()
     }
 

@@ -2,6 +2,7 @@
 
 mod address;
 mod code;
+mod collector;
 mod compiled_sources;
 mod event;
 mod event_waits;
@@ -20,6 +21,7 @@ mod waits;
 
 pub use address::Address;
 pub use code::{Function, Library, Location, Origin, SourceLine, Stack, StackForm};
+pub use collector::Collector;
 pub use compiled_sources::{CompiledSource, CompiledSources};
 pub use event::Event;
 pub use event_waits::is_event_wait;

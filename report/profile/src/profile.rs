@@ -195,7 +195,8 @@ impl Profile {
         }
         if !is_loaded {
             // A mapping file renames methods after the listings are read.
-            let gap = "no source lines or disassembly: this is a Java method, or lay in no mapping";
+            let gap = "no source lines or disassembly: this is a Java method without positions, \
+                       or lay in no mapping";
             all.source_gaps.push(gap.to_owned());
             all.disassembly_gaps.push(gap.to_owned());
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use frameperf_profile::{Function, Id, Origin, Profile, Stack, is_event_wait};
+use frameperf_profile::{Collector, Function, Id, Origin, Profile, Stack, is_event_wait};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::named_waits::{is_display_wait, is_gpu_wait};
@@ -61,9 +61,15 @@ pub struct Calls {
     pub own: Option<Id<Stack>>,
     /// That function, or else the leaf.
     pub place: Id<Function>,
+    /// What the innermost of the garbage collector's functions does, if there is one.
+    pub collector: Option<Collector>,
 }
 
 impl Calls {
+    pub fn collects_garbage(&self) -> bool {
+        self.collector == Some(Collector::Collecting)
+    }
+
     /// The function that called `place`.
     pub fn caller(&self) -> Option<Id<Function>> {
         let outwards = self.functions.iter().rev().copied();
@@ -116,7 +122,10 @@ impl<'a> Code<'a> {
             let own = self
                 .outwards(stack)
                 .find(|&it| self.is_own_or_main(self.function(it)));
+            let mut innermost_first = functions.iter().rev();
             Rc::new(Calls {
+                collector: innermost_first
+                    .find_map(|&it| Collector::of(&self.profile.functions[it])),
                 functions,
                 own,
                 place: self.function(own.unwrap_or(stack)),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use frameperf_profile::{Id, Span, Stack, State, Tid, Time};
+use frameperf_profile::{Collector, Id, Span, Stack, State, Tid, Time};
 
 use super::code::WaitKind;
 use super::nesting::NestTimes;
@@ -21,7 +21,7 @@ pub struct Place {
     pub stack: Option<Id<Stack>>,
     /// `None` if neither a stack nor a trace shows it.
     pub kind: Option<WaitKind>,
-    /// From a trace, such as `a Binder call`.
+    /// From a trace or a stack, such as `a Binder call`.
     pub name: Option<String>,
     /// The innermost section, where neither a stack nor a name places the wait.
     pub section: Option<String>,
@@ -234,7 +234,10 @@ impl Activities<'_> {
             section: nest.flatten().map(|it| self.nesting.name(it)),
             stack: stack.map(|it| self.code.calls(it).own.unwrap_or(it)),
             kind: by_name.or(stack.map(|it| self.code.wait_kind(it))),
-            name: named.map(|it| it.text.clone()),
+            name: named.map(|it| it.text.clone()).or_else(|| {
+                let awaits = self.code.calls(stack?).collector == Some(Collector::Awaiting);
+                awaits.then(|| "garbage collection".to_owned())
+            }),
         }
     }
 }

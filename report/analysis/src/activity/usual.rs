@@ -17,6 +17,8 @@ pub struct Usual {
     /// Of the time that was looked at.
     pub length: f64,
     pub running: f64,
+    /// The part of that in the garbage collector.
+    pub collecting: f64,
     pub unsampled: f64,
     pub runnable: f64,
     pub unseen: f64,
@@ -44,8 +46,12 @@ impl Usual {
             usual.unseen += ledger.unseen;
             usual.attendance += f64::from(ledger.running > 0.0);
             for same in ledger.samples.chunk_by(|a, b| a.stack == b.stack) {
-                let time = same.iter().map(|it| it.nanoseconds).sum();
-                for &function in &code.calls(same[0].stack).functions {
+                let time: f64 = same.iter().map(|it| it.nanoseconds).sum();
+                let calls = code.calls(same[0].stack);
+                if calls.collects_garbage() {
+                    usual.collecting += time;
+                }
+                for &function in &calls.functions {
                     usual
                         .functions
                         .entry(function)
@@ -72,6 +78,7 @@ impl Usual {
         for sum in [
             &mut usual.length,
             &mut usual.running,
+            &mut usual.collecting,
             &mut usual.unsampled,
             &mut usual.runnable,
             &mut usual.unseen,

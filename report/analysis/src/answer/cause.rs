@@ -32,6 +32,8 @@ pub struct Site {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Activity {
     Busy,
+    /// In ART's garbage collector. The site is where the app set it off.
+    Collecting,
     Asleep,
     InputOutput,
     Blocked {
@@ -115,7 +117,7 @@ impl Cause {
 
     pub fn part(&self) -> Part {
         match self.activity {
-            Activity::Busy if self.awaited.is_none() => Part::Busy,
+            Activity::Busy | Activity::Collecting if self.awaited.is_none() => Part::Busy,
             Activity::Starved { .. } => Part::Starved,
             Activity::Gpu => Part::Gpu,
             Activity::Display | Activity::Compositor => Part::Display,
@@ -144,6 +146,8 @@ impl Cause {
                 format!("busy {place}")
             }
             Activity::Busy => "busy, but no function stands out".to_owned(),
+            Activity::Collecting if self.site.is_some() => format!("collecting garbage, {place}"),
+            Activity::Collecting => "collecting garbage".to_owned(),
             Activity::Asleep => format!("asleep {place}"),
             Activity::InputOutput => format!("waiting for I/O {place}"),
             Activity::Blocked { on: None } => format!("blocked {place}"),

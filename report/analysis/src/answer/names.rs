@@ -1,5 +1,7 @@
 //! Names short enough for a line of text.
 
+use frameperf_symbols::art::{ALTERNATIVE, SHARED_CODE};
+
 /// A longer name loses its outer scopes, and then its middle.
 const LONGEST: usize = 48;
 
@@ -7,6 +9,15 @@ const LONGEST: usize = 48;
 pub fn short_name(name: &str) -> String {
     if let Some(owner) = owner_of_lambda(name) {
         return format!("a lambda in {}", short_name(owner));
+    }
+    // Shortening must not turn a doubt into one name.
+    if let Some((before, after)) = name.split_once(SHARED_CODE) {
+        let method = short_name(&(before.to_owned() + after).replace(SHARED_CODE, ""));
+        return format!("{} {SHARED_CODE}", method.trim());
+    }
+    if name.contains(ALTERNATIVE) && !name.contains("::") {
+        let names = name.split(ALTERNATIVE).map(short_name);
+        return Vec::from_iter(names).join(ALTERNATIVE);
     }
     let is_native = name.contains("::") || name.ends_with(')');
     let is_java = !name.contains("::") && name.contains('.') && !name.contains("[+");
@@ -125,6 +136,15 @@ mod tests {
             ("<game::Map as core::Clone>::clone", "game::Map::clone"),
             ("libgame.so[+1a2b]", "libgame.so[+1a2b]"),
             ("<b>&", "<b>&"),
+            ("long a.b.c(int) [DEDUPED]", "long a.b.c [DEDUPED]"),
+            (
+                "[DEDUPED] com.example.shopping.cart.internal.Basket.size",
+                "com.example.shopping.cart.internal.Basket.size [DEDUPED]",
+            ),
+            (
+                "com.example.shop.Store.load or com.example.shop.Store.save",
+                "com.example.shop.Store.load or com.example.shop.Store.save",
+            ),
             ("com.example.Feed.<init>", "com.example.Feed.<init>"),
             (
                 "std::_Function_handler<void (), Nav::plan(int, int)::{lambda()#1}>::_M_invoke(std::_Any_data const&)",

@@ -73,7 +73,8 @@ impl<'a> Case<'a> {
             allowance,
             least,
             period: activities.period,
-            hits: hits.collect(),
+            // A collection is a cause of its own, and not the fault of whoever set it off.
+            hits: hits.filter(|it| !it.calls.collects_garbage()).collect(),
             suspects: FxHashMap::default(),
         };
         case.find_suspects();

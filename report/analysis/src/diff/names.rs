@@ -14,6 +14,7 @@ const SUFFIXES: [&str; 11] = [
     "part",
     "specialized",
 ];
+const DEX_IN_MEMORY: &str = "dexfile_in_memory";
 const RUST_HASH_DIGITS: usize = 16;
 const CFI_HASH_DIGITS: usize = 32;
 
@@ -59,6 +60,10 @@ fn without_hash<'a>(name: &'a str, mark: &str, digits: usize) -> Option<&'a str>
 
 /// A file name without its version, or the hash that Cargo gives it.
 pub fn library(file_name: &str) -> String {
+    // The rest of such a name is a pid and addresses.
+    if file_name.starts_with(DEX_IN_MEMORY) {
+        return DEX_IN_MEMORY.to_owned();
+    }
     let name = file_name
         .trim_end_matches(" (deleted)")
         .trim_matches(['[', ']']);
@@ -118,6 +123,8 @@ mod tests {
         assert_eq!(library("libz.so.1.3"), "libz.so");
         assert_eq!(library("libstd-0123456789abcdef.so"), "libstd.so");
         assert_eq!(library("a.socket (deleted)"), "a.socket");
+        let dex = library("dexfile_in_memory_pid_7_addr_0x10-0x90");
+        assert_eq!(dex, "dexfile_in_memory");
         assert_eq!(thread("binder:4711_2"), "binder:#_#");
     }
 }

@@ -14,6 +14,8 @@ use crate::path::{Hold, Link, Scope, Usuals};
 const SHORTEST_PACING: f64 = 500_000.0;
 /// Work that had to share its CPU takes the blame for so many times its own length.
 const MOST_SHARERS: f64 = 4.0;
+/// Fewer may be chance.
+const FEWEST_COLLECTOR_SAMPLES: f64 = 3.0;
 
 /// Times are nanoseconds over all frames of an account.
 #[derive(Clone)]
@@ -205,10 +207,31 @@ impl Gains<'_> {
             });
             gains.push(gain);
         }
+        if let Some(mut gain) = self.of_collector(lane) {
+            gain.delayed = runnable.min(gain.time);
+            (running, runnable) = (running - gain.time, runnable - gain.delayed);
+            gains.push(gain);
+        }
         gains.push(self.plain(lane, Activity::Busy, running));
         let rival = self.rival(&lane.ledger.runnable);
         gains.push(self.plain(lane, Activity::Starved { rival }, runnable));
         gains
+    }
+
+    fn of_collector(&self, lane: &Lane) -> Option<Gain> {
+        // By the stack as far as it is the app's.
+        let mut times: FxHashMap<Option<Id<Stack>>, f64> = FxHashMap::default();
+        for sample in &lane.ledger.samples {
+            let calls = self.activities.code.calls(sample.stack);
+            if calls.collects_garbage() {
+                *times.entry(calls.own).or_default() += sample.nanoseconds;
+            }
+        }
+        let time = (self.account).gain(times.values().sum(), lane.usual.collecting);
+        let (own, _) = times.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let mut gain = self.plain(lane, Activity::Collecting, time);
+        gain.cause.site = own.map(|it| self.site(it));
+        (time >= FEWEST_COLLECTOR_SAMPLES * self.activities.period).then_some(gain)
     }
 
     /// A thread that held the CPU for a small part of the time is no more the cause than the rest.

@@ -63,6 +63,48 @@ fn a_sleep_names_its_caller_and_never_a_thread_that_is_always_at_work() {
     assert_eq!(causes(run), [cause("asleep in load", Some("load"), &[21])]);
 }
 
+const COLLECT: &str = "libc!art::gc::Heap::CollectGarbageInternal;libc!memset";
+
+#[test]
+fn a_collection_is_the_cause_and_not_the_function_that_set_it_off() {
+    let mut run = Run::warmed_up();
+    run.frame(|run| {
+        run.work(GAME, "main;update", 6);
+        run.work(GAME, &format!("main;bind;{COLLECT}"), 40);
+        run.work(GAME, "main;parse", 30);
+    });
+    assert_eq!(
+        causes(run),
+        [
+            cause("collecting garbage, under bind", None, &[21]),
+            cause("busy in parse", Some("parse"), &[21])
+        ]
+    );
+}
+
+#[test]
+fn a_wait_for_the_collector_says_so_with_or_without_its_thread() {
+    let paused = |is_seen: bool| {
+        let mut run = Run::warmed_up();
+        run.frame(|run| {
+            run.work(GAME, "main;update", 6);
+            let wait = "main;bind;libc!art::gc::Heap::WaitForGcToComplete;kernel!schedule";
+            let stack = run.sample(wait).stack;
+            run.step(GAME, Step::Leaving(stack));
+            run.away(false, |run| match is_seen {
+                true => run.turn(WORKER, COLLECT, 30),
+                false => run.now += 30 * MS,
+            });
+        });
+        causes(run).remove(0).0
+    };
+    assert_eq!(
+        paused(true),
+        "waiting for worker (inferred), collecting garbage"
+    );
+    assert_eq!(paused(false), "blocked on garbage collection, in bind");
+}
+
 /// The game waits in `query` while the worker does `meanwhile`, and is then woken by it.
 fn wait_for_worker(run: &mut Run, meanwhile: impl FnOnce(&mut Run)) {
     let stack = run.sample("main;query;libc!lock;kernel!schedule").stack;

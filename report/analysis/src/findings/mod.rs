@@ -12,7 +12,9 @@ use frameperf_profile::Frame;
 use rustc_hash::FxHashMap;
 
 use self::ranking::Chosen;
-use crate::answer::{Cause, FindingKind, Findings, Judged, Kind, LateFrame, Part, Verdict};
+use crate::answer::{
+    Activity, Cause, FindingKind, Findings, Judged, Kind, LateFrame, Part, Verdict,
+};
 use crate::explanation::Explanation;
 use crate::lateness::Standing;
 use crate::select::Selected;
@@ -185,6 +187,8 @@ fn why_no_culprit(
     let frames = &selected.profile.timeline.frames;
     let has_only_presents = frames.iter().all(|it| it.work.is_empty());
     let is_starved = |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.part() == Part::Starved;
+    let collects =
+        |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.activity == Activity::Collecting;
     if explanation.frames.is_empty() {
         "no frame was late"
     } else if selected.profile.is_of_dumps && selected.profile.samples.is_empty() {
@@ -193,6 +197,8 @@ fn why_no_culprit(
         "no late frame was sampled and selected"
     } else if chosen.iter().all(is_starved) {
         "the late frames were starved of a CPU"
+    } else if chosen.iter().all(collects) {
+        "the late frames' time went to the garbage collector"
     } else if ordinary < MIN_SMOOTH_FRAMES {
         "there are too few ordinary frames to compare with; record for longer"
     } else if has_only_presents && selected.attribution().threads.is_empty() {

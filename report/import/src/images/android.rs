@@ -3,10 +3,20 @@
 use std::path::PathBuf;
 
 use frameperf_perfdata::Mmap;
-use frameperf_symbols::{KnownSymbol, Symbol, dex_symbols, is_archive_path};
+use frameperf_profile::Origin;
+use frameperf_symbols::{
+    DexPosition, FoundDex, KnownSymbol, Symbol, SymbolTable, dex_position, dex_symbols,
+    is_archive_path,
+};
 
-use super::{Image, ImageId, Images, known_symbols};
+use super::{Image, ImageId, Images, Layout, known_symbols};
 use crate::namesakes;
+
+/// Our copy of a dex file, with its methods in order of offset.
+pub(super) struct Bytecode {
+    found: FoundDex,
+    symbols: SymbolTable,
+}
 
 impl Image<'_> {
     /// What to take from a mapping's file offset to get one in this image.
@@ -19,8 +29,8 @@ impl Image<'_> {
     }
 
     pub(super) fn android_warnings(&self) -> Vec<String> {
-        if let Some((_, warnings)) = self.bytecode.get() {
-            return warnings.clone();
+        if let Some(bytecode) = self.bytecode.get() {
+            return bytecode.found.warnings.clone();
         }
         let used = self.in_archive.iter().filter(|_| self.has_binary());
         let warn = |(_, copy): &(u64, PathBuf)| {
@@ -53,17 +63,53 @@ impl Images<'_> {
     }
 
     pub(super) fn dex_symbol<'i>(&self, image: &'i Image, offset: u64) -> Option<Symbol<'i>> {
-        let search = || {
+        self.bytecode(image).symbols.find(offset)
+    }
+
+    /// Other recorders give shared code the name of just one of its methods. The file tells of the
+    /// rest, so it is asked first if it is compact, where sharing is common, or is read anyway.
+    pub fn checked_dex_symbol<'i>(&self, image: &'i Image, offset: u64) -> Option<Symbol<'i>> {
+        let is_compact = image.path.ends_with(b".vdex") || image.path.ends_with(b".cdex");
+        let is_read = image.layout == Layout::Dex && is_compact || self.wants_positions(image);
+        is_read.then(|| self.dex_symbol(image, offset))?
+    }
+
+    /// `None` in code that several methods share: each has lines of its own.
+    pub fn dex_position(&self, image: &Image, offset: u64) -> Option<DexPosition> {
+        let Bytecode { found, symbols } =
+            self.wants_positions(image).then(|| self.bytecode(image))?;
+        let start = symbols.find(offset)?.address;
+        let first = found.methods.partition_point(|it| it.offset < start);
+        let is_shared = (found.methods.get(first + 1)).is_some_and(|it| it.offset == start);
+        let method = found.methods.get(first).filter(|_| !is_shared)?;
+        dex_position(found.bytecode.as_ref()?, method, offset)
+    }
+
+    /// A search reads each dex file in the user's folders, which the system's lines are not worth.
+    fn wants_positions(&self, image: &Image) -> bool {
+        let options = self.options;
+        let is_asked = options.source_lines
+            || options.listings_of.is_some()
+            || !options.mapping_files.is_empty();
+        is_asked && image.layout == Layout::Dex && image.origin != Origin::System
+    }
+
+    fn bytecode<'i>(&self, image: &'i Image) -> &'i Bytecode {
+        image.bytecode.get_or_init(|| {
             let known = image.known_symbols();
-            if known.is_empty()
-                && let Some(doubt) = self.doubt(&image.path, &image.file)
-            {
-                let warning = namesakes::refusal(&image.name, doubt);
-                return (dex_symbols(&[]), vec![warning]);
-            }
-            let found = self.finder.find_dex(&image.path, &known);
-            (dex_symbols(&found.methods), found.warnings)
-        };
-        image.bytecode.get_or_init(search).0.find(offset)
+            let doubt = known
+                .is_empty()
+                .then(|| self.doubt(&image.path, &image.file));
+            let mut found = match doubt.flatten() {
+                Some(doubt) => FoundDex {
+                    warnings: vec![namesakes::refusal(&image.name, doubt)],
+                    ..FoundDex::default()
+                },
+                None => self.finder.find_dex(&image.path, &known),
+            };
+            found.methods.sort_by_key(|it| it.offset);
+            let symbols = dex_symbols(&found.methods);
+            Bytecode { found, symbols }
+        })
     }
 }

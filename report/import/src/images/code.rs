@@ -19,7 +19,7 @@ impl Image<'_> {
     /// Why no file could hold its code and its lines.
     fn why_unreadable(&self) -> Option<&'static str> {
         match self.layout {
-            Layout::Dex => Some("this is dex bytecode, which annotate does not read"),
+            Layout::Dex => Some("this is dex bytecode, which annotate does not decode"),
             Layout::KernelModule => Some("annotate does not read kernel modules"),
             _ if self.origin == Origin::Jit => {
                 Some("a JIT compiler made this code, and the recording holds only its names")
@@ -67,6 +67,9 @@ impl Images<'_> {
 
     pub fn why_no_lines(&self, image: &Image) -> String {
         match (image.why_unreadable(), best(self.found(image))) {
+            _ if image.layout == Layout::Dex => "no line table was found for this bytecode; pass \
+                its APK to --symdir, and after R8 its --proguard-mapping-file"
+                .to_owned(),
             (Some(reason), _) => reason.to_owned(),
             (None, None) => image.not_found(),
             (None, Some(_)) => format!(
@@ -106,7 +109,12 @@ impl Images<'_> {
         let found = self.found(image);
         let copies = found.code.iter().chain(&found.debug);
         let times = copies.filter_map(|it| it.path()?.metadata().ok()?.modified().ok());
-        chain!(times, self.recording.written(), self.started()).min()
+        chain!(times, self.recorded_by()).min()
+    }
+
+    /// A time by which the recording had begun, and so all its code was built.
+    pub fn recorded_by(&self) -> Option<SystemTime> {
+        chain!(self.recording.written(), self.started()).min()
     }
 
     /// Unlike the file's time, this outlasts a download. A device's clock is not to be trusted.

@@ -1,77 +1,62 @@
 //! Reads the mapping files of ProGuard and R8.
 //!
-//! A sample has a method's name but no line, so the question is which source method the whole
-//! obfuscated method stands for. Retracing libraries answer by line, and without one take the
-//! methods inlined into it for rival names.
+//! An interpreted sample has a position, which leads to the calls that R8 inlined there, as in its
+//! retrace tool. A compiled one has only a name, so the question is which source method the whole
+//! obfuscated method stands for. Retracing libraries answer that with the methods inlined into
+//! it, as rival names.
 
+mod members;
+
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
+use frameperf_symbols::art::{ALTERNATIVE, MOST_ALTERNATIVES};
 use frameperf_symbols::{decode_text, read_file};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::members::{Chain, Member, Methods, comment_value};
+use super::signature::Signature;
 use crate::error::Error;
-
-/// With more candidates than this, a method keeps its obfuscated name.
-const MOST_ALTERNATIVES: usize = 4;
-const SHARED_CODE: &str = "[DEDUPED] ";
 
 #[derive(Default)]
 pub struct Mapping {
     /// By obfuscated name.
     classes: FxHashMap<String, Class>,
+    /// By a class's original name.
+    source_files: FxHashMap<String, String>,
+    /// The `pg_map_id` of each file. ProGuard writes none.
+    ids: FxHashSet<Option<String>>,
 }
 
 struct Class {
     name: String,
     /// Its lines, parsed on demand: a recording meets few of an app's classes.
-    members: String,
+    text: String,
+    methods: OnceCell<Methods>,
+}
+
+/// What a recording knows of a place in an obfuscated method.
+#[derive(Default, Clone, Copy)]
+pub struct Clues<'a> {
+    pub signature: Option<&'a Signature>,
+    pub position: Option<u32>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Original {
+    /// The innermost inlined call first, and the method itself last. There is at least one.
+    pub calls: Vec<Call>,
+    /// R8 made the method out of code that several others had in common.
+    pub is_outline: bool,
+    /// The methods inlined into it that the place may lie in, for lack of a position.
+    pub may_hide: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Original {
+pub struct Call {
     pub name: String,
-    /// R8 made the method out of code that several others had in common.
-    pub is_outline: bool,
-}
-
-/// `[RANGE:]TYPE [CLASS.]NAME(PARAMETERS)[:LINES] -> OBFUSCATED`, with the comments under it.
-struct Line<'a> {
-    range: &'a str,
-    name: &'a str,
-    parameters: &'a str,
-    has_source_lines: bool,
-    obfuscated: &'a str,
-    is_synthesized: bool,
-    is_outline: bool,
-}
-
-impl<'a> Line<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let (original, obfuscated) = text.split_once("->")?;
-        let (head, tail) = original.split_once('(')?;
-        let (parameters, source_lines) = tail.split_once(')')?;
-        let (range_and_type, name) = head.rsplit_once([' ', '\t'])?;
-        Some(Self {
-            range: range_and_type.rsplit_once(':').map_or("", |it| it.0),
-            name,
-            parameters,
-            has_source_lines: source_lines.starts_with(':'),
-            obfuscated: obfuscated.trim(),
-            is_synthesized: false,
-            is_outline: false,
-        })
-    }
-
-    fn is_inlined_into(&self, next: &Self) -> bool {
-        !self.range.is_empty()
-            && (self.range, self.obfuscated) == (next.range, next.obfuscated)
-            && (self.has_source_lines || next.has_source_lines)
-    }
-
-    fn method(&self) -> (&str, &str) {
-        (self.name, self.parameters)
-    }
+    pub line: Option<u32>,
 }
 
 impl Mapping {
@@ -92,83 +77,126 @@ impl Mapping {
 
     /// Whether the text had any class.
     fn add(&mut self, text: &str) -> bool {
-        let mut current = None;
+        let (mut current, mut id) = (None::<&mut Class>, None);
         for line in text.lines().map(str::trim) {
             let heading = line.strip_suffix(':').filter(|_| !line.starts_with('#'));
             if let Some((name, obfuscated)) = heading.and_then(|it| it.split_once("->")) {
                 let class = Class {
                     name: name.trim().to_owned(),
-                    members: String::new(),
+                    text: String::new(),
+                    methods: OnceCell::new(),
                 };
                 let entry = self.classes.entry(obfuscated.trim().to_owned());
                 current = Some(entry.insert_entry(class).into_mut());
             } else if let Some(class) = &mut current {
-                class.members.extend([line, "\n"]);
+                match comment_value(line, "fileName") {
+                    Some(file) => _ = self.source_files.insert(class.name.clone(), file.into()),
+                    None => class.text.extend([line, "\n"]),
+                }
+            } else if let Some(value) = line.strip_prefix("# pg_map_id:") {
+                id = Some(value.trim().to_owned());
             }
         }
+        self.ids.insert(id);
         current.is_some()
     }
 
-    /// What `pkg.Class.method` was called in the source. `None` if its class is not listed.
-    pub fn original(&self, obfuscated: &str) -> Option<Original> {
-        // ART marks code that several methods share, and writes `?` where their names differ.
-        if let Some(shared) = obfuscated.strip_prefix(SHARED_CODE) {
-            let name = SHARED_CODE.to_owned() + &self.original_method(shared)?.name;
-            let is_outline = false;
-            return Some(Original { name, is_outline });
-        }
-        self.original_method(obfuscated)
+    /// Whether one of the files is that of the R8 build with this id. `None` if nothing tells.
+    pub fn is_of_build(&self, id: &str) -> Option<bool> {
+        let is_listed = self.ids.contains(&Some(id.to_owned()));
+        (is_listed || !self.ids.contains(&None)).then_some(is_listed)
     }
 
-    fn original_method(&self, obfuscated: &str) -> Option<Original> {
+    /// The source file of a class of this original name, if the mapping states it.
+    pub fn source_file(&self, class: &str) -> Option<&str> {
+        self.source_files.get(class).map(String::as_str)
+    }
+
+    /// What a place in `pkg.Class.method` was in the source. `None` if its class is not listed.
+    pub fn original(&self, obfuscated: &str, clues: Clues) -> Option<Original> {
         let (class, method) = obfuscated.rsplit_once('.')?;
         let class = self.classes.get(class)?;
-        let lines = class.lines();
-        // Each is a chain of inlined calls, innermost first, that ends in the method itself.
-        let chains: Vec<_> = (lines.chunk_by(Line::is_inlined_into))
-            .filter(|chain| chain[0].obfuscated == method)
-            .filter_map(<[Line]>::split_last)
-            .collect();
-
-        let methods = chains.iter().map(|(outer, _)| outer);
-        let mut is_outline = !chains.is_empty();
-        let mut names = Vec::new();
-        for method in methods.unique_by(|it| it.method()) {
-            let own = || chains.iter().filter(|it| it.0.method() == method.method());
-            is_outline &= own().any(|it| it.0.is_outline);
-            // A wrapper that the compiler made around one method stands for that method.
-            let mut wrapped = own().filter_map(|it| it.1.last());
-            let only = wrapped.next();
-            let only = only.filter(|first| wrapped.all(|it| it.method() == first.method()));
-            let only = only.filter(|_| own().any(|it| it.0.is_synthesized));
-            names.push(class.qualify(only.unwrap_or(method).name));
+        let methods = class.methods.get_or_init(|| members::parse(&class.text));
+        let mut chains = Vec::from_iter(methods.get(method).into_iter().flatten());
+        // Positions come first: they tell R8's overloads apart even where it changed a signature.
+        let is_placed = clues
+            .position
+            .is_some_and(|at| narrow(&mut chains, |it| it.covers(at)));
+        if let Some(signature) = clues.signature {
+            let restored = signature.with_classes(|it| Some(&self.classes.get(it)?.name));
+            narrow(&mut chains, |it| match &it.method.residual {
+                Some(residual) => residual == signature,
+                None => it.method.signature == restored,
+            });
         }
-        names.sort();
-        names.dedup();
-        let name = match names.len() {
-            1..=MOST_ALTERNATIVES => names.join(" or "),
-            _ => class.qualify(method),
-        };
-        Some(Original { name, is_outline })
+        Some(match (&chains[..], clues.position) {
+            ([chain], Some(position)) if is_placed => class.at(chain, position),
+            _ => class.anywhere_in(&chains, method),
+        })
     }
 }
 
+/// Keeps the chains that pass `test`, unless none does. Says whether any did.
+fn narrow(chains: &mut Vec<&Chain>, test: impl Fn(&Chain) -> bool) -> bool {
+    let has_any = chains.iter().any(|it| test(it));
+    chains.retain(|it| !has_any || test(it));
+    has_any
+}
+
 impl Class {
-    fn lines(&self) -> Vec<Line<'_>> {
-        let mut lines: Vec<Line> = Vec::new();
-        let mut follows_method = false;
-        for text in self.members.lines().filter(|text| !text.is_empty()) {
-            if !text.starts_with('#') {
-                let line = Line::parse(text);
-                follows_method = line.is_some();
-                lines.extend(line);
-            } else if let Some(line) = lines.last_mut().filter(|_| follows_method) {
-                let has_id = |id| text.split(['"', '\'']).any(|word| word == id);
-                line.is_synthesized |= has_id("com.android.tools.r8.synthesized");
-                line.is_outline |= has_id("com.android.tools.r8.outline");
-            }
+    fn at(&self, chain: &Chain, position: u32) -> Original {
+        let is_wrapper = chain.method.is_synthesized && !chain.inlined.is_empty();
+        let inlined = chain.inlined.iter();
+        let members = inlined.chain(Some(&chain.method).filter(|_| !is_wrapper));
+        let calls = members.map(|it| Call {
+            name: self.qualify(&it.name),
+            line: it.line_at(position),
+        });
+        Original {
+            calls: calls.collect(),
+            is_outline: chain.method.is_outline,
+            may_hide: Vec::new(),
         }
-        lines
+    }
+
+    fn anywhere_in(&self, chains: &[&Chain], obfuscated: &str) -> Original {
+        let by_method = chains
+            .iter()
+            .into_group_map_by(|it| (&it.method.name, &it.method.signature));
+        let mut is_outline = !chains.is_empty();
+        let mut names = Vec::new();
+        for own in by_method.values() {
+            is_outline &= own.iter().any(|it| it.method.is_outline);
+            // A wrapper that the compiler made stands for the methods that it wraps.
+            let is_wrapper = own.iter().any(|it| it.method.is_synthesized);
+            let wrapped = own
+                .iter()
+                .filter(|_| is_wrapper)
+                .filter_map(|it| it.inlined.last());
+            let mut members: Vec<&Member> = wrapped.unique_by(|it| &it.name).collect();
+            if !(1..=MOST_ALTERNATIVES).contains(&members.len()) {
+                members = vec![&own[0].method];
+            }
+            names.extend(members.iter().map(|it| self.qualify(&it.name)));
+        }
+        names.sort();
+        names.dedup();
+        let inlined = chains.iter().flat_map(|it| it.inlined.iter().rev());
+        let inlined = inlined
+            .unique_by(|it| &it.name)
+            .map(|it| self.qualify(&it.name));
+        let may_hide = inlined
+            .filter(|it| names.binary_search(it).is_err())
+            .collect();
+        let name = match names.len() {
+            1..=MOST_ALTERNATIVES => names.join(ALTERNATIVE),
+            _ => self.qualify(obfuscated),
+        };
+        Original {
+            calls: vec![Call { name, line: None }],
+            is_outline,
+            may_hide,
+        }
     }
 
     /// A method that R8 moved here from another class comes with that class's name.
@@ -186,6 +214,7 @@ mod tests {
     use super::*;
 
     const MAPPING: &str = r#"# compiler: R8
+# pg_map_id: 1a2b3c4
 game.Board -> a.a:
 # {"id":"sourceFile","fileName":"Board.kt"}
     int size -> a
@@ -198,6 +227,9 @@ game.Board -> a.a:
     7:7:void save(int) -> b
     void fill(int) -> c
     void fill(long) -> c
+    game.Board grow(game.Board[],long) -> f
+    game.Board shrink(int,int) -> f
+      # {"id":"com.android.tools.r8.residualsignature","signature":"(I)La/a;"}
     1:1:void game.Util.clamp():5:5 -> d
     1:1:void step():40:40 -> e
       # {"id":"com.android.tools.r8.outlineCallsite","positions":{"1":4}}
@@ -212,10 +244,33 @@ game.Board$$Outline0 -> a.c:
       # {"id":"com.android.tools.r8.outline"}
 "#;
 
-    #[test]
-    fn names_the_method_that_a_whole_obfuscated_one_stands_for() {
+    fn mapping() -> Mapping {
         let mut mapping = Mapping::default();
         assert!(mapping.add(MAPPING));
+        mapping
+    }
+
+    /// Such as `inner:3 < outer:7`.
+    fn calls(obfuscated: &str, descriptor: &str, position: Option<u32>) -> String {
+        let signature = Signature::of_descriptor(descriptor);
+        let signature = signature.as_ref();
+        let original = mapping().original(
+            obfuscated,
+            Clues {
+                signature,
+                position,
+            },
+        );
+        let mut calls = original.unwrap().calls.into_iter().map(|it| match it.line {
+            Some(line) => format!("{}:{line}", it.name),
+            None => it.name,
+        });
+        calls.join(" < ")
+    }
+
+    #[test]
+    fn names_the_method_that_a_whole_obfuscated_one_stands_for() {
+        let original = |name| mapping().original(name, Clues::default());
         for (obfuscated, name, is_outline) in [
             ("a.a.a", "game.Board.draw", false),
             ("a.a.b", "game.Board.load or game.Board.save", false),
@@ -224,15 +279,43 @@ game.Board$$Outline0 -> a.c:
             ("a.a.e", "game.Board.step", false),
             ("a.a.toString", "game.Board.toString", false),
             ("a.b.run", "game.Board.lambda$start$0", false),
-            ("[DEDUPED] a.a.a", "[DEDUPED] game.Board.draw", false),
-            ("[DEDUPED] a.a.?", "[DEDUPED] game.Board.?", false),
+            ("a.a.?", "game.Board.?", false),
             ("a.c.a", "game.Board$$Outline0.m", true),
         ] {
-            let name = name.to_owned();
-            let expected = Some(Original { name, is_outline });
-            assert_eq!(mapping.original(obfuscated), expected);
+            assert_eq!(calls(obfuscated, "", None), name);
+            assert_eq!(original(obfuscated).unwrap().is_outline, is_outline);
         }
-        assert_eq!(mapping.original("a.z.a"), None);
+        let hidden = |name| original(name).unwrap().may_hide;
+        assert_eq!(hidden("a.a.a"), ["game.Cell.area", "game.Cell.edge"]);
+        assert_eq!(hidden("a.b.run"), [""; 0]);
+        assert_eq!(original("a.z.a"), None);
         assert!(!Mapping::default().add("-keep class game.Board\n"));
+    }
+
+    #[test]
+    fn a_position_gives_the_inlined_calls_and_a_signature_the_overload() {
+        for (obfuscated, descriptor, position, expected) in [
+            ("a.a.a", "(I)V", 2, "game.Cell.area:21 < game.Board.draw:10"),
+            ("a.a.a", "(I)V", 4, "game.Board.draw:11"),
+            ("a.a.a", "(I)V", 9, "game.Board.draw"),
+            ("a.b.run", "()V", 4, "game.Board.lambda$start$0:52"),
+            ("a.a.b", "(I)V", 7, "game.Board.save:7"),
+            ("a.a.b", "()V", 1, "game.Board.load"),
+            ("a.a.b", "(J)V", 7, "game.Board.load or game.Board.save"),
+            ("a.a.f", "([La/a;J)La/a;", 1, "game.Board.grow"),
+            ("a.a.f", "(I)La/a;", 1, "game.Board.shrink"),
+        ] {
+            assert_eq!(calls(obfuscated, descriptor, Some(position)), expected);
+        }
+    }
+
+    #[test]
+    fn knows_its_build_and_its_source_files() {
+        let mut mapping = mapping();
+        assert_eq!(mapping.source_file("game.Board"), Some("Board.kt"));
+        assert_eq!(mapping.is_of_build("1a2b3c4"), Some(true));
+        assert_eq!(mapping.is_of_build("fffffff"), Some(false));
+        assert!(mapping.add("other.Class -> z.z:\n"));
+        assert_eq!(mapping.is_of_build("fffffff"), None);
     }
 }

@@ -13,6 +13,8 @@ const PACKAGES: &str = "android. com.android.i18n. com.android.icu. com.android.
     org.apache.harmony. org.json. org.w3c.dom. org.xml.sax. org.xmlpull. sun.";
 /// Within those, the libraries that apps carry themselves.
 const BUNDLED: &str = "android.arch. android.databinding. android.support. javax.inject.";
+/// No app can define a class there, so the file that holds one does not matter.
+const RESERVED: &str = "java.";
 
 /// Goes by the file in which a sample met the method's class, or else by its package.
 pub fn mark_methods(profile: &mut Profile, is_method: impl Fn(Id<Function>) -> bool) {
@@ -23,9 +25,10 @@ pub fn mark_methods(profile: &mut Profile, is_method: impl Fn(Id<Function>) -> b
     });
     let (compiled, in_files): (Vec<_>, Vec<_>) = classes.partition(|it| it.2 == Origin::Jit);
     let mut is_systems = FxHashMap::default();
-    for (_, class, origin) in in_files {
+    for &(_, class, origin) in &in_files {
         // Obfuscated classes of the app and of the WebView can have the same name.
-        *is_systems.entry(class).or_insert(true) &= origin == Origin::System;
+        *is_systems.entry(class).or_insert(true) &=
+            origin == Origin::System || class.starts_with(RESERVED);
     }
     let platforms = compiled.into_iter().filter(|(_, class, _)| {
         let is_in = |list: &str| {
@@ -34,7 +37,9 @@ pub fn mark_methods(profile: &mut Profile, is_method: impl Fn(Id<Function>) -> b
         };
         (is_systems.get(class).copied()).unwrap_or_else(|| is_in(PACKAGES) && !is_in(BUNDLED))
     });
-    for id in Vec::from_iter(platforms.map(|it| it.0)) {
+    let reserved = in_files.iter().filter(|it| it.1.starts_with(RESERVED));
+    let platforms = platforms.map(|it| it.0).chain(reserved.map(|it| it.0));
+    for id in Vec::from_iter(platforms) {
         profile.functions[id].is_platforms = true;
     }
 }
