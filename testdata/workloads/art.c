@@ -18,7 +18,7 @@ __asm__(".text\n.globl interpret\n.type interpret, @function\ninterpret:\n.cfi_s
         "pop %r12\n.cfi_adjust_cfa_offset -8\n.cfi_restore r12\n"
         "ret\n.cfi_endproc\n.size interpret, . - interpret\n");
 
-enum { METHOD_SIZE = 11, MOST_METHODS = 2 };
+enum { METHOD_SIZE = 11 };
 
 void compile(const struct method *method) {
     // sub $frame, %rsp; call *%rdi; add $frame, %rsp; ret
@@ -34,49 +34,43 @@ struct __attribute__((packed)) frames {
         uint32_t length, common;
         uint64_t start, size;
         uint8_t rules[8];
-    } of[MOST_METHODS];
+    } only;
 };
 
 struct symfile {
     Elf64_Ehdr header;
     Elf64_Shdr sections[5];
-    Elf64_Sym symbols[1 + MOST_METHODS];
+    Elf64_Sym symbols[2];
     struct frames frames;
     char strings[256];
 };
 
-struct entry *describe(const struct method *methods, int count) {
+struct entry *describe(const struct method *method) {
     static const char names[] = "\0.text\0.symtab\0.strtab\0.debug_frame";
     struct symfile *file = calloc(1, sizeof *file);
-    uint64_t start = (uint64_t)methods[0].code;
-    uint64_t end = (uint64_t)methods[count - 1].code + METHOD_SIZE;
+    uint64_t start = (uint64_t)method->code;
     *file = (struct symfile){
         .header = {{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, ET_DYN, EM_X86_64,
                    EV_CURRENT, .e_shoff = offsetof(struct symfile, sections),
                    .e_ehsize = sizeof(Elf64_Ehdr), .e_shentsize = sizeof(Elf64_Shdr), .e_shnum = 5,
                    .e_shstrndx = 3},
         .sections = {{0},
-                     {1, SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, start, 0, end - start, 0, 0, 1, 0},
+                     {1, SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, start, 0, METHOD_SIZE, 0, 0, 1, 0},
                      {7, SHT_SYMTAB, 0, 0, offsetof(struct symfile, symbols),
-                      (1 + count) * sizeof(Elf64_Sym), 3, 1, 8, sizeof(Elf64_Sym)},
+                      sizeof file->symbols, 3, 1, 8, sizeof(Elf64_Sym)},
                      {15, SHT_STRTAB, 0, 0, offsetof(struct symfile, strings), sizeof file->strings,
                       0, 0, 1, 0},
                      {23, SHT_PROGBITS, 0, 0, offsetof(struct symfile, frames),
-                      offsetof(struct frames, of) + count * sizeof(struct fde), 0, 0, 1, 0}},
+                      sizeof file->frames, 0, 0, 1, 0}},
         // At a method's start the CFA is rsp + 8, with the return address below it.
         .frames = {16, UINT32_MAX, .common = {1, 0, 1, 0x78, 16, 0x0c, 7, 8, 0x90, 1}},
     };
     memcpy(file->strings, names, sizeof names);
-    uint32_t name = sizeof names;
-    for (int index = 0; index < count; index++) {
-        const struct method *method = &methods[index];
-        uint64_t code = (uint64_t)method->code;
-        file->symbols[1 + index] =
-            (Elf64_Sym){name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, code, METHOD_SIZE};
-        name += 1 + sprintf(file->strings + name, "%s", method->name);
-        file->frames.of[index] = (struct fde){sizeof(struct fde) - 4, 0, code, METHOD_SIZE,
-                                              {0x44, 0x0e, 8 + method->frame, 0x46, 0x0e, 8}};
-    }
+    sprintf(file->strings + sizeof names, "%s", method->name);
+    file->symbols[1] =
+        (Elf64_Sym){sizeof names, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, start, METHOD_SIZE};
+    file->frames.only = (struct fde){sizeof(struct fde) - 4, 0, start, METHOD_SIZE,
+                                     {0x44, 0x0e, 8 + method->frame, 0x46, 0x0e, 8}};
     return new_entry(file, sizeof *file);
 }
 
@@ -97,15 +91,4 @@ void add(struct list *list, struct entry *entry) {
     list->head = entry;
     list->time = entry->time;
     list->counter++;
-}
-
-void drop(struct list *list, struct entry *entry) {
-    list->counter++;
-    *(entry->previous ? &entry->previous->next : &list->head) = entry->next;
-    if (entry->next) {
-        entry->next->previous = entry->previous;
-    }
-    list->counter++;
-    entry->counter++;
-    memset(entry->file, 0, entry->size);
 }

@@ -33,9 +33,8 @@ struct method {
 // Calls `callee(argument)` while at the instruction `dex_pc`.
 void interpret(const void *dex_pc, void *callee, void *argument);
 void compile(const struct method *method);
-struct entry *describe(const struct method *methods, int count);
+struct entry *describe(const struct method *method);
 struct entry *new_entry(void *file, uint64_t size);
 void add(struct list *list, struct entry *entry);
-void drop(struct list *list, struct entry *entry);
 
 #endif

@@ -12,8 +12,6 @@
         spin_ms(2);                                                                                \
     }
 NATIVE(in_first)
-NATIVE(in_second)
-NATIVE(in_merged)
 NATIVE(in_shared)
 NATIVE(in_garbage)
 
@@ -40,7 +38,7 @@ static void make_garbage(struct method *method, uint8_t *dex, uint64_t size, lon
     for (int state = 0; state < 8; state++) {
         *jit = *dexes = empty;
         for (int count = 0; count < 500; count++) {
-            struct entry *both[] = {describe(method, 1), new_entry(dex, size)};
+            struct entry *both[] = {describe(method), new_entry(dex, size)};
             for (int index = 0; index < 2; index++) {
                 struct entry *entry = both[index];
                 struct list *list = index ? dexes : jit;
@@ -71,7 +69,6 @@ int main(int argc, char **argv) {
     uint8_t *copy = memcpy(malloc(size), mapped, size);
     uint8_t *own = cache("jit-cache"), *zygotes = cache("jit-zygote-cache");
     struct method first = {"Game.first", own, 24}, shared = {"Zygote.shared", zygotes, 8};
-    struct method later[] = {{"Game.second", own, 56}, {"Game.merged", own + 64, 40}};
     struct list *jit = &__jit_debug_descriptor;
 
     compile(&first);
@@ -80,25 +77,14 @@ int main(int argc, char **argv) {
         return 0;
     }
     add(&__dex_debug_descriptor, new_entry(mapped, size));
-    struct entry *tail = new_entry(NULL, 0), *entry = describe(&first, 1);
+    struct entry *tail = new_entry(NULL, 0);
     add(jit, tail);
-    add(jit, entry);
+    add(jit, describe(&first));
     RUN(mapped + offset, first, in_first)
-
-    drop(jit, entry);
-    compile(&later[0]);
-    add(jit, entry = describe(later, 1));
-    RUN(mapped + offset, later[0], in_second)
-
-    compile(&later[1]);
-    add(jit, describe(later, 2));
-    drop(jit, entry);
-    add(&__dex_debug_descriptor, new_entry(copy, size));
-    RUN(copy + offset, later[1], in_merged)
 
     // The zygote adds to the end of the list, and no descriptor of the app tells of it.
     compile(&shared);
-    tail->next = describe(&shared, 1);
+    tail->next = describe(&shared);
     RUN(mapped + offset, shared, in_shared)
     return 0;
 }

@@ -1,4 +1,5 @@
-//! Java frames from a program that lays out its lists as ART does, and libraries in an APK.
+//! What the real ART of `rigs::art` cannot show, from a program that lays out its lists as ART does:
+//! a zygote's compiled code, and damaged lists. Also libraries in an APK.
 
 use std::fs;
 
@@ -63,16 +64,11 @@ fn unnamed_samples(lab: &Lab) -> Option<u64> {
 }
 
 #[test]
-fn java_methods_are_named_and_unwound() {
+fn the_zygotes_methods_are_named_beside_the_apps() {
     let Some((lab, options)) = lab_with_app() else {
         return;
     };
-    let calls = [
-        ("Game.first", "in_first"),
-        ("Game.second", "in_second"),
-        ("Game.merged", "in_merged"),
-        ("Zygote.shared", "in_shared"),
-    ];
+    let calls = [("Game.first", "in_first"), ("Zygote.shared", "in_shared")];
     let mut recorder = lab.start_recording(&options);
     for (method, native) in calls {
         lab.wait_for_samples(&mut recorder, &[method, native]);
@@ -88,12 +84,7 @@ fn java_methods_are_named_and_unwound() {
         assert_called_through(&shown, &["main", INTERPRETED, "interpret", method, native]);
     }
     let libraries = lab.output("report --children --sort dso");
-    for name in [
-        "[JIT app cache]",
-        "[JIT zygote cache]",
-        "/classes.dex",
-        "dexfile_in_memory",
-    ] {
+    for name in ["[JIT app cache]", "[JIT zygote cache]", "/classes.dex"] {
         assert!(libraries.contains(name), "{libraries}");
     }
     assert_eq!(unnamed_samples(&lab), None);

@@ -42,6 +42,11 @@ mod perf_names;
 mod promises;
 #[cfg(feature = "sqlite")]
 mod query;
+mod real_art;
+/// Too heavy for the default run: see `scripts/test --rigs`.
+mod rigs {
+    mod art;
+}
 mod run;
 mod sample;
 mod script_markers;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use frameperf_symbols::{Apk, Arch, Binary, Bytes, SymbolTable, dex_methods, dex_symbols};
+use frameperf_symbols::{
+    Apk, Arch, Binary, Bytes, SymbolTable, dex_methods, dex_position, dex_symbols,
+};
 use frameperf_unwind::{AddressSpace, Chain, Mapping, Module, Registers, Unwinder};
 
 const ARCHITECTURES: [Arch; 4] = [Arch::X86_64, Arch::Arm64, Arch::Arm, Arch::X86];
@@ -40,6 +42,10 @@ pub fn dex(input: &[u8]) -> usize {
     let methods = dex_methods(&bytes);
     assert!((methods.iter()).all(|it| it.offset + it.size <= input.len() as u64));
     check_symbols(&dex_symbols(&methods));
+    for method in methods.iter().take(PLACES) {
+        let position = dex_position(input, method, method.offset + method.size / 2);
+        assert!(position.is_none_or(|it| u64::from(it.pc) == method.size / 4));
+    }
     let Ok(apk) = Apk::from_bytes(bytes) else {
         return methods.len();
     };
