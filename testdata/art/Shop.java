@@ -12,7 +12,7 @@ public final class Shop {
     interface Source {
         void parse(int millis);
 
-        void parse(String text);
+        void note(String text);
     }
 
     static final class Catalog implements Source {
@@ -22,7 +22,7 @@ public final class Shop {
             }
         }
 
-        public void parse(String text) {
+        public void note(String text) {
             DATA[0] += text.length();
         }
     }
@@ -32,7 +32,7 @@ public final class Shop {
             DATA[1] += millis;
         }
 
-        public void parse(String text) {
+        public void note(String text) {
             DATA[2] += text.hashCode();
         }
     }
@@ -64,7 +64,7 @@ public final class Shop {
             }
             if (frame % 20 == 9) Photos.decode(60);
             for (Source source : sources) {
-                source.parse("frame");
+                source.note("frame");
                 if (frame % 20 == 19) source.parse(60);
             }
         }

@@ -43,10 +43,7 @@ mod promises;
 #[cfg(feature = "sqlite")]
 mod query;
 mod real_art;
-/// Too heavy for the default run: see `scripts/test --rigs`.
-mod rigs {
-    mod art;
-}
+mod rigs;
 mod run;
 mod sample;
 mod script_markers;

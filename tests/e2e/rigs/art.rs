@@ -77,6 +77,20 @@ fn hitches_are_named_in_compiled_code() {
 }
 
 #[test]
+fn overloads_are_told_apart_by_their_signatures() {
+    if !has_tools(&["proguard"]) {
+        return;
+    }
+    check("overloaded", 20, |lab| {
+        let time_in = |flags, method: &str| lab.stacks_with(flags).weight(|it| it.has(method));
+        let parse = "shop.Shop$Catalog.parse";
+        let either = format!("shop.Shop$Catalog.note or {parse}");
+        assert!(time_in("--proguard-mapping-file mapping.txt", &either) > 0);
+        assert!(time_in(MAPPED, parse) > 0 && time_in(MAPPED, &either) == 0);
+    });
+}
+
+#[test]
 fn compact_dex_has_lines() {
     check("compact", 20, checks::check_compact);
 }

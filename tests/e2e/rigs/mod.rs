@@ -1,0 +1,3 @@
+//! The heavy tests, which only `scripts/test --rigs` runs.
+
+mod art;
