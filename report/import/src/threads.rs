@@ -78,3 +78,25 @@ impl Threads {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_threads_last_row_has_the_last_name_that_it_chose() {
+        let mut threads = Threads::default();
+        threads.rename(Pid(1), Tid(1), b"main");
+        for (tid, name) in [(1, "Shutdown thread"), (2, "Signal Catcher")] {
+            threads.row(Stamp {
+                pid: 1,
+                tid,
+                ..Stamp::default()
+            });
+            threads.rename(Pid(1), Tid(tid), name.as_bytes());
+        }
+        let rows = threads.finish();
+        let rows = Vec::from_iter(rows.iter().map(|(_, it)| (it.tid.0, it.name.as_str())));
+        assert_eq!(rows, [(1, "main"), (2, "main"), (2, "Signal Catcher")]);
+    }
+}

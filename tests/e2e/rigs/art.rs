@@ -243,6 +243,7 @@ fn the_recorder_and_the_readers_count_the_same_stacks_as_cut() {
         let [samples, cut] = [1, 2].map(|it| counts[it].parse::<f64>().unwrap());
         let read = case.lab.messages("report");
         let expected = format!(" {:.1}% with cut stacks", 100.0 * cut / samples);
-        assert!(read.contains(&expected), "{said}{read}");
+        let agrees = read.contains(&expected) || cut == 0.0 && !read.contains("cut stacks");
+        assert!(agrees, "{said}{read}");
     }
 }

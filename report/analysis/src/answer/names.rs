@@ -1,23 +1,29 @@
 //! Names short enough for a line of text.
 
-use frameperf_symbols::art::{ALTERNATIVE, SHARED_CODE};
+use frameperf_symbols::art::{ALTERNATIVE, MOST_ALTERNATIVES, SHARED_CODE};
 
 /// A longer name loses its outer scopes, and then its middle.
 const LONGEST: usize = 48;
 
 /// A C++, Rust or Java name without its arguments, its template arguments and its return type.
+/// The marks of shared code stay, since shortening must not turn a doubt into one name.
 pub fn short_name(name: &str) -> String {
+    if name.contains("::") || !name.contains(SHARED_CODE) && !name.contains(ALTERNATIVE) {
+        return of_one_function(name);
+    }
+    let bare = name.replace(SHARED_CODE, "");
+    let mut names = bare.trim().split(ALTERNATIVE);
+    let mut listed = Vec::from_iter(names.by_ref().take(MOST_ALTERNATIVES).map(of_one_function));
+    listed.extend(names.next().map(|_| "others".to_owned()));
+    match listed.join(ALTERNATIVE) {
+        short if bare.len() < name.len() => format!("{short} {SHARED_CODE}"),
+        short => short,
+    }
+}
+
+fn of_one_function(name: &str) -> String {
     if let Some(owner) = owner_of_lambda(name) {
-        return format!("a lambda in {}", short_name(owner));
-    }
-    // Shortening must not turn a doubt into one name.
-    if let Some((before, after)) = name.split_once(SHARED_CODE) {
-        let method = short_name(&(before.to_owned() + after).replace(SHARED_CODE, ""));
-        return format!("{} {SHARED_CODE}", method.trim());
-    }
-    if name.contains(ALTERNATIVE) && !name.contains("::") {
-        let names = name.split(ALTERNATIVE).map(short_name);
-        return Vec::from_iter(names).join(ALTERNATIVE);
+        return format!("a lambda in {}", of_one_function(owner));
     }
     let is_native = name.contains("::") || name.ends_with(')');
     let is_java = !name.contains("::") && name.contains('.') && !name.contains("[+");
