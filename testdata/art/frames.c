@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "frameperf.h"
+#include "../../markers/include/frameperf.h"
 
 void Java_shop_Frames_begin(void) { frameperf_frame_begin(16666667); }
 

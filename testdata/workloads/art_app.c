@@ -66,14 +66,15 @@ int main(int argc, char **argv) {
     int file = open("classes.dex", O_RDONLY);
     uint64_t size = lseek(file, 0, SEEK_END);
     uint8_t *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    uint8_t *copy = memcpy(malloc(size), mapped, size);
     uint8_t *own = cache("jit-cache"), *zygotes = cache("jit-zygote-cache");
     struct method first = {"Game.first", own, 24}, shared = {"Zygote.shared", zygotes, 8};
     struct list *jit = &__jit_debug_descriptor;
 
     compile(&first);
     if (argc > 2) {
+        uint8_t *copy = memcpy(malloc(size), mapped, size);
         make_garbage(&first, copy, size, offset);
+        free(copy);
         return 0;
     }
     add(&__dex_debug_descriptor, new_entry(mapped, size));
