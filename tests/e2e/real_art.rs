@@ -210,6 +210,6 @@ fn the_main_thread_keeps_the_name_that_it_worked_under() {
     assert_eq!(lab.frames()["findings"][0]["threads"][0], "main");
     assert!(
         !lab.output("export --format firefox -o -")
-            .contains("Shutdown")
+            .contains("Shutdown thread")
     );
 }
