@@ -99,8 +99,10 @@ impl NamedWaits {
             if let Some(wait) = wait.clone() {
                 let waits = threads.entry(section.tid).or_default();
                 // Of two that begin in the same microsecond, the outer may come second.
-                let inner =
-                    waits.pop_if(|it| it.0.start == section.start && it.0.end <= section.end);
+                let inner = waits.pop_if(|(time, known)| {
+                    let is_equal = time.end == section.end && known.owner.is_some();
+                    time.start == section.start && (time.end < section.end || is_equal)
+                });
                 // Only the slice inside a monitor's has the owner's tid.
                 match waits.last_mut().filter(|it| section.start < it.0.end) {
                     Some((_, outer)) => outer.owner = outer.owner.or(wait.owner),
