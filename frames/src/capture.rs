@@ -265,6 +265,9 @@ pub struct TimedFunction {
     /// The calls whose overhead was over a tenth of their time.
     #[prost(uint64, tag = "12")]
     pub tiny_calls: u64,
+    /// Tells apart the counters of Java methods, which have no address, and one for each thread.
+    #[prost(uint64, tag = "13")]
+    pub counter: u64,
 }
 
 /// What began and ended a [`MarkedFrame`].

@@ -168,8 +168,14 @@ impl Summary {
 
 impl TimedFunction {
     /// What all readings of one function in one process share.
-    fn run(&self) -> (u32, u64, u64, &str) {
-        (self.pid, self.since, self.address, &self.library)
+    fn run(&self) -> (u32, u64, u64, &str, u64) {
+        (
+            self.pid,
+            self.since,
+            self.address,
+            &self.library,
+            self.counter,
+        )
     }
 }
 

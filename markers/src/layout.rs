@@ -39,7 +39,7 @@ pub const LEASE: usize = 3;
 pub const HEAD: usize = 16;
 pub const NAMES: usize = 32;
 pub const NAME_COUNT: usize = 2048;
-const NAME_WORDS: usize = 16;
+pub(crate) const NAME_WORDS: usize = 16;
 pub const NAME_BYTES: usize = 8 * (NAME_WORDS - 1) - 1;
 pub const RING: usize = NAMES + NAME_COUNT * NAME_WORDS;
 pub const EVENT_COUNT: u64 = 1 << 17;
@@ -95,11 +95,6 @@ impl<'a> Buffer<'a> {
     /// Asks for events for the next [`LEASE_NS`].
     pub fn renew_lease(self, now: u64) {
         self.0[LEASE].store(now.saturating_add(LEASE_NS), Relaxed);
-    }
-
-    /// Asks for events for the next [`RECORDING_LEASE_NS`].
-    pub fn hold_lease(self, now: u64) {
-        self.0[LEASE].store(now.saturating_add(RECORDING_LEASE_NS), Relaxed);
     }
 
     #[inline]

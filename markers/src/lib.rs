@@ -8,6 +8,7 @@
 //! Both end when they are dropped. Marking never blocks, and costs next to nothing while no one
 //! records. On other systems than Linux and Android it does nothing.
 
+pub mod java;
 pub mod layout;
 pub mod pairing;
 pub mod raw;

@@ -16,13 +16,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use crate::layout;
 
-const SHORTEST: usize = 4;
+pub const SHORTEST: usize = 4;
 const KNOWN: usize = 5;
 const IS_FULL: usize = 6;
-const FUNCTION_COUNT: usize = 1 << 16;
-const KEYS: usize = layout::WORDS;
-const TALLIES: usize = KEYS + FUNCTION_COUNT;
-const TALLY_WORDS: usize = 8;
+pub(crate) const FUNCTION_COUNT: usize = 1 << 16;
+pub(crate) const KEYS: usize = layout::WORDS;
+pub(crate) const TALLIES: usize = KEYS + FUNCTION_COUNT;
+pub(crate) const TALLY_WORDS: usize = 8;
 const LONGEST: usize = 5;
 pub const WORDS: usize = TALLIES + FUNCTION_COUNT * TALLY_WORDS;
 pub const BYTES: usize = 8 * WORDS;
@@ -30,6 +30,11 @@ pub const BYTES: usize = 8 * WORDS;
 const IGNORED: u64 = 1 << 63;
 /// Overhead is summed in fractions of a nanosecond.
 const TICKS_PER_NS: u64 = 256;
+
+/// Where a function's longest call is kept, which each recorder sets back to 0.
+pub fn longest_word(index: usize) -> usize {
+    TALLIES + index * TALLY_WORDS + LONGEST
+}
 
 /// A function that the app has called.
 #[derive(Clone, Copy)]
@@ -71,10 +76,6 @@ impl Tally {
 pub struct Table<'a>(pub &'a [AtomicU64; WORDS]);
 
 impl<'a> Table<'a> {
-    pub fn set_shortest_section(self, nanoseconds: u64) {
-        self.0[SHORTEST].store(nanoseconds, Relaxed);
-    }
-
     /// Changes when [`Table::functions`] does.
     pub fn known(self) -> u64 {
         self.0[KNOWN].load(Acquire)
@@ -115,10 +116,6 @@ impl<'a> Table<'a> {
             longest,
             tiny_calls,
         }
-    }
-
-    pub fn forget_longest(self, index: usize) {
-        self.word(index, LONGEST).store(0, Relaxed);
     }
 
     fn word(self, index: usize, at: usize) -> &'a AtomicU64 {

@@ -52,9 +52,12 @@ impl Frames {
         }
     }
 
-    /// The variable to set for a command that is about to be launched.
-    pub fn invite(&mut self) -> Option<(OsString, OsString)> {
-        self.shares_clock.then(|| self.markers.invite())?
+    /// The variables to set for a command that is about to be launched.
+    pub fn invite(&mut self) -> [Option<(OsString, OsString)>; 2] {
+        match self.shares_clock {
+            true => self.markers.invite(),
+            false => [None, None],
+        }
     }
 
     pub fn watch(&mut self, setup: &Setup, pid: u32) {

@@ -171,7 +171,9 @@ impl Session<'_> {
         };
         let is_recorded = self.plan.scope.watches_command();
         let mut variables = vulkan_layer.to_vec();
-        variables.extend(is_recorded.then(|| self.recorder.frames.invite()).flatten());
+        if is_recorded {
+            variables.extend(self.recorder.frames.invite().into_iter().flatten());
+        }
         self.recorder
             .drain
             .set_hurried(self.recorder.frames.awaits_function());

@@ -68,7 +68,7 @@ pub struct RecordArgs {
     target: TargetArgs,
 
     /// Count and time these functions, with * and ? as wildcards, in code that was built with
-    /// -finstrument-functions and frameperf_timing.h (may be repeated)
+    /// -finstrument-functions and frameperf_timing.h, or hooked by frameperf.jar (may be repeated)
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     time_functions: Vec<String>,
 

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use frameperf_frames::Capture;
+use frameperf_markers::java;
 use frameperf_markers::pairing::Span;
 use frameperf_markers::reader::Event;
 use frameperf_perfdata::Record;
@@ -46,11 +47,15 @@ impl Markers {
         }
     }
 
-    /// The variable to set for a command that is about to be launched.
-    pub fn invite(&mut self) -> Option<(OsString, OsString)> {
+    /// The variables to set for a command that is about to be launched.
+    pub fn invite(&mut self) -> [Option<(OsString, OsString)>; 2] {
         let shortest_section = self.timing.as_ref().map(|it| it.shortest_section);
         self.inbox = Inbox::open(shortest_section).ok();
-        self.inbox.as_ref().map(Inbox::invitation)
+        let choice = |it: &Timing| (java::FIRST_CHOICE.into(), (&it.joined_patterns).into());
+        [
+            self.inbox.as_ref().map(Inbox::invitation),
+            self.timing.as_ref().map(choice),
+        ]
     }
 
     pub fn watch(&mut self, pid: u32) {

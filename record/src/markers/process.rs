@@ -67,8 +67,8 @@ impl Process {
             return true;
         }
         let mut is_reachable = true;
-        for (descriptor, inode) in memory::descriptors(pid) {
-            if !self.has(inode) {
+        for (descriptor, file_id) in memory::descriptors(pid) {
+            if !self.has(file_id) {
                 match memory::open(pid, descriptor) {
                     Ok(file) => self.add(&file, pid, since),
                     Err(error) => is_reachable &= error.kind() == std::io::ErrorKind::NotFound,
@@ -79,7 +79,7 @@ impl Process {
     }
 
     pub fn add(&mut self, file: &File, pid: u32, since: u64) {
-        let Some(memory) = Memory::map(file).filter(|it| !self.has(it.inode)) else {
+        let Some(memory) = Memory::map(file).filter(|it| !self.has(it.file_id)) else {
             return;
         };
         let buffer = memory.buffer();
@@ -117,6 +117,7 @@ impl Process {
         for (memory, reader) in &mut self.buffers {
             let known = self.events.len();
             memory.hold_lease(now);
+            memory.refresh_events();
             reader.read(memory.buffer(), now, &mut self.events);
             for event in &mut self.events[known..] {
                 event.tid = our_tid(&self.tids, event.tid);
@@ -179,9 +180,9 @@ impl Process {
         }
     }
 
-    fn has(&self, inode: u64) -> bool {
-        self.buffers.iter().any(|(memory, _)| memory.inode == inode)
-            || self.timers.iter().any(|it| it.memory.inode == inode)
+    fn has(&self, file_id: u64) -> bool {
+        self.buffers.iter().any(|it| it.0.file_id == file_id)
+            || self.timers.iter().any(|it| it.memory.file_id == file_id)
     }
 
     fn learn_tids(&mut self, pid: u32) {

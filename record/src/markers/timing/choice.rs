@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::code::Names;
+use frameperf_markers::timing::Seen;
+
+use super::code::{Code, Names};
 use crate::libraries::{Function, pattern};
 use crate::plan::TimedFunctions;
 
@@ -12,8 +14,11 @@ pub struct Timing {
     /// Each with whether it has matched.
     patterns: Vec<(String, bool)>,
     pub shortest_section: u64,
-    pub(super) names: Names,
+    /// As a Java program takes them.
+    pub joined_patterns: String,
+    names: Names,
     pub(super) has_seen_hooks: bool,
+    pub(super) has_seen_java: bool,
     pub(super) warnings: BTreeSet<String>,
 }
 
@@ -27,7 +32,9 @@ impl Timing {
                 .collect(),
             shortest_section: wanted.shortest_section,
             names: Names::new(symfs),
+            joined_patterns: wanted.patterns.join(","),
             has_seen_hooks: false,
+            has_seen_java: false,
             warnings: BTreeSet::new(),
         }
     }
@@ -35,15 +42,37 @@ impl Timing {
     /// What was not timed, once the recording is over.
     pub fn warnings(&self) -> Vec<String> {
         if !self.has_seen_hooks {
-            let remedy = "build with -finstrument-functions and include frameperf_timing.h";
+            let remedy = "build with -finstrument-functions and include frameperf_timing.h, or \
+                          hook Java classes with frameperf.jar";
             return vec![format!(
                 "no instrumented code ran, so none was timed; {remedy}"
             )];
         }
+        let remedy = match self.has_seen_java {
+            true => "spell it as package.Class.method, and mind that trivial methods get no hooks",
+            false => "spell it as reports do",
+        };
         let unmatched = self.patterns.iter().filter(|it| !it.1).map(|(pattern, _)| {
-            format!("no instrumented function that ran matches {pattern:?}; spell it as reports do")
+            format!("no instrumented function that ran matches {pattern:?}; {remedy}")
         });
         self.warnings.iter().cloned().chain(unmatched).collect()
+    }
+
+    /// Warns if the function has no symbol.
+    pub(super) fn name_function(
+        &mut self,
+        code: &mut Code,
+        pid: u32,
+        seen: Seen,
+    ) -> Option<Function> {
+        let found = self.names.find(code, pid, seen.address, seen.time);
+        let found = found.map_err(|place| {
+            self.warnings.insert(format!(
+                "instrumented functions in {place} have no symbol, and were not timed; give an \
+                 unstripped copy with --symfs"
+            ))
+        });
+        found.ok()
     }
 
     pub(super) fn includes(&mut self, function: &Function) -> bool {

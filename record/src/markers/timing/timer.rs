@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use frameperf_frames::{Capture, Closed, Slice, TimedFunction};
-use frameperf_markers::layout;
 use frameperf_markers::reader::{Event, Mark, Reader};
-use frameperf_markers::timing::{Seen, Tally};
+use frameperf_markers::timing::{self, Seen, Tally};
+use frameperf_markers::{java, layout};
 
 use super::choice::Timing;
 use super::code::Code;
@@ -37,6 +37,7 @@ pub struct Timer {
     /// By thread: a call's begin, which its end follows at once.
     begins: HashMap<u32, (usize, u64)>,
     next_store: u64,
+    has_given_choice: bool,
 }
 
 impl Timer {
@@ -61,25 +62,33 @@ impl Timer {
             events: Vec::new(),
             begins: HashMap::new(),
             next_store: 0,
+            has_given_choice: false,
         }
     }
 
     /// Asks the app to go on timing, and decides on the functions that it met by the time `up_to`.
     pub fn steer(&mut self, pid: u32, up_to: u64, code: &mut Code, timing: &mut Timing) {
+        if !std::mem::replace(&mut self.has_given_choice, true) {
+            self.give_choice(timing);
+        }
         self.memory.hold_lease(sys::monotonic_time());
+        self.memory.refresh_events();
+        let mirror = self.memory.mirror.as_ref();
         let Some(table) = self.memory.table() else {
             return;
         };
         timing.has_seen_hooks = true;
-        table.set_shortest_section(timing.shortest_section);
+        timing.has_seen_java |= mirror.is_some();
         if table.is_full() {
             let warning = "too many functions ran to time them all; instrument fewer files";
             timing.warnings.insert(warning.into());
         }
-        let known = (table.known(), code.changes());
+        // Methods have no addresses that other code could take over.
+        let known = (table.known(), mirror.map_or(code.changes(), |_| 0));
         if known == self.known {
             return;
         }
+        self.memory.refresh_table();
         let mut has_caught_up = true;
         for seen in table.functions() {
             // Until then, the record of its mapping may still be on its way.
@@ -87,18 +96,15 @@ impl Timer {
             if seen.time > up_to || !self.decided.insert(seen.index) {
                 continue;
             }
-            let found = timing.names.find(code, pid, seen.address, seen.time);
-            let found = found.map_err(|place| {
-                timing.warnings.insert(format!(
-                    "instrumented functions in {place} have no symbol, and were not timed; give \
-                     an unstripped copy with --symfs"
-                ))
-            });
-            let function = found.ok().filter(|it| timing.includes(it));
+            let found = match mirror {
+                Some(mirror) => mirror.method_name(seen.address).map(java_method),
+                None => timing.name_function(code, pid, seen),
+            };
+            let function = found.filter(|it| timing.includes(it));
             table.set_timed(seen.index, function.is_some());
             if let Some(function) = function {
                 if self.earlier.contains_key(&seen.index) {
-                    table.forget_longest(seen.index);
+                    self.memory.store(timing::longest_word(seen.index), 0);
                 }
                 let stored = Tally::default();
                 let timed = Timed {
@@ -125,6 +131,17 @@ impl Timer {
         }
         if has_caught_up {
             self.known = known;
+        }
+    }
+
+    fn give_choice(&self, timing: &Timing) {
+        self.memory.store(timing::SHORTEST, timing.shortest_section);
+        if let Some(mirror) = &self.memory.mirror {
+            let mut patterns = timing.joined_patterns.clone().into_bytes();
+            patterns.truncate(java::PATTERN_BYTES);
+            patterns.push(0);
+            mirror.send(java::PATTERNS, &patterns);
+            self.memory.store(java::CHOICE, self.since);
         }
     }
 
@@ -178,6 +195,8 @@ impl Timer {
             return;
         };
         self.next_store = now + STORE_INTERVAL_NS;
+        self.memory.refresh_table();
+        let is_java = self.memory.mirror.is_some();
         for (index, timed) in &mut self.timed {
             let earlier = self.earlier.get(index).copied().unwrap_or_default();
             let tally = table.tally(*index).since(earlier);
@@ -188,6 +207,7 @@ impl Timer {
                     name: timed.function.name.clone(),
                     library: timed.function.library.clone(),
                     address: timed.function.address,
+                    counter: u64::from(is_java) * (self.memory.file_id << 16 | *index as u64),
                     read_at: now,
                     calls: tally.calls,
                     returns: tally.returns,
@@ -198,5 +218,14 @@ impl Timer {
                 });
             }
         }
+    }
+}
+
+fn java_method(name: String) -> Function {
+    Function {
+        symbol: name.clone(),
+        name,
+        library: java::LIBRARY.into(),
+        address: 0,
     }
 }
