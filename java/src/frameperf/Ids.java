@@ -3,21 +3,22 @@ package frameperf;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The kernel's ids of this process and its threads, which Java's own are not. */
 final class Ids {
+    private static final AtomicBoolean HAS_WARNED = new AtomicBoolean();
     private static final ThreadLocal<Integer> THREAD = new ThreadLocal<Integer>() {
         @Override
         protected Integer initialValue() {
             // A virtual thread moves from one of the kernel's to another.
             if (Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread")) {
-                return 0;
+                return none("virtual threads have no id");
             }
             try {
                 return firstNumber("/proc/thread-self/stat");
             } catch (IOException | SecurityException error) {
-                System.err.println("frameperf: a thread's frames and sections are lost: " + error);
-                return 0;
+                return none(error.toString());
             }
         }
     };
@@ -31,6 +32,13 @@ final class Ids {
     /** Returns 0 if the current thread has none. */
     static int thread() {
         return THREAD.get();
+    }
+
+    private static int none(String reason) {
+        if (!HAS_WARNED.getAndSet(true)) {
+            System.err.println("frameperf: some threads' frames and sections are lost: " + reason);
+        }
+        return 0;
     }
 
     private static int firstNumber(String path) throws IOException {

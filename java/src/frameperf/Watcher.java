@@ -16,11 +16,17 @@ final class Watcher implements Runnable {
         if (Buffer.INVITATION != null && Table.FIRST_CHOICE != null) {
             Table.BUFFER.set(Table.SHORTEST, shortestSection(Buffer.INVITATION));
             Method.choose(new Patterns(Table.FIRST_CHOICE));
-            Hooks.isOn = Table.BUFFER.isLeased();
+            turnHooks(Table.BUFFER.isLeased());
         }
-        Thread thread = new Thread(new Watcher(), "frameperf");
+        Thread thread = new Thread(new Watcher(), "frameperf hooks");
         thread.setDaemon(true);
         thread.start();
+    }
+
+    private static void turnHooks(boolean isOn) {
+        Hooks.isOn = isOn;
+        // Loads the classes of a timed call now, so that the program's first one need not.
+        Hooks.exit(Hooks.enter(Costs.PROBE));
     }
 
     private static long shortestSection(String invitation) {
@@ -41,7 +47,9 @@ final class Watcher implements Runnable {
                 choice = latest;
                 Method.choose(Table.readPatterns());
             }
-            Hooks.isOn = isLeased;
+            if (isLeased != Hooks.isOn) {
+                turnHooks(isLeased);
+            }
             try {
                 Thread.sleep(INTERVAL_MS);
             } catch (InterruptedException error) {
