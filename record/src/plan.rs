@@ -16,6 +16,10 @@ pub struct Plan {
     /// Otherwise the file keeps registers and stack bytes.
     pub unwinds: bool,
     pub joins_stacks: bool,
+    /// Whether generated code is known to keep frame pointers.
+    pub trusts_frame_pointers: bool,
+    /// Whether the command names its generated code only as it ends.
+    pub names_come_at_exit: bool,
     pub thread_states: ThreadStates,
     /// The function whose calls separate frames.
     pub frame_function: Option<String>,

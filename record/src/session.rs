@@ -293,11 +293,15 @@ impl Session<'_> {
     /// Closes the file, prints the summary, and returns the command's status.
     fn finish(mut self, elapsed: Duration) -> Result<u8> {
         let survivor = (self.command_ended_at).and_then(|_| self.recorder.family.running().pop());
+        // Dropping the command ends it.
+        let ended_first = (self.workload.take_if(|_| self.plan.names_come_at_exit))
+            .map(|mut workload| workload.outcome());
         let (tally, frames, size) = self.recorder.finish().map_err(write_failure(self.plan))?;
         let (status, failure) = self
             .workload
             .as_mut()
             .map(Workload::outcome)
+            .or(ended_first)
             .unwrap_or_default();
         failure.into_iter().for_each(console::warning);
         if let Some(pid) = survivor {

@@ -1,5 +1,7 @@
 //! `frameperf run`: records a game on this machine, and says what made its frames late.
 
+mod jvm;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +25,7 @@ const PAGE: &str = "report.html";
   frameperf run ./game --level 3
   frameperf run --open -p 4242 --duration 30
   frameperf run --repeat 5 -o before.data ./game --benchmark
+  frameperf run java -jar game.jar
   frameperf run --frame-function Server::tick ./server"
 )]
 pub struct Args {
@@ -38,7 +41,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let plan = args.record.to_plan_for_game()?;
+    let mut plan = args.record.to_plan_for_game()?;
+    jvm::prepare(&mut plan);
     let (recording, page) = (&plan.output, Path::new(PAGE));
     // Now, and not after an hour of play.
     ensure!(

@@ -29,6 +29,7 @@ const LARGEST_FRAME: u64 = 64 << 20;
 pub struct Unwinder {
     rules: RuleCache,
     shuns_quick_steps: bool,
+    trusts_frame_pointers: bool,
 }
 
 impl Unwinder {
@@ -41,6 +42,14 @@ impl Unwinder {
         Unwinder {
             shuns_quick_steps: true,
             ..Unwinder::default()
+        }
+    }
+
+    /// If code without a file is known to keep frame pointers, a chain through it can be whole.
+    pub fn trusting_frame_pointers(self, trusts_frame_pointers: bool) -> Unwinder {
+        Unwinder {
+            trusts_frame_pointers,
+            ..self
         }
     }
 
@@ -86,6 +95,7 @@ impl Unwinder {
         }
         chain.end = match walk.certain_frames {
             None => walk.end,
+            Some(_) if walk.end == ChainEnd::Whole && walk.is_trusted => walk.end,
             Some(certain_frames) => {
                 // Frame pointers that do not lead to the entry point were probably none.
                 if walk.end != ChainEnd::Whole {
@@ -111,6 +121,7 @@ impl Unwinder {
         // Whether the last step was made with no table, or with one of 32-bit ARM's loose ones.
         let mut needs_check = false;
         let mut certain_frames = None;
+        let mut is_trusted = self.trusts_frame_pointers;
         let mut lacked_register = false;
         chain.truncate(0);
         let end = loop {
@@ -165,6 +176,7 @@ impl Unwinder {
             let Some((rule, _)) = found else {
                 chain.push(StackFrame { address, sp });
                 certain_frames.get_or_insert(chain.len());
+                is_trusted &= module.is_none();
                 if follow_frame_pointer(&mut registers, stack).is_none() {
                     break ChainEnd::NoUnwindInfo;
                 }
@@ -223,6 +235,7 @@ impl Unwinder {
         Walk {
             end,
             certain_frames,
+            is_trusted,
             lacked_register,
         }
     }
@@ -232,6 +245,8 @@ struct Walk {
     end: ChainEnd,
     /// How many frames came before the first step by frame pointer, if there was one.
     certain_frames: Option<usize>,
+    /// Whether all such steps were in code that is known to keep one.
+    is_trusted: bool,
     lacked_register: bool,
 }
 

@@ -142,6 +142,8 @@ impl RecordArgs {
             call_graph: self.call_graph.or(dwarf).unwrap_or(default_call_graph),
             unwinds: !self.no_unwind,
             joins_stacks: !self.no_callchain_joiner,
+            trusts_frame_pointers: false,
+            names_come_at_exit: false,
             thread_states: self.thread_states(expects_frames),
             frame_function: self.frame_function.clone(),
             expects_frames: expects_frames || self.frame_function.is_some() || self.keep.is_some(),

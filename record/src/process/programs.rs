@@ -46,6 +46,7 @@ impl Programs {
                 arch: setup.arch,
                 unwind: plan.unwinds,
                 join: plan.joins_stacks,
+                trusts_frame_pointers: plan.trusts_frame_pointers,
             }),
             hits: Hits::start()?,
             jit: Jit::new(),

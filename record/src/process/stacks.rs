@@ -17,6 +17,7 @@ pub struct StackOptions {
     pub arch: Arch,
     pub unwind: bool,
     pub join: bool,
+    pub trusts_frame_pointers: bool,
 }
 
 #[derive(Default)]
@@ -42,9 +43,9 @@ impl Stacks {
     pub fn new(options: StackOptions) -> Stacks {
         let max_stack = settings::read("perf_event_max_stack").and_then(|it| it.try_into().ok());
         Stacks {
+            unwinder: Unwinder::new().trusting_frame_pointers(options.trusts_frame_pointers),
             options,
             max_stack: max_stack.unwrap_or(DEFAULT_MAX_STACK),
-            unwinder: Unwinder::new(),
             joiner: Joiner::new(),
             chain: Chain::default(),
             last_hole: (0, 0),
