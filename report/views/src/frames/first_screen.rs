@@ -6,6 +6,7 @@ use frameperf_analysis::{Cause, Finding, FrameChoice, Selected};
 use frameperf_profile::Profile;
 use itertools::Itertools;
 
+use super::timing_hint;
 use crate::escape::printable;
 use crate::finding_words::{details, finding_text, main_parts, notes, part_text, summary};
 use crate::styled::TextOut;
@@ -62,6 +63,9 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
             out,
             "One frame in depth: frameperf frames --frames {worst_frame}"
         )?;
+        if let Some(hint) = timing_hint::of(selected.profile, listed) {
+            writeln!(out, "{hint}")?;
+        }
     }
     if worst.is_some() || !notes.is_empty() {
         writeln!(out)?;

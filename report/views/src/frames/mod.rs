@@ -10,6 +10,7 @@ mod sections;
 mod startups;
 mod story;
 mod text;
+mod timing_hint;
 
 pub use first_screen::write as write_findings;
 pub use json::write as write_json;
