@@ -3,7 +3,7 @@
 mod request;
 mod route;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::route::{Route, choose_recorder, choose_route};
 use crate::app::App;
@@ -42,6 +42,12 @@ impl Plan {
         };
         let route = choose_route(session, &request.target, app.as_ref())?;
         let recorder = choose_recorder(&device, request, route)?;
+        let times_functions = |word: &String| word.starts_with("--time-functions");
+        ensure!(
+            recorder.is_ours || !request.record_options.iter().any(times_functions),
+            "only {OWN_NAME} can time functions, and simpleperf would record here; that takes a \
+             debuggable app or root, and --recorder frameperf says what else is in the way"
+        );
         device.note(format!(
             "recording with {} {}",
             if recorder.is_ours {

@@ -103,6 +103,13 @@ pub struct Args {
     #[arg(short = 'r', long = "record_options", value_name = "OPTIONS", allow_hyphen_values = true,
           value_parser = parse_options)]
     record_options: Option<Words>,
+    /// Count and time these functions or methods, with * and ? as wildcards, in code that has
+    /// frameperf's hooks (may be repeated)
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    time_functions: Vec<String>,
+    /// Also keep each timed call of at least so many microseconds as a section [default: 100]
+    #[arg(long, value_name = "MICROSECONDS", requires = "time_functions")]
+    min_duration: Option<u32>,
     /// Which recorder runs on the device
     #[arg(long, value_name = "NAME", default_value = "auto")]
     recorder: RecorderArg,
@@ -199,6 +206,13 @@ impl Args {
     }
 
     fn to_record_options(&self) -> Vec<String> {
+        let patterns = self.time_functions.iter();
+        let timing = (patterns.map(|it| format!("--time-functions={it}")))
+            .chain(self.min_duration.map(|it| format!("--min-duration={it}")));
+        timing.chain(self.to_sampling_options()).collect()
+    }
+
+    fn to_sampling_options(&self) -> Vec<String> {
         if let Some(words) = &self.record_options {
             return words.0.clone();
         }
@@ -323,6 +337,9 @@ mod tests {
         };
         assert!(is_timed("-p a") && !is_timed("-p a --run true"));
         assert!(!is_timed("-p a -a .B --until fully-drawn"));
+        let args = parse("-p a -r -g --time-functions a.*,b --min-duration 5").unwrap();
+        let expected = "--time-functions=a.* --time-functions=b --min-duration=5 -g";
+        assert_eq!(args.to_record_options().join(" "), expected);
         assert!(parse("--resume").is_ok() && parse("-p a --launch --resume").is_ok());
     }
 
