@@ -59,6 +59,9 @@ pub fn is_dump(path: &Path) -> bool {
     let magic = &start[..start.len().min(8)];
     if start.is_empty() {
         has_extension(path, &DUMP_EXTENSIONS)
+    } else if frameperf_import::is_method_trace(&start) {
+        // It is read as a recording is, from a file. The dumps' reader says that of a stream.
+        path == Path::new("-")
     } else if has_extension(path, &["data"]) {
         perfetto::is_trace(&start)
     } else {

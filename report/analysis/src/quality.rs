@@ -55,6 +55,10 @@ impl<'a> Quality<'a> {
             }
             weights[sample.event.index()].add(sample.weight, selected.wait_at(index).is_some());
         }
+        // How often ART sampled for a method trace, if at all, is not known.
+        let sampled =
+            (weights.iter().zip(selected.event_table().iter())).filter(|it| !it.1.1.is_traced);
+        let sampling_error = sampled.filter_map(|it| it.0.error()).reduce(f64::max);
         let libraries = profile.libraries.iter().zip(unresolved);
         let mut unresolved: Vec<_> = libraries
             .map(|((library, _), samples)| Unresolved { library, samples })
@@ -68,7 +72,7 @@ impl<'a> Quality<'a> {
             cut_stacks,
             joined_stacks,
             unresolved,
-            sampling_error: weights.iter().filter_map(Weights::error).reduce(f64::max),
+            sampling_error,
         }
     }
 

@@ -7,6 +7,8 @@ use std::path::Path;
 use frameperf_frames::{Capture, Error, perfetto};
 use frameperf_symbols::{inputs, read_file, read_stream};
 
+use crate::method_trace::is_method_trace;
+
 /// Only a Perfetto trace has samples.
 pub type Dump = perfetto::Trace;
 
@@ -28,6 +30,10 @@ pub fn read_dump(path: &Path) -> Result<Dump, Error> {
     }
     if head.starts_with(b"PERFILE2") {
         let refusal = "it is a recording; give it with -i";
+        return Err(io::Error::new(ErrorKind::InvalidData, refusal).into());
+    }
+    if is_method_trace(&head) {
+        let refusal = "it is one of ART's method traces; give its file with -i";
         return Err(io::Error::new(ErrorKind::InvalidData, refusal).into());
     }
     // A file that is too large is refused unread.

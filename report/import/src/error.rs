@@ -19,6 +19,8 @@ pub enum Error {
     UnreadableMapping { path: PathBuf, cause: io::Error },
     #[error("{} maps no class; pass the mapping.txt that R8 or ProGuard wrote", .0.display())]
     NotAMapping(PathBuf),
+    #[error("cannot read the method trace {}: {reason}", path.display())]
+    MethodTrace { path: PathBuf, reason: String },
     #[error("cannot join the frame data in {}: {reason}", path.display())]
     FrameData { path: PathBuf, reason: String },
     #[error("{0:?} repeats samples of {1:?}, which would count twice; give each recording once")]

@@ -58,9 +58,11 @@ pub fn judge(
     profile.launches.extend(cold_starts(&profile.timeline));
     profile.launches.sort_by_key(|it| it.1);
     mark_damaged_frames(profile);
-    profile
-        .warnings
-        .extend(clock.doubt(span_of(&profile.timeline)));
+    // A method trace's sections are on the clock of its samples, whichever that is.
+    if !dumps.is_empty() || !profile.events.iter().any(|it| it.1.is_traced) {
+        let doubt = clock.doubt(span_of(&profile.timeline));
+        profile.warnings.extend(doubt);
+    }
     Ok(())
 }
 

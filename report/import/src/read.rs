@@ -25,9 +25,15 @@ use crate::schedule::Scheduler;
 use crate::symbol_maps::SymbolMaps;
 use crate::wait_stacks::{self, SeenWaits};
 use crate::waits::WaitLog;
-use crate::{clock, frames, java, lines, runs, sample_gaps};
+use crate::{clock, frames, java, lines, method_trace, runs, sample_gaps};
 
 pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
+    if method_trace::is_at(path) {
+        return Ok(Part {
+            is_monotonic: false,
+            ..Part::new(path, method_trace::read(path, options)?)
+        });
+    }
     let recording = Recording::open(path)?.watched_by(&options.progress);
     if recording.events().len() > usize::from(u16::MAX) {
         return Err(Error::TooManyEvents(path.to_owned()));

@@ -11,6 +11,8 @@ pub struct Event {
     /// Whether its samples tell what threads worked on. Each recording has one such event: its
     /// first clock, or else its first event.
     pub is_work: bool,
+    /// From a method trace: a weight is the time between two records, and no fixed period.
+    pub is_traced: bool,
     pub excludes_kernel: bool,
     /// From simpleperf's `--add-counter`: it was read with each of another event's samples.
     pub is_added_counter: bool,

@@ -1,4 +1,4 @@
-//! A perf.data file or a Perfetto trace, from its bytes to the views.
+//! A perf.data file, a method trace or a Perfetto trace, from its bytes to the views.
 
 use std::io;
 
@@ -15,10 +15,9 @@ use crate::scratch::Scratch;
 pub fn perf_data(input: &[u8]) -> usize {
     let scratch = Scratch::new();
     let path = scratch.file("perf.data", input);
-    let Ok(recording) = Recording::open(&path) else {
-        return 0;
-    };
-    recording.inspect(|_| io::Result::Ok(())).unwrap();
+    if let Ok(recording) = Recording::open(&path) {
+        recording.inspect(|_| io::Result::Ok(())).unwrap();
+    }
 
     // The size picks the options, so that an input stays a plain file that frameperf can open.
     let choice = input.len() / 8;
