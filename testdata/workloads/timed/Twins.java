@@ -1,9 +1,10 @@
-// Twins STEPS CALLS: calls a method of so many steps, and its twin, by turns. Prints the nanoseconds
-// of a call of each in the best round, and the twin's total. Hook only com.example.Twins$Hooked.
+// Twins STEPS CALLS: calls a method of so many steps, and its twin, by turns. Prints the
+// nanoseconds of a call of each in the best round, which nothing interrupted, and the twin's total.
+// Hook only com.example.Twins$Hooked.
 package com.example;
 
 public final class Twins {
-    private static final int ROUNDS = 50;
+    private static final int ROUNDS = 1000;
     private static long state = 1;
 
     private Twins() { }

@@ -19,3 +19,4 @@ mod perfetto;
 mod phone;
 mod routes;
 mod scenarios;
+mod timing;

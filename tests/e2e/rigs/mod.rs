@@ -1,3 +1,4 @@
 //! The heavy tests, which only `scripts/test --rigs` runs.
 
 mod art;
+mod java_timing;

@@ -1,6 +1,7 @@
 //! The benchmarks. Each checks its results, so that no figure is bought with a wrong answer.
 
 mod cost;
+mod hooks;
 mod page;
 mod recorder;
 mod reports;
@@ -27,6 +28,7 @@ pub const CASES: &[Case] = &[
     case("cpu", cost::recorder_cpu),
     case("size", cost::file_size),
     case("slowdown", slowdown::against_a_discarding_sampler),
+    case("hooks", hooks::in_java),
     case("loss", recorder::lost_samples),
     case("tree", reports::call_trees),
     case("flamegraph", reports::flame_graph),
