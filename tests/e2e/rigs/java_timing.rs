@@ -71,7 +71,6 @@ fn record_on_art(lab: &Lab, art: &Path, options: &str) -> String {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn art_counts_exactly_after_d8_and_r8_in_each_of_its_modes() {
     let Some((art, lab)) = art().zip(lab_with(&["Tangle"])) else {
         return;
@@ -99,7 +98,6 @@ fn art_counts_exactly_after_d8_and_r8_in_each_of_its_modes() {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn art_marks_frames_after_r8() {
     let Some((art, lab)) = art().zip(lab_with(&["Feed"])) else {
         return;
@@ -115,7 +113,6 @@ fn art_marks_frames_after_r8() {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn kotlins_lambdas_and_coroutines_are_counted_on_both_runtimes() {
     let tools = art().zip(rig("jvm-tools", "kotlinc"));
     let Some(((art, kotlin), lab)) = tools.zip(lab_with(&[])) else {
@@ -168,7 +165,6 @@ fn kotlins_lambdas_and_coroutines_are_counted_on_both_runtimes() {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn ecj_compiles_the_same_classes_with_every_method_timed() {
     if !Path::new(ECJ).exists() {
         return skip(ECJ);
@@ -210,7 +206,6 @@ fn ecj_compiles_the_same_classes_with_every_method_timed() {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn threads_that_have_ended_leave_their_room_to_new_ones() {
     let Some(lab) = lab_with(&["Tangle"]) else {
         return;
@@ -224,7 +219,6 @@ fn threads_that_have_ended_leave_their_room_to_new_ones() {
 }
 
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn gradle_hooks_a_jar_only_when_asked() {
     let Some((tools, lab)) = rig("jvm-tools", "gradle").zip(lab_with(&[])) else {
         return;
@@ -284,7 +278,6 @@ fn assert_agrees_with_dmtracedump(lab: &Lab) {
 
 /// With `UPDATE_EXPECT`, this also renews `testdata/method-traces`.
 #[test]
-#[ignore = "scripts/test --rigs runs it"]
 fn arts_method_traces_are_read_as_dmtracedump_reads_them() {
     let tools = art().filter(|_| has_tools(&["dmtracedump"]));
     let Some((art, lab)) = tools.zip(lab_with(&["Traced"])) else {
