@@ -4,7 +4,7 @@
 //! always lie whole and aligned to four bytes. So they are found by their own headers, which
 //! serves as well for dex containers (version 41) and the oat files of Android 7 and earlier.
 
-mod position;
+pub mod position;
 
 use std::ops::Range;
 
@@ -12,8 +12,6 @@ use crate::apk::{Apk, has_extension, split_apk_path};
 use crate::art::{ALTERNATIVE, MOST_ALTERNATIVES, SHARED_CODE};
 use crate::bytes::Bytes;
 use crate::table::{SymbolTable, TableBuilder};
-
-pub use self::position::{DexPosition, R8Build, dex_position};
 
 const ENDIAN_TAG: u32 = 0x1234_5678;
 const SHORTEST_HEADER: usize = 0x70;

@@ -43,9 +43,8 @@ pub use binary::{Binary, Section};
 pub use build_id::BuildId;
 pub use bytes::Bytes;
 pub use debug_info::{DebugInfo, SourceFrame};
-pub use dex::{
-    DexMethod, DexPosition, R8Build, dex_methods, dex_position, dex_symbols, is_dex_path,
-};
+pub use dex::position::{DexPosition, R8Build, dex_position};
+pub use dex::{DexMethod, dex_methods, dex_symbols, is_dex_path};
 pub use disassembly::{Disassembly, DisassemblyError, Instruction, disassemble};
 pub use error::Error;
 pub use finder::android::FoundDex;

@@ -16,13 +16,12 @@ use frameperf_perfdata::{BinaryKind, Dialect, EmbeddedBinary, FileId, Mmap, Reco
 use frameperf_profile::Origin;
 use frameperf_symbols::art::is_oat_marker;
 use frameperf_symbols::{
-    Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, KnownSymbol, SearchOptions, Symbol,
-    SymbolTable, Wanted, is_dex_path, printable,
+    Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, FoundDex, KnownSymbol, SearchOptions,
+    Symbol, SymbolTable, Wanted, is_dex_path, printable,
 };
 use frameperf_unwind::{Mapping, Module};
 use rustc_hash::FxHashMap;
 
-use self::android::Bytecode;
 use self::listed_ids::{ListedIds, VDSO_PATH};
 use crate::debuginfod::{Artifact, Debuginfod};
 use crate::kernel::{Anchor, KERNEL_PATH};
@@ -63,6 +62,12 @@ enum Layout {
     /// As the running code does.
     Absolute,
     KernelModule,
+}
+
+/// Our copy of a dex file, with its methods in order of offset.
+struct Bytecode {
+    found: FoundDex,
+    symbols: SymbolTable,
 }
 
 pub struct Image<'a> {

@@ -5,18 +5,11 @@ use std::path::PathBuf;
 use frameperf_perfdata::Mmap;
 use frameperf_profile::Origin;
 use frameperf_symbols::{
-    DexPosition, FoundDex, KnownSymbol, Symbol, SymbolTable, dex_position, dex_symbols,
-    is_archive_path,
+    DexPosition, FoundDex, KnownSymbol, Symbol, dex_position, dex_symbols, is_archive_path,
 };
 
-use super::{Image, ImageId, Images, Layout, known_symbols};
+use super::{Bytecode, Image, ImageId, Images, Layout, known_symbols};
 use crate::namesakes;
-
-/// Our copy of a dex file, with its methods in order of offset.
-pub(super) struct Bytecode {
-    found: FoundDex,
-    symbols: SymbolTable,
-}
 
 impl Image<'_> {
     /// What to take from a mapping's file offset to get one in this image.
