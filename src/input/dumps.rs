@@ -43,14 +43,10 @@ pub fn is_dump(path: &Path) -> bool {
     let length = perfetto::HEAD_LENGTH;
     if path == Path::new("-") && !io::stdin().is_terminal() {
         // The bytes stay in standard input's buffer, for whichever reader comes next.
-        start.extend(
-            io::stdin()
-                .lock()
-                .fill_buf()
-                .unwrap_or_default()
-                .iter()
-                .take(length),
-        );
+        progress::during("reading -", || {
+            let mut input = io::stdin().lock();
+            start.extend(input.fill_buf().unwrap_or_default().iter().take(length));
+        });
     } else if !path.is_file()
         || (File::open(path).and_then(|it| it.take(length as u64).read_to_end(&mut start))).is_err()
     {

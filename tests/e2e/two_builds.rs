@@ -161,12 +161,12 @@ fn the_answer_quotes_only_what_is_beyond_noise() {
     ];
     let answers = sides.map(|it| format!("{it}: {}\n", answer(&lab, it)));
     expect_test::expect![[r#"
-        quick/1.trace frozen: Nothing changed by more than its noise, but “blocked at a place that was not seen” is possibly new.
+        quick/1.trace frozen: Nothing changed by more than its noise, but “blocked in section update” is possibly new.
         old-1.data old-2.data: Nothing changed by more than its noise.
         old.data new.data: Late time shrank from 90.00 to 72.00 ms per run, and “waiting for worker (inferred), busy in rebuild_navmesh” is gone.
         smooth.data old-1.data: The totals are within noise, but the function “rebuild_navmesh” is new.
-        quick slow: Late time grew from 0.0 to 240.0 ms per run, and “blocked at a place that was not seen” is new.
-        slow quick: Late time shrank from 240.0 to 0.0 ms per run, and “blocked at a place that was not seen” is gone.
+        quick slow: Late time grew from 0.0 to 240.0 ms per run, and “blocked in section update” is new.
+        slow quick: Late time shrank from 240.0 to 0.0 ms per run, and “blocked in section update” is gone.
     "#]].assert_eq(&answers.concat());
     let of_dumps = lab.output("html -o - quick slow");
     assert!(of_dumps.contains("id=\"sections\"") && !of_dumps.contains("<iframe"));

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (  # type: ignore[import-not-found]
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (  # type: ignore[import]
     Trace,
 )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from app_trace import AppTrace
-from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (  # type: ignore[import-not-found]
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (  # type: ignore[import]
     TraceConfig,
 )
 
