@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use frameperf_frames::{Capture, Rules, Source, perfetto};
 use frameperf_import::{Dump, LoadOptions};
+use frameperf_perfdata::Progress;
 use frameperf_profile::{Pid, Profile};
 
-use crate::progress;
+use crate::progress::{self, Gauge, Stage};
 
 /// Those that a dump is expected to have. It may have any other but `data`.
 pub const DUMP_EXTENSIONS: [&str; 6] =
@@ -43,10 +44,9 @@ pub fn is_dump(path: &Path) -> bool {
     let length = perfetto::HEAD_LENGTH;
     if path == Path::new("-") && !io::stdin().is_terminal() {
         // The bytes stay in standard input's buffer, for whichever reader comes next.
-        progress::during("reading -", || {
-            let mut input = io::stdin().lock();
-            start.extend(input.fill_buf().unwrap_or_default().iter().take(length));
-        });
+        let _stage = Stage::begin("reading -", Gauge::passes(&Progress::default(), 1));
+        let mut input = io::stdin().lock();
+        start.extend(input.fill_buf().unwrap_or_default().iter().take(length));
     } else if !path.is_file()
         || (File::open(path).and_then(|it| it.take(length as u64).read_to_end(&mut start))).is_err()
     {
