@@ -1,7 +1,7 @@
 //! A long Perfetto trace of a busy phone, in which one section makes every 97th frame late.
 //!
-//! Per megabyte it has about as many switches, wake-ups and sections as a real trace of an app's
-//! start on Android 13, and its scheduler's events are compact like that one's.
+//! Per megabyte it has about as many switches and wake-ups as a real trace of an app's start on
+//! Android 13, in the same compact form, and more sections.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
