@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
-use crate::device::Device;
+use crate::device::{Device, android};
 use crate::script::Script;
 
 /// A note for the recording. From Android 14, `dumpsys package` includes what `pm art dump` says.
 pub fn describe(device: &Device, package: &str) -> Result<String> {
-    let dump = device.shell(&Script::new(["dumpsys", "package", package]))?;
-    Ok(match state(&dump.text, package) {
+    // Older versions do not tell it.
+    let dump = (device.api_level >= android::V7)
+        .then(|| device.shell(&Script::new(["dumpsys", "package", package])))
+        .transpose()?;
+    Ok(match dump.and_then(|it| state(&it.text, package)) {
         Some(state) => format!("compilation state: {state}"),
         None => "compilation state: not told by this device".to_owned(),
     })
