@@ -63,10 +63,9 @@ impl InputArgs {
 
     /// As [`Self::load`], for a view that shows nothing but stacks.
     pub fn load_stacks(&self, detail: LoadOptions) -> Result<Profile> {
-        let is_dump = are_dumps(&self.paths)?;
         let profile = self.load(detail)?;
         ensure!(
-            !is_dump || has_stacks(&profile),
+            !profile.is_of_dumps || has_stacks(&profile),
             "{} has no stack samples; `frameperf frames` and `frameperf html` show its frames and \
              sections, and Perfetto's data source linux.perf adds samples to a trace",
             self.paths[0].display()

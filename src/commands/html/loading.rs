@@ -9,12 +9,11 @@ use frameperf_profile::Profile;
 use crate::input::{self, InputArgs};
 
 pub fn load(paths: &[PathBuf], flags: &InputArgs, detail: LoadOptions) -> Result<Profile> {
-    let is_dump = input::are_dumps(paths)?;
     let profile = flags.load_from(paths, detail)?;
     let timeline = &profile.timeline;
     let has_times = !timeline.frames.is_empty() || !timeline.sections.is_empty();
     ensure!(
-        !is_dump || has_times || input::has_stacks(&profile),
+        !profile.is_of_dumps || has_times || input::has_stacks(&profile),
         "no frames to draw: {}",
         profile.capture.why_no_frames(timeline)
     );
