@@ -53,7 +53,7 @@ pub fn add_samples(
     for trace in traces {
         note_losses(profile, trace);
         let named = stacks.of(trace);
-        events.begin_trace();
+        events.begin_trace(trace);
         for sample in &trace.samples {
             let (event, weight) = events.weigh(&trace.events[sample.event], sample);
             let Some((stack, has_error)) = sample.stack.and_then(|it| named[it]) else {

@@ -10,6 +10,8 @@ const SECOND: u64 = 1_000_000_000;
 
 pub struct SampledEvents {
     names: Numbering<String>,
+    /// For each event of the trace at hand, its place in `names`.
+    places: Vec<usize>,
     /// The last count of each event on each CPU.
     counts: FxHashMap<(usize, u32), u64>,
     /// Whether some samples stand for an unknown number of their event.
@@ -23,30 +25,33 @@ impl SampledEvents {
         let names = Numbering::from_iter(events.map(SampledEvent::name));
         (names.len() < usize::from(u16::MAX)).then(|| Self {
             names,
+            places: Vec::new(),
             counts: FxHashMap::default(),
             has_unweighed: false,
         })
     }
 
-    pub fn begin_trace(&mut self) {
+    pub fn begin_trace(&mut self, trace: &Samples) {
+        let names = trace.events.iter().map(SampledEvent::name);
+        self.places = names.map(|it| self.names.insert_full(it).0).collect();
         self.counts.clear();
     }
 
     /// The counter also grows while processes run that were not sampled, so a stated rate goes
     /// before it.
     pub fn weigh(&mut self, event: &SampledEvent, sample: &Sample) -> (Id<Event>, u64) {
-        let name = event.name();
+        let place = self.places[sample.event];
         let before = self.counts.insert((sample.event, sample.cpu), sample.count);
         let weight = match (event.period, event.frequency) {
             (Some(period @ 1..), _) => period,
-            (_, Some(frequency @ 1..)) if is_clock(&name) => SECOND / frequency,
+            (_, Some(frequency @ 1..)) if is_clock(&self.names[place]) => SECOND / frequency,
             (_, Some(_)) => {
                 self.has_unweighed = true;
                 1
             }
             _ => sample.count.saturating_sub(before.unwrap_or(0)),
         };
-        (Id::new(self.names.insert_full(name).0), weight.max(1))
+        (Id::new(place), weight.max(1))
     }
 
     pub fn finish(self, profile: &mut Profile) {
