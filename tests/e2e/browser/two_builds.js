@@ -40,6 +40,10 @@ function untilDark() {
   return dark.matches || new Promise((resolve) => dark.addEventListener("change", () => resolve(true)));
 }
 
+async function untilSearched() {
+  while (!document.getElementById("matched").textContent) await new Promise((resolve) => setTimeout(resolve, 20));
+}
+
 const isAtSaveLink = () => document.activeElement.matches("#graph a");
 
 async function useGraph(browser, term) {
@@ -63,7 +67,10 @@ async function useGraph(browser, term) {
     await browser.press(key);
     seen.widths.push((await graph()).width);
   }
+  await browser.runInFrame(() => (document.getElementById("matched").textContent = ""));
   await browser.press("/");
+  // The key counts as pressed once the prompt opens, which is before the search.
+  await browser.runInFrame(untilSearched);
   seen.matched = (await graph()).matched;
   await browser.press("Shift+Tab");
   await browser.waitFor(isAtSaveLink);
