@@ -199,7 +199,7 @@ mod tests {
                     assert_eq!(copy.build_id(), original.build_id());
                     assert_eq!(copy.has_code(), keep == Keep::TablesAndCode);
                     assert_eq!(slim.size() < 10_000, keep == Keep::Tables);
-                    assert!(!copy.has_dwarf());
+                    assert!(!copy.has_lines());
                     let hidden = |it: &Binary| it.symbols().address_of(b"hidden").unwrap();
                     assert_eq!(hidden(&copy), hidden(&original));
 

@@ -1,4 +1,4 @@
-//! One ELF file. Opening it reads the headers; all else is read on first use.
+//! One ELF, PE or PDB file. Opening it reads the headers; all else is read on first use.
 
 use std::fmt;
 use std::fs::File;
@@ -14,7 +14,7 @@ use crate::build_id::BuildId;
 use crate::bytes::Bytes;
 use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
-use crate::headers::{Headers, SectionInfo, Segment};
+use crate::headers::{Format, Headers, SectionInfo, Segment};
 use crate::table::SymbolTable;
 use crate::{packed_module, vdso};
 
@@ -82,7 +82,7 @@ impl Binary {
     }
 
     fn parse(data: Bytes, held: Option<HeldFile>) -> Result<Binary, Error> {
-        let headers = Headers::parse(&data)?;
+        let headers = parse_headers(&data)?;
         Ok(Binary {
             data,
             held,
@@ -145,14 +145,38 @@ impl Binary {
         self.has_code
     }
 
-    pub fn has_dwarf(&self) -> bool {
+    /// Whether it has DWARF, or is a PDB file.
+    pub fn has_lines(&self) -> bool {
         let section = self.headers.section(".debug_info");
-        section.is_some_and(|section| section.contents.is_some())
+        self.is_pdb() || section.is_some_and(|section| section.contents.is_some())
     }
 
-    /// Whether the file has a `.symtab`, which names local functions too.
+    /// Whether it is a Windows program or DLL.
+    pub fn is_pe(&self) -> bool {
+        self.headers.pe().is_some()
+    }
+
+    pub(crate) fn is_pdb(&self) -> bool {
+        matches!(self.headers.format, Format::Pdb)
+    }
+
+    /// Where the linker of a Windows image wrote its PDB file.
+    pub(crate) fn pdb_path(&self) -> Option<&[u8]> {
+        Some(&self.headers.pe()?.pdb_path[..]).filter(|it| !it.is_empty())
+    }
+
+    /// Whether it is the DLL that holds Windows' loader.
+    pub fn is_ntdll(&self) -> bool {
+        self.headers.pe().is_some_and(|it| it.is_ntdll)
+    }
+
+    /// Whether the file has a table like `.symtab`, which names local functions too.
     pub fn has_full_symbols(&self) -> bool {
-        self.headers.section_of_kind(elf::SHT_SYMTAB).is_some()
+        match &self.headers.format {
+            Format::Elf => self.headers.section_of_kind(elf::SHT_SYMTAB).is_some(),
+            Format::Pe(facts) => facts.has_symbol_table,
+            Format::Pdb => true,
+        }
     }
 
     /// The loadable segments. A debug-only file has none, since its offsets mean nothing.
@@ -179,9 +203,13 @@ impl Binary {
 
     /// `len` bytes of the file as loaded at `address`, without relocation.
     pub fn read(&self, address: u64, len: usize) -> Option<&[u8]> {
+        self.read_to_end(address)?.get(..len)
+    }
+
+    /// Likewise, up to the end of the segment.
+    pub fn read_to_end(&self, address: u64) -> Option<&[u8]> {
         let (segment, within) = self.segment_at(address)?;
-        let rest = self.segment_bytes(segment)?.get(within as usize..)?;
-        rest.get(..len)
+        self.segment_bytes(segment)?.get(within as usize..)
     }
 
     fn segment_at(&self, address: u64) -> Option<(&Segment, u64)> {
@@ -293,6 +321,14 @@ impl Binary {
     pub fn is_intact(&self) -> bool {
         self.held.as_ref().is_none_or(HeldFile::is_unchanged)
     }
+}
+
+fn parse_headers(data: &[u8]) -> Result<Headers, Error> {
+    #[cfg(feature = "windows")]
+    if let Some(headers) = crate::pe_headers::parse(data).or_else(|| crate::pdb_file::parse(data)) {
+        return headers;
+    }
+    Headers::parse(data)
 }
 
 impl fmt::Debug for Binary {

@@ -17,6 +17,16 @@ impl BuildId {
         is_known.then(|| BuildId(bytes.into()))
     }
 
+    /// A Windows image's: the GUID and the age of its PDB file, in the order in which they are
+    /// printed. `guid` is as stored, with three little-endian numbers first.
+    pub fn of_windows(guid: [u8; 16], age: u32) -> Option<BuildId> {
+        let mut bytes = [&guid[..], &age.to_be_bytes()].concat();
+        for number in [0..4, 4..6, 6..8] {
+            bytes[number].reverse();
+        }
+        BuildId::new(&guid).and(BuildId::new(&bytes))
+    }
+
     pub fn of_running_kernel() -> Option<BuildId> {
         build_id_in_notes(&std::fs::read("/sys/kernel/notes").ok()?)
     }

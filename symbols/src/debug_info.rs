@@ -1,4 +1,4 @@
-//! Source lines and inlined calls from DWARF. Each unit is parsed when first asked about.
+//! Source lines and inlined calls from DWARF or a PDB file. Each unit is parsed when first asked about.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,6 +13,7 @@ use crate::dwarf_sections::{Reader, read_section, reader};
 use crate::names::printable;
 use crate::paths::{path_from, show};
 use crate::source_evidence::{EvidenceReader, SourceEvidence};
+use crate::source_frame::SourceFrame;
 use crate::split_dwarf::SplitUnits;
 
 /// The addresses that a thread takes at a time: many, since two threads may each parse the unit
@@ -26,15 +27,6 @@ const BATCH: usize = 64 * PART;
 /// The units that were parsed so far. It serves one thread at a time.
 type Context = addr2line::Context<Reader>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SourceFrame {
-    /// Mangled, if the compiler recorded a linkage name.
-    pub function: Option<Vec<u8>>,
-    /// Safe to print.
-    pub file: Option<String>,
-    pub line: Option<u32>,
-}
-
 pub struct DebugInfo {
     sections: DwarfSections<Bytes>,
     shared_sections: Option<DwarfSections<Bytes>>,
@@ -43,10 +35,12 @@ pub struct DebugInfo {
     evidence: EvidenceReader,
     missing_shared_file: Option<PathBuf>,
     shift: u64,
+    #[cfg(feature = "windows")]
+    pdb: Option<crate::pdb_lines::PdbLines>,
 }
 
 impl DebugInfo {
-    /// `None` if the binary has no readable DWARF.
+    /// `None` if the binary has no readable lines.
     pub fn new(binary: &Binary) -> Option<DebugInfo> {
         DebugInfo::with_search(binary, &[], |_| None)
     }
@@ -58,7 +52,7 @@ impl DebugInfo {
         folders: &[PathBuf],
         find_shared: impl FnOnce(&BuildId) -> Option<Arc<Binary>>,
     ) -> Option<DebugInfo> {
-        if !binary.has_dwarf() {
+        if !binary.has_lines() {
             return None;
         }
         let load =
@@ -79,14 +73,22 @@ impl DebugInfo {
             split: SplitUnits::new(binary, folders),
             evidence: EvidenceReader::default(),
             missing_shared_file,
-            shift: 0,
+            shift: binary.headers.pe().map_or(0, |it| it.image_base),
+            #[cfg(feature = "windows")]
+            pdb: (binary
+                .is_pdb()
+                .then(|| crate::pdb_lines::PdbLines::new(binary.shared())))
+            .flatten(),
         };
         info.with_context(|_| ()).map(|()| info)
     }
 
     /// Adds `shift` to each address asked about, for code that ran away from where it was linked.
     pub fn shifted(self, shift: u64) -> DebugInfo {
-        DebugInfo { shift, ..self }
+        DebugInfo {
+            shift: self.shift.wrapping_add(shift),
+            ..self
+        }
     }
 
     /// The functions active at `address`, innermost first: all but the last were inlined. A
@@ -141,6 +143,10 @@ impl DebugInfo {
     }
 
     fn frames_of_part(&self, addresses: &[u64]) -> Vec<Vec<SourceFrame>> {
+        #[cfg(feature = "windows")]
+        if let Some(frames) = self.pdb.as_ref().and_then(|it| it.frames(addresses)) {
+            return frames;
+        }
         let found = self.with_context(|context| {
             let shifted = addresses.iter().map(|it| it.wrapping_add(self.shift));
             let frames = shifted.map(|it| self.try_frames(context, it).unwrap_or_default());

@@ -26,6 +26,15 @@ impl Binary {
 }
 
 fn load(binary: &Binary) -> SymbolTable {
+    #[cfg(feature = "windows")]
+    if binary.is_pe() || binary.is_pdb() {
+        let mut builder = TableBuilder::default();
+        match binary.is_pe() {
+            true => crate::pe_symbols::add_symbols(&mut builder, binary),
+            false => crate::pdb_file::add_symbols(&mut builder, binary.bytes()),
+        }
+        return builder.finish();
+    }
     if binary.headers.is_64_bit {
         load_as::<Elf64>(binary)
     } else {

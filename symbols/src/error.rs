@@ -6,8 +6,10 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("not a regular file")]
     NotRegular,
-    #[error("not an ELF file")]
+    #[error("not an ELF, PE or PDB file")]
     NotElf,
-    #[error("damaged or unsupported ELF file: {0}")]
+    #[error("damaged or unsupported binary: {0}")]
     Damaged(#[from] object::Error),
+    #[error("damaged or unsupported PDB file: {0}")]
+    DamagedPdb(String),
 }

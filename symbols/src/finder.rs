@@ -89,6 +89,7 @@ impl Finder {
         // The code may have told a build-id that the recording lacks.
         search.try_paths(self.paths_by_build_id(index, search.wanted.build_id.as_ref()));
         self.follow_debug_link(index, &path, &mut search);
+        search.try_paths(pdb_paths(index, &search));
         let nameless = nameless_oat(wanted.file(), &search.found);
         search.found.warnings.extend(nameless);
         search.found
@@ -220,6 +221,30 @@ impl Finder {
             search.try_linked_paths(paths, crc);
         }
     }
+}
+
+/// Where a Windows image's PDB file may be: beside it, where its linker wrote it, or by that name
+/// in the user's folders. A file of another build is worth a warning only if it has that name.
+fn pdb_paths(index: &DirectoryIndex, search: &Search) -> Vec<PathBuf> {
+    let code = search.found.code.as_ref();
+    let linked = code
+        .filter(|it| it.build_id().is_some())
+        .and_then(|it| it.pdb_path());
+    let Some(linked) = linked else {
+        return Vec::new();
+    };
+    let name = linked.rsplit(|it| b"/\\".contains(it)).next();
+    let name = path_from(name.unwrap_or(linked));
+    let folders = [
+        search.code_path.clone(),
+        Some(path_from(search.wanted.file())),
+    ];
+    let beside = folders.iter().flatten().map(|it| it.with_file_name(&name));
+    let mut paths = Vec::from_iter(beside.chain([path_from(linked)]).filter(|it| {
+        search.code_path.as_deref().and_then(Path::parent) == it.parent() || is_host_path(it)
+    }));
+    paths.extend_from_slice(index.named(name.as_os_str()));
+    paths
 }
 
 /// Whether `binary` has the `known` functions in their places. Tools differ on PLT stubs.

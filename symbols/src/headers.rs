@@ -29,7 +29,7 @@ pub struct Segment {
 
 pub(crate) struct SectionInfo {
     /// Where the name starts in the table of section names.
-    name: u32,
+    pub name: u32,
     pub kind: elf::SectionType,
     pub address: u64,
     pub size: u64,
@@ -41,7 +41,30 @@ pub(crate) struct SectionInfo {
 }
 
 #[derive(Default)]
+#[cfg_attr(not(feature = "windows"), allow(dead_code))]
+pub(crate) enum Format {
+    #[default]
+    Elf,
+    Pe(PeFacts),
+    Pdb,
+}
+
+/// What only a Windows image has.
+#[cfg_attr(not(feature = "windows"), allow(dead_code))]
+pub(crate) struct PeFacts {
+    /// What its DWARF adds to each address.
+    pub image_base: u64,
+    /// Its address and size.
+    pub function_table: (u32, u32),
+    /// Where the linker wrote the PDB file. Empty if it wrote none.
+    pub pdb_path: Vec<u8>,
+    pub has_symbol_table: bool,
+    pub is_ntdll: bool,
+}
+
+#[derive(Default)]
 pub(crate) struct Headers {
+    pub format: Format,
     pub is_64_bit: bool,
     /// As a kernel module is: each section counts addresses from 0.
     pub is_relocatable: bool,
@@ -54,7 +77,7 @@ pub(crate) struct Headers {
     pub eh_frame_hdr: Option<Segment>,
     pub arm_exidx: Option<Segment>,
     pub sections: Vec<SectionInfo>,
-    section_names: Vec<u8>,
+    pub section_names: Vec<u8>,
 }
 
 impl Headers {
@@ -164,6 +187,13 @@ impl Headers {
         }
     }
 
+    pub fn pe(&self) -> Option<&PeFacts> {
+        match &self.format {
+            Format::Pe(facts) => Some(facts),
+            _ => None,
+        }
+    }
+
     pub fn section(&self, name: &str) -> Option<&SectionInfo> {
         let find = |name: &str| self.sections.iter().find(|it| self.is_named(it, name));
         find(name).or_else(|| find(&format!(".zdebug_{}", name.strip_prefix(".debug_")?)))
@@ -183,6 +213,8 @@ impl Headers {
     pub fn has_code(&self) -> bool {
         let mut code = self.sections.iter().filter(|section| section.is_code);
         match code.next() {
+            // A packer leaves the first section empty.
+            Some(_) if self.pe().is_some() => self.segments.iter().any(|it| it.executable),
             Some(first) => first.contents.is_some(),
             None => self.segments.iter().any(|s| s.executable && s.size > 0),
         }

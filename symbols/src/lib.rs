@@ -21,13 +21,26 @@ pub mod inputs;
 mod jit;
 mod kallsyms;
 pub mod lookup;
+#[cfg(feature = "windows")]
+mod msvc_names;
 mod names;
 mod packed_module;
 #[cfg(feature = "parallel")]
 pub mod parallel;
 mod paths;
+#[cfg(feature = "windows")]
+mod pdb_file;
+#[cfg(feature = "windows")]
+mod pdb_lines;
+#[cfg(feature = "windows")]
+mod pe_functions;
+#[cfg(feature = "windows")]
+mod pe_headers;
+#[cfg(feature = "windows")]
+mod pe_symbols;
 mod plt;
 mod source_evidence;
+mod source_frame;
 mod spelling;
 mod split_dwarf;
 mod symdirs;
@@ -42,7 +55,7 @@ pub use arch::Arch;
 pub use binary::{Binary, Section};
 pub use build_id::BuildId;
 pub use bytes::Bytes;
-pub use debug_info::{DebugInfo, SourceFrame};
+pub use debug_info::DebugInfo;
 pub use dex::position::{DexPosition, R8Build, dex_position};
 pub use dex::{DexMethod, dex_methods, dex_symbols, is_dex_path};
 pub use disassembly::{Disassembly, DisassemblyError, Instruction, disassemble};
@@ -52,7 +65,10 @@ pub use finder::{Finder, Found, KnownSymbol, SearchOptions, Wanted};
 pub use headers::Segment;
 pub use jit::{JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, undisputed};
 pub use names::{demangle, is_unprintable, printable};
+#[cfg(feature = "windows")]
+pub use pe_functions::{PeFunction, PeFunctions};
 pub use source_evidence::{Declaration, SourceEvidence};
+pub use source_frame::SourceFrame;
 pub use table::{Symbol, SymbolTable};
 pub use text::decode_text;
 pub use uptime::{boot_time, process_start};

@@ -41,6 +41,10 @@ pub fn demangle(name: &[u8]) -> Cow<'_, str> {
 }
 
 fn demangle_plain(name: &[u8]) -> Cow<'_, str> {
+    #[cfg(feature = "windows")]
+    if let Some(text) = crate::msvc_names::demangle(name) {
+        return Cow::Owned(printable(text.as_bytes()).into_owned());
+    }
     if !name.starts_with(b"_Z") && !name.starts_with(b"_R") {
         return printable(name);
     }

@@ -189,7 +189,8 @@ impl std::fmt::Debug for SymbolTable {
 
 /// Drops the `@@GLIBC_2.34` that a `.symtab` has and a `.dynsym` lacks, but not `@plt`.
 fn without_version(name: &[u8]) -> &[u8] {
-    let Some(at) = memchr::memchr(b'@', name).filter(|&at| at > 0) else {
+    // Microsoft's mangling is full of them.
+    let Some(at) = memchr::memchr(b'@', name).filter(|&at| at > 0 && name[0] != b'?') else {
         return name;
     };
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);

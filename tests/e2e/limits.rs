@@ -178,13 +178,13 @@ fn a_section_that_claims_gigabytes_is_taken_to_be_absent() {
     let (_, row) = sections.split_once(".debug_info").unwrap();
     let offset = usize::from_str_radix(row.split_whitespace().nth(2).unwrap(), 16).unwrap();
     let mut bytes = lab.read("shares");
-    let has_dwarf = |bytes: &[u8]| {
+    let has_lines = |bytes: &[u8]| {
         let binary = frameperf_symbols::Binary::from_bytes(bytes.to_vec());
-        binary.unwrap().has_dwarf()
+        binary.unwrap().has_lines()
     };
-    assert!(has_dwarf(&bytes));
+    assert!(has_lines(&bytes));
     bytes[offset + 8..][..8].copy_from_slice(&(4u64 << 30).to_le_bytes());
-    assert!(!has_dwarf(&bytes));
+    assert!(!has_lines(&bytes));
 
     fs::write(lab.path("shares"), bytes).unwrap();
     let mut writer = start(&lab, b"/shares");

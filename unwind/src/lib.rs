@@ -13,6 +13,8 @@ mod inference;
 mod joiner;
 mod machine;
 mod module;
+#[cfg(feature = "windows")]
+mod pe;
 mod quick;
 mod registers;
 mod rule;

@@ -81,6 +81,11 @@ impl Module {
             true => address,
             false => out_of_call(arch, address),
         };
+        #[cfg(feature = "windows")]
+        if let Some(functions) = self.binary.pe_functions() {
+            *rule = crate::pe::rule(&self.binary, functions, address, is_interrupted)?;
+            return Some(());
+        }
         if let Some(known) = self.overriding_rule(address, next) {
             *rule = known;
             return Some(());

@@ -65,7 +65,9 @@ pub(crate) fn step(
     if rule.kind != FrameKind::Signal {
         // A function at a call has a frame; an interrupted one may have none, or be changing stacks.
         let is_stuck = (caller.sp(), caller.ip()) == (callee.sp(), callee.ip());
-        if is_stuck || (!is_interrupted && caller.sp() < callee.sp()) {
+        // A rule that restores the stack pointer itself leads to another stack, as Wine's does.
+        let may_descend = is_interrupted || rule.recovery(machine.sp).is_some();
+        if is_stuck || (!may_descend && caller.sp() < callee.sp()) {
             return Err(Failure::Invalid);
         }
         if let Some(link) = machine.link {

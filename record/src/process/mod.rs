@@ -4,6 +4,7 @@
 //! stacks and notes the symbols that were hit. `sink` holds the results back, and writes them.
 
 mod art;
+mod copies;
 mod delay;
 mod duplicates;
 mod files;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use frameperf_perfdata::{Attr, Comm, CpuMode, Mmap, Record, Sample, Stamp};
 
 use super::art::{Art, Finding};
+use super::copies;
 use super::delay::Held;
 use super::files::{self, Files};
 use super::former_program::{self, FormerPrograms};
@@ -23,6 +24,14 @@ use crate::plan::Plan;
 
 /// Bounds the work for one sample. Later ones name what it had to leave.
 const MOST_UNWINDS: usize = 512;
+
+/// How a mapping came to be known.
+#[derive(Clone, Copy)]
+enum Found<'a> {
+    InRecord,
+    /// In this text of `/proc/PID/maps`.
+    InList(&'a [u8]),
+}
 
 pub struct Programs {
     pub system: System,
@@ -71,8 +80,9 @@ impl Programs {
             self.announce_thread(pid, tid, sink);
         }
         let stamp = sink.stamp(pid, pid);
-        for mmap in procfs::code_mappings(pid, &procfs::maps(pid, &threads)) {
-            self.map(Mmap { stamp, ..mmap }, None, sink)?;
+        let maps = procfs::maps(pid, &threads);
+        for mmap in procfs::code_mappings(pid, &maps) {
+            self.map(Mmap { stamp, ..mmap }, Found::InList(&maps), sink)?;
         }
         Ok(())
     }
@@ -96,7 +106,7 @@ impl Programs {
     /// Takes any record but a sample.
     pub fn follow(&mut self, record: Record, sink: &mut Sink) -> io::Result<()> {
         match &record {
-            Record::Mmap(mmap) => return self.map(mmap.clone(), self.mapped_at(mmap), sink),
+            Record::Mmap(mmap) => return self.map(mmap.clone(), Found::InRecord, sink),
             Record::Comm(comm) if comm.is_exec => {
                 // The old program's stacks say nothing of the new one's.
                 for held in sink.delay.joinable_of(comm.pid) {
@@ -244,12 +254,56 @@ impl Programs {
         }
     }
 
-    fn map(&mut self, mmap: Mmap, mapped_at: Option<u64>, sink: &mut Sink) -> io::Result<()> {
+    fn map(&mut self, mmap: Mmap, found: Found, sink: &mut Sink) -> io::Result<()> {
+        let mapped_at = match found {
+            Found::InRecord => self.mapped_at(&mmap),
+            Found::InList(_) => None,
+        };
         let image = (self.files).open(&mmap, mapped_at, &self.hits, &mut sink.writer)?;
+        let copies = self.copies_in(&mmap, found, sink)?;
         self.jit.map(&mmap);
         self.art.map(&mmap);
-        self.place(mmap, image, sink);
+        self.place(mmap.clone(), image, sink);
+        for copy in copies {
+            let part = Mmap {
+                start: copy.start,
+                len: copy.len,
+                file_offset: copy.file_offset + copy.image.start_in_file(),
+                ..mmap.clone()
+            };
+            self.place(part, Some(copy.image), sink);
+        }
         Ok(())
+    }
+
+    /// The code of files that an anonymous mapping holds.
+    fn copies_in(
+        &mut self,
+        mmap: &Mmap,
+        found: Found,
+        sink: &mut Sink,
+    ) -> io::Result<Vec<copies::Copy>> {
+        if !copies::may_hold_copy(mmap) {
+            return Ok(Vec::new());
+        }
+        let (pid, space) = (mmap.pid, self.system.space(mmap.pid));
+        let known = copies::find(mmap, space);
+        let maps = match found {
+            _ if !known.is_empty() => return Ok(known),
+            Found::InList(maps) => maps,
+            _ if copies::is_suspect(mmap, space) => &procfs::maps(pid, &procfs::threads(pid))[..],
+            _ => return Ok(known),
+        };
+        let Some(origin) = copies::origin(mmap, maps) else {
+            return Ok(known);
+        };
+        let origin = Mmap {
+            stamp: mmap.stamp,
+            ..origin
+        };
+        let image = (self.files).open(&origin, None, &self.hits, &mut sink.writer)?;
+        self.place(origin, image, sink);
+        Ok(copies::find(mmap, self.system.space(pid)))
     }
 
     /// Adds a mapping to its process and to the file, under the name of its image.

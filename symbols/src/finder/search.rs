@@ -33,7 +33,10 @@ impl<'a> Search<'a> {
 
     pub fn is_complete(&self) -> bool {
         let debug = self.found.debug.as_deref();
-        self.found.code.is_some() && debug.is_some_and(|d| d.has_dwarf() && d.has_full_symbols())
+        // MinGW's C runtime brings DWARF of its own into a program whose lines are in a PDB file.
+        let is_all =
+            |it: &Binary| it.has_lines() && it.has_full_symbols() && it.pdb_path().is_none();
+        self.found.code.is_some() && debug.is_some_and(is_all)
     }
 
     pub fn try_paths(&mut self, paths: Vec<PathBuf>) {
@@ -91,7 +94,7 @@ impl<'a> Search<'a> {
             Error::NotRegular | Error::NotElf => {
                 self.wanted.build_id.is_none() && self.wanted.fingerprint.is_none()
             }
-            Error::Damaged(_) => false,
+            Error::Damaged(_) | Error::DamagedPdb(_) => false,
         };
         if !is_expected {
             self.reject(path, &error.to_string());
@@ -138,8 +141,9 @@ impl<'a> Search<'a> {
         let richness = |binary: &Binary| {
             let has_packed_symbols = binary.headers.section(".gnu_debugdata").is_some();
             (
+                binary.is_pdb(),
                 binary.has_full_symbols(),
-                binary.has_dwarf(),
+                binary.has_lines(),
                 has_packed_symbols,
             )
         };

@@ -47,7 +47,7 @@ fn code_and_its_debug_half_both_stay() {
         let list = format!("0x{id}={id}/liba.so\n0x{id}={id}/liba.so.debug\n");
         assert_eq!(shop.sh("cat deep/cache/build_id_list"), list);
         let found = Finder::new(options(&shop, &[])).find(&wanted);
-        assert!(found.code.unwrap().has_code() && found.debug.unwrap().has_dwarf());
+        assert!(found.code.unwrap().has_code() && found.debug.unwrap().has_lines());
     }
 }
 

@@ -14,7 +14,7 @@ impl Images<'_> {
             // A module's DWARF means nothing until it is relocated.
             let image = Some(image).filter(|it| it.layout != Layout::KernelModule)?;
             let found = self.placed(image)?;
-            let local = best(found).filter(|binary| binary.has_dwarf());
+            let local = best(found).filter(|binary| binary.has_lines());
             let binary = local.or_else(|| self.downloaded(image))?;
             let code = found.code.as_ref().and_then(|code| code.path());
             let mut folders = self.options.search.symdirs.clone();
