@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::capture::{Answer, Batch, Drain, Order};
+use crate::capture::{Answer, Batch, Drain, Order, WindowsStack};
 use crate::control::Control;
 use crate::frames::Frames;
 use crate::header;
@@ -35,6 +35,7 @@ pub struct Recorder<'a> {
     order: Order,
     /// The stacks of blocked threads, where the kernel does not sample waits.
     snapshots: Option<Receiver<Answer>>,
+    windows_stacks: Option<Receiver<WindowsStack>>,
     has_unreadable_waits: bool,
     frequencies: Frequencies,
     latecomers: Option<Latecomers<'a>>,
@@ -97,6 +98,7 @@ impl<'a> Recorder<'a> {
             counters,
             order: Order::default(),
             snapshots: None,
+            windows_stacks: None,
             has_unreadable_waits: false,
             awaits_first_frame: plan.thread_states == ThreadStates::FromFirstFrame,
             has_run_out_of_files: false,
@@ -210,10 +212,22 @@ impl<'a> Recorder<'a> {
                 Answer::Refused(pid, error) => self.note_unreadable_waits(pid, &error)?,
             }
         }
+        self.collect_windows_stacks();
         (self.order).release(|entry, bytes| self.processor.take(entry, bytes))?;
         // In a freeze no later record comes to show that a wait went on.
         let released = self.order.released_before(self.drained_at);
         self.processor.take_snapshots_before(released)
+    }
+
+    fn collect_windows_stacks(&mut self) {
+        let threads = self.processor.wine_threads();
+        if cfg!(target_arch = "x86_64") && self.windows_stacks.is_none() && !threads.is_empty() {
+            // Without the thread, stacks count as cut where they leave Windows code.
+            self.windows_stacks = self.drain.copy_windows_stacks(threads.clone()).ok();
+        }
+        for copy in self.windows_stacks.iter().flat_map(Receiver::try_iter) {
+            self.processor.add_windows_stack(copy);
+        }
     }
 
     fn start_snapshots(&mut self) -> io::Result<()> {

@@ -26,6 +26,7 @@ mod stubs;
 mod table;
 mod thumb;
 mod unwinder;
+mod wine;
 
 pub use chain::{Chain, ChainEnd};
 pub use joiner::Joiner;
@@ -34,3 +35,4 @@ pub use module::Module;
 pub use registers::Registers;
 pub use space::{AddressSpace, Mapping, Processes};
 pub use unwinder::Unwinder;
+pub use wine::WindowsCall;

@@ -12,7 +12,7 @@ use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
 use crate::table::{Context, Format, Table};
 use crate::thumb::Functions;
-use crate::{inference, stubs};
+use crate::{inference, stubs, wine};
 
 /// Shared by every process that maps the binary. Tables are read when first needed.
 pub struct Module {
@@ -95,6 +95,12 @@ impl Module {
             return None;
         }
         let listed = self.table_rule(address, context, rule);
+        if listed.is_some()
+            && let Some(dispatcher) = self.wine_dispatcher_rule(address, is_interrupted, rule)
+        {
+            *rule = dispatcher;
+            return Some(());
+        }
         let machine = Machine::of(arch);
         // `.ARM.exidx` holds only at calls, and so do the tables of Clang before version 15.
         let is_doubtful = is_interrupted && machine.link.is_some() && rule.is_plain(machine);
@@ -161,6 +167,21 @@ impl Module {
             offset: machine.pushed_by_call(),
         };
         (first.cfa == without_frame).then_some(extent)
+    }
+
+    fn wine_dispatcher_rule(
+        &self,
+        address: u64,
+        is_interrupted: bool,
+        listed: &Rule,
+    ) -> Option<Rule> {
+        // Hardly any other code has such a rule, which spares a second search.
+        (cfg!(feature = "windows") && matches!(listed.cfa, Cfa::Expression(_))).then_some(())?;
+        wine::dispatcher_rule(
+            &self.binary,
+            self.eh_frame()?.extent(address)?,
+            is_interrupted,
+        )
     }
 
     fn overriding_rule(&self, address: u64, next: u64) -> Option<Rule> {

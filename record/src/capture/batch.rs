@@ -169,7 +169,7 @@ impl Batch {
 }
 
 // Offsets that follow from the fields that all our events have.
-const SAMPLE_THREAD: usize = 16;
+pub(super) const SAMPLE_THREAD: usize = 16;
 const SAMPLE_TIME: usize = 24;
 pub(super) const SAMPLE_ID: usize = 32;
 const SAMPLE_CPU: usize = 40;

@@ -8,10 +8,13 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use super::batch::{Batch, Gap, RECORD_LOST, RECORD_SAMPLE, SAMPLE_ID};
 use super::blocked::{BlockedThreads, Thread};
 use super::gaps::GapFinder;
 use super::snapshots::{self, Answer};
+use super::windows_stacks::{self, ActiveThreads, WindowsStack, WineThreads};
 use crate::kernel::ring::{Ring, RingRecord};
 use crate::kernel::rings::CpuRings;
 use crate::kernel::sources::{Source, Sources};
@@ -40,6 +43,8 @@ struct Shared {
     wakes_for_samples: AtomicBool,
     /// Set once the stacks of blocked threads are wanted.
     snapshots: OnceLock<SyncSender<Vec<Thread>>>,
+    /// Set once a program runs under Wine.
+    windows_stacks: OnceLock<SyncSender<FxHashSet<u32>>>,
 }
 
 pub struct Drain {
@@ -71,6 +76,7 @@ impl Drain {
             counted_events,
             batch: Batch::default(),
             blocked: BlockedThreads::default(),
+            active: ActiveThreads::default(),
         };
         let thread = std::thread::Builder::new().name("drain".into());
         thread.spawn(move || copier.run(rings, &woken))?;
@@ -113,6 +119,14 @@ impl Drain {
         Ok(answers)
     }
 
+    /// From now on, has the Windows stacks of `threads` copied during their longer calls.
+    pub fn copy_windows_stacks(&self, threads: WineThreads) -> io::Result<Receiver<WindowsStack>> {
+        let (requests, copies) = windows_stacks::start(threads)?;
+        self.shared.windows_stacks.get_or_init(|| requests);
+        self.wake();
+        Ok(copies)
+    }
+
     /// While hurried, a batch comes every millisecond.
     pub fn set_hurried(&self, is_hurried: bool) {
         if !self.shared.is_hurried.swap(is_hurried, Ordering::AcqRel) && is_hurried {
@@ -145,6 +159,7 @@ struct Copier {
     counted_events: usize,
     batch: Batch,
     blocked: BlockedThreads,
+    active: ActiveThreads,
 }
 
 impl Copier {
@@ -169,7 +184,13 @@ impl Copier {
             for (it, [_, finder]) in rings.iter_mut().zip(&mut finders) {
                 self.read(&mut it.side, it.cpu, true, finder);
             }
-            let next_round = self.ask_for_snapshots();
+            let requests = self.shared.windows_stacks.get();
+            let next_copies = requests.map(|it| self.active.send(it, sys::monotonic_time()));
+            let next_round = self
+                .ask_for_snapshots()
+                .into_iter()
+                .chain(next_copies)
+                .min();
             let interval = match self.shared.is_hurried.load(Ordering::Acquire) {
                 true => Duration::ZERO,
                 false => BATCH_INTERVAL,
@@ -220,7 +241,11 @@ impl Copier {
             }
         };
         let follows_waits = self.shared.snapshots.get().is_some();
+        let follows_wine = self.shared.windows_stacks.get().is_some();
         ring.drain(|record| {
+            if follows_wine {
+                self.active.see(record);
+            }
             if follows_waits {
                 self.blocked.see(record);
             }

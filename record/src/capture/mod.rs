@@ -10,8 +10,10 @@ mod drain;
 mod gaps;
 mod order;
 mod snapshots;
+mod windows_stacks;
 
 pub use batch::{Batch, BreakpointHit, Entry};
 pub use drain::Drain;
 pub use order::Order;
 pub use snapshots::{Answer, Snapshot};
+pub use windows_stacks::{WindowsStack, WineThreads};

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use frameperf_perfdata::{Comm, Mmap, Record, Sample, WaitStack, Words, Writer};
+use frameperf_perfdata::{Comm, Mmap, Record, Sample, StackStatus, WaitStack, Words, Writer};
 
 use super::stacks::{Stack, Stacks};
 use super::tally::Tally;
@@ -172,6 +172,26 @@ impl Delay {
         (held.stack, held.seen_at) = (Some(stack), seen_at);
         if held.is_joinable() {
             self.joinable_within = self.joinable_within.max(index + 1);
+        }
+    }
+
+    /// Completes the thread's cut stack of that time, unless its record has left.
+    pub fn add_callers(&mut self, tid: u32, time: u64, callers: &[u64]) {
+        let after = self.queue.partition_point(|held| held.time() <= time);
+        let earlier = self.queue.range_mut(..after).rev();
+        for held in earlier.take_while(|held| held.time() == time) {
+            if held.record.stamp().is_some_and(|it| it.tid == tid)
+                && let Some(stack) = held
+                    .stack
+                    .as_mut()
+                    .filter(|it| it.status == StackStatus::Cut)
+            {
+                stack.words.extend(callers);
+                stack.status = StackStatus::Joined;
+                held.memory += size_of_val(callers);
+                self.memory += size_of_val(callers);
+                return;
+            }
         }
     }
 

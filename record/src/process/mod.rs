@@ -24,6 +24,7 @@ mod system;
 mod tally;
 mod vdso;
 mod versions;
+mod wine_calls;
 
 pub use self::art::listed_art_code;
 pub use self::processor::Processor;

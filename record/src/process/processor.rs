@@ -15,7 +15,7 @@ use super::programs::{self, Programs};
 use super::sink::Sink;
 use super::stacks::Stack;
 use super::tally::Tally;
-use crate::capture::{Batch, Entry, Snapshot};
+use crate::capture::{Batch, Entry, Snapshot, WindowsStack, WineThreads};
 use crate::kernel::counters::Lost;
 use crate::kernel::setup::Setup;
 use crate::kernel::sources::Sources;
@@ -28,6 +28,8 @@ pub struct Processor {
     open_waits: OpenWaits,
     /// In time order. Each waits for the records up to its end.
     snapshots: VecDeque<Snapshot>,
+    /// Likewise.
+    windows_stacks: VecDeque<WindowsStack>,
     programs: Programs,
     sink: Sink,
 }
@@ -42,6 +44,7 @@ impl Processor {
             outsiders: Outsiders::new(setup.sources.share()),
             open_waits: OpenWaits::default(),
             snapshots: VecDeque::new(),
+            windows_stacks: VecDeque::new(),
             programs: Programs::new(plan, setup)?,
             sink,
         })
@@ -111,8 +114,27 @@ impl Processor {
         self.snapshots.push_back(snapshot);
     }
 
+    pub fn wine_threads(&self) -> &WineThreads {
+        &self.programs.wine.watched
+    }
+
+    pub fn add_windows_stack(&mut self, copy: WindowsStack) {
+        // One that comes after later records can no longer be checked against them.
+        if copy.time.start >= self.sink.now {
+            self.windows_stacks.push_back(copy);
+        }
+    }
+
     /// Gives waits their stacks. All records from before `time` must have been taken.
     pub fn take_snapshots_before(&mut self, time: u64) -> io::Result<()> {
+        while self
+            .windows_stacks
+            .front()
+            .is_some_and(|it| it.time.end < time)
+            && let Some(copy) = self.windows_stacks.pop_front()
+        {
+            self.programs.take_windows_stack(copy, &mut self.sink);
+        }
         while self.snapshots.front().is_some_and(|it| it.time.end < time)
             && let Some(snapshot) = self.snapshots.pop_front()
         {

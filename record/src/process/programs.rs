@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use frameperf_perfdata::{Attr, Comm, CpuMode, Mmap, Record, Sample, Stamp};
+use frameperf_unwind::WindowsCall;
 
 use super::art::{Art, Finding};
 use super::copies;
@@ -16,7 +17,8 @@ use super::jit::Jit;
 use super::sink::Sink;
 use super::stacks::{Stack, StackOptions, Stacks};
 use super::system::{Space, System};
-use crate::capture::Snapshot;
+use super::wine_calls::{Sighting, WineCalls};
+use crate::capture::{Snapshot, WindowsStack};
 use crate::kernel::procfs;
 use crate::kernel::setup::Setup;
 use crate::libraries::map_name;
@@ -35,6 +37,7 @@ enum Found<'a> {
 
 pub struct Programs {
     pub system: System,
+    pub wine: WineCalls,
     former_programs: FormerPrograms,
     files: Files,
     stacks: Stacks,
@@ -49,6 +52,7 @@ impl Programs {
         let has_monotonic_clock = setup.basis.has_monotonic_clock();
         Ok(Programs {
             system: System::default(),
+            wine: WineCalls::default(),
             former_programs: FormerPrograms::default(),
             files: Files::new(plan.symfs.clone()),
             stacks: Stacks::new(StackOptions {
@@ -100,6 +104,7 @@ impl Programs {
     pub fn advance(&mut self, record: &Record, sink: &mut Sink) -> io::Result<()> {
         self.jit.follow(record, sink.now, &mut sink.writer)?;
         self.art.follow(record);
+        self.wine.follow(record);
         Ok(())
     }
 
@@ -183,10 +188,12 @@ impl Programs {
         };
         let unwind =
             |stacks: &mut Stacks, space: &Space| stacks.of(attr, &sample, space, is_shortened);
-        let stack = self.stack_of(&sample, unwind, sink)?;
+        let mut stack = self.stack_of(&sample, unwind, sink)?;
         self.hits
             .note(&sample, &stack.words, self.system.space(pid));
+        let (stamp, call) = (sample.stamp, windows_call(&mut stack, sample.stack));
         (sink.delay).push(Held::sample(event, sample, stack, self.stacks.keeps_raw()));
+        self.see_windows_call(stamp, call, stamp.time, sink);
         Ok(())
     }
 
@@ -205,10 +212,55 @@ impl Programs {
         };
         self.get_to_know(sample.stamp, sink)?;
         let unwind = |stacks: &mut Stacks, space: &Space| stacks.of_snapshot(snapshot, space);
-        let stack = self.stack_of(&sample, unwind, sink)?;
+        let mut stack = self.stack_of(&sample, unwind, sink)?;
         (self.hits).note(&sample, &stack.words, self.system.space(snapshot.pid));
+        let call = windows_call(&mut stack, &snapshot.stack);
         (sink.delay).place_wait(snapshot.tid, since, sample.stamp.time, stack);
+        self.see_windows_call(sample.stamp, call, since, sink);
         Ok(())
+    }
+
+    /// All records up to the copy's end must have been taken.
+    pub fn take_windows_stack(&mut self, copy: WindowsStack, sink: &mut Sink) {
+        let tid = copy.tid;
+        self.wine.add_copy(copy);
+        self.add_windows_callers(tid, sink);
+    }
+
+    fn see_windows_call(
+        &mut self,
+        stamp: Stamp,
+        call: Option<WindowsCall>,
+        record_time: u64,
+        sink: &mut Sink,
+    ) {
+        if call.is_some() || !self.wine.is_idle() {
+            let Stamp { pid, tid, time, .. } = stamp;
+            self.wine.see(
+                tid,
+                call,
+                Sighting {
+                    pid,
+                    time,
+                    record_time,
+                },
+            );
+            self.add_windows_callers(tid, sink);
+        }
+    }
+
+    fn add_windows_callers(&mut self, tid: u32, sink: &mut Sink) {
+        let unwind = |pid, copy: &WindowsStack| {
+            let space = self.system.space(pid);
+            let callers = self.stacks.windows_callers(copy, space)?;
+            self.hits.note(&Sample::default(), &callers, space);
+            Some(callers)
+        };
+        if let Some((record_times, callers)) = self.wine.complete(tid, unwind) {
+            for time in record_times {
+                sink.delay.add_callers(tid, time, callers);
+            }
+        }
     }
 
     fn get_to_know(&mut self, Stamp { pid, tid, .. }: Stamp, sink: &mut Sink) -> io::Result<()> {
@@ -329,6 +381,13 @@ impl Programs {
     fn mapped_at(&self, mmap: &Mmap) -> Option<u64> {
         self.has_monotonic_clock.then_some(mmap.stamp.time)
     }
+}
+
+/// The call into Wine at which a stack ends. No sample can show what lies beyond that.
+fn windows_call(stack: &mut Stack, copy: &[u8]) -> Option<WindowsCall> {
+    let call = WindowsCall::ending(stack.joinable.as_ref()?, copy)?;
+    stack.joinable = None;
+    Some(call)
 }
 
 pub fn name_thread(pid: u32, tid: u32, sink: &mut Sink) {

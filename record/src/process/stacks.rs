@@ -6,7 +6,7 @@ use frameperf_symbols::Arch;
 use frameperf_unwind::{Chain, ChainEnd, Joiner, Registers, Unwinder, into_call};
 
 use super::system::Space;
-use crate::capture::Snapshot;
+use crate::capture::{Snapshot, WindowsStack};
 use crate::kernel::procfs::Place;
 use crate::kernel::{settings, sys};
 use crate::plan::LARGEST_STACK_COPY;
@@ -122,6 +122,12 @@ impl Stacks {
             stack.joinable = Some(chain.clone());
         }
         stack
+    }
+
+    /// The callers of the Windows code that made the copy's call, if they reach the entry point.
+    pub fn windows_callers(&mut self, copy: &WindowsStack, space: &Space) -> Option<Vec<u64>> {
+        self.unwind(&copy.call.registers(), &copy.bytes, space);
+        (self.chain.end() == ChainEnd::Whole).then(|| self.chain.addresses()[1..].to_vec())
     }
 
     /// Tries again to complete a stack, from the thread's samples since.
