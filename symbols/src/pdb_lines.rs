@@ -44,8 +44,8 @@ fn answer(data: &[u8], questions: &Receiver<Question>) -> Option<()> {
 
 fn frames_at(context: &Context, address: u64) -> Option<Vec<SourceFrame>> {
     let found = context.find_frames(address.try_into().ok()?).ok()??;
-    // Without a line, the name is merely that of the nearest public symbol.
-    found.frames.last()?.line?;
+    // Without any line, the name is merely that of the nearest public symbol.
+    found.frames.iter().find_map(|it| it.line)?;
     let frames = found.frames.into_iter().map(|frame| SourceFrame {
         function: frame.function.map(String::into_bytes),
         file: frame.file.map(|it| printable(it.as_bytes()).into_owned()),

@@ -1,5 +1,7 @@
-// single_step plain|signal|thread|clone: saves its registers and stack after every instruction of
+// single_step plain|signal|thread|clone|windows: saves its registers and stack after every instruction of
 // a stretch of awkward code. x86-64 only.
+//
+// "windows" runs the entry point of "frames.dll", which windows_frames.c gives.
 //
 // The file "steps" gets, for each instruction, 17 registers in the order of perf's mask 0xff01ff,
 // the size of the stack, and the stack. The file "maps" gets the mappings.
@@ -10,6 +12,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -103,13 +106,59 @@ FRAME void start_child(void) {
     require(wait(NULL) > 0, "clone");
 }
 
+typedef __attribute__((ms_abi)) int Callback(int value);
+typedef __attribute__((ms_abi)) int WindowsEntry(Callback *callback, int value);
+
+static uint32_t number_at(const char *bytes) {
+    uint32_t number = 0;
+    memcpy(&number, bytes, sizeof number);
+    return number;
+}
+
+// Copies its sections into anonymous memory, as Wine does, and lists the first as a mapping.
+static WindowsEntry *load_dll(int maps) {
+    static char file[1 << 16];
+    require(read(open("frames.dll", O_RDONLY), file, sizeof file) > 0, "frames.dll");
+    const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+    char *image = mmap(NULL, 2 * sizeof file, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const char *header = file + number_at(file + 0x3c);
+    const char *section = header + 24 + (uint16_t)number_at(header + 20);
+    for (int index = 0; index < (uint16_t)number_at(header + 6); index++, section += 40) {
+        char *start = image + number_at(section + 12);
+        const uint32_t size = number_at(section + 16), offset = number_at(section + 20);
+        memcpy(start, file + offset, size);
+        if (index == 0) {
+            dprintf(maps, "%lx-%lx r-xp %x 0 0 %s\n", (uintptr_t)start, (uintptr_t)start + size, offset,
+                    realpath("frames.dll", NULL));
+        }
+    }
+    return (WindowsEntry *)(image + number_at(header + 40));
+}
+
+FRAME __attribute__((ms_abi)) int call_back(int value) {
+    realigned(2);
+    return value & 15;
+}
+
+FRAME void trace_windows(WindowsEntry *enter) {
+    // The first call binds the C library's functions, which would drown the Windows code.
+    call_back(0);
+    toggle_tracing();
+    enter(call_back, 20);
+    toggle_tracing();
+    NO_TAIL_CALL();
+}
+
 int main(int argc, char **argv) {
     require(argc == 2, "an argument is missing");
     stack_top = (char *)argv;
     steps = creat("steps", 0600);
     const struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
     require(steps >= 0 && sigaction(SIGTRAP, &action, NULL) == 0, "set-up");
-    if (strcmp(argv[1], "signal") == 0) {
+    const int to = creat("maps", 0600);
+    if (strcmp(argv[1], "windows") == 0) {
+        trace_windows(load_dll(to));
+    } else if (strcmp(argv[1], "signal") == 0) {
         signal(SIGUSR1, handler);
         raise(SIGUSR1);
     } else if (strcmp(argv[1], "thread") == 0) {
@@ -122,7 +171,7 @@ int main(int argc, char **argv) {
         traced();
     }
     char text[4096];
-    const int from = open("/proc/self/maps", O_RDONLY), to = creat("maps", 0600);
+    const int from = open("/proc/self/maps", O_RDONLY);
     for (ssize_t size; (size = read(from, text, sizeof text)) > 0;) {
         require(write(to, text, size) == size, "write");
     }

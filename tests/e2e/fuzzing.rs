@@ -9,7 +9,7 @@ use crate::support::{FRAMEPERF, Lab, needs_root};
 
 type Check = fn(&[u8]) -> usize;
 
-const TARGETS: [(&str, Check); 8] = [
+const TARGETS: [(&str, Check); 9] = [
     ("art", checks::art),
     ("dex", checks::dex),
     ("dumps", checks::dumps),
@@ -18,6 +18,7 @@ const TARGETS: [(&str, Check); 8] = [
     ("perf_data", checks::perf_data),
     ("perfetto", checks::perfetto),
     ("traces", checks::traces),
+    ("windows", checks::windows),
 ];
 
 #[test]
@@ -35,7 +36,14 @@ fn each_target_calls_its_check() {
 
 #[test]
 fn every_seed_is_understood() {
-    let tools = ["perf", "smali", "zip", "xz", "arm-linux-gnueabihf-gcc"];
+    let tools = [
+        "perf",
+        "smali",
+        "zip",
+        "xz",
+        "lld-link",
+        "arm-linux-gnueabihf-gcc",
+    ];
     if !cfg!(target_arch = "x86_64") || !has_tools(&tools) || !needs_root() {
         return;
     }

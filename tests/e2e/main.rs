@@ -45,6 +45,7 @@ mod promises;
 #[cfg(feature = "sqlite")]
 mod query;
 mod real_art;
+mod remapped;
 mod rigs;
 mod run;
 mod sample;

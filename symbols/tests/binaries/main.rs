@@ -10,3 +10,5 @@ mod layouts;
 mod lines;
 mod support;
 mod tables;
+#[cfg(feature = "windows")]
+mod windows;

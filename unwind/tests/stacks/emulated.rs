@@ -9,6 +9,7 @@ use frameperf_symbols::{Arch, Binary};
 use frameperf_testkit::{Qemu, Workload};
 use frameperf_unwind::{ChainEnd, Module, Registers};
 
+use crate::second_opinion::confirmed_share;
 use crate::trace::{Step, Trace};
 
 const GCC_64: &str = "aarch64-linux-gnu-gcc";
@@ -17,6 +18,9 @@ const CLANG_64: &str = "--target=aarch64-linux-gnu -fuse-ld=lld -funwind-tables"
 const CLANG_32: &str = "--target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld";
 const EXIDX: &str = "-funwind-tables -g0";
 const DEBUG_FRAME: &str = "-g -fno-asynchronous-unwind-tables -fno-unwind-tables";
+
+/// framehop does not read the tables of code with pointer authentication.
+const FOR_FRAMEHOP: &[&str] = &["-mbranch-protection=none"];
 
 /// Compiler and flags. All are linked statically.
 const BUILDS: &[(&str, &[&str])] = &[
@@ -31,6 +35,7 @@ const BUILDS: &[(&str, &[&str])] = &[
         "clang",
         &[CLANG_32, DEBUG_FRAME, "-mthumb -fno-omit-frame-pointer"],
     ),
+    (GCC_64, FOR_FRAMEHOP),
     (GCC_64, &["-mbranch-protection=standard"]),
     (
         "clang",
@@ -75,10 +80,13 @@ fn load(folder: &Path) -> (Trace, Vec<u64>) {
             )
         };
         links.push(values[link]);
+        let (fp, link) = (values[29], values[link]);
         let mask = Registers::perf_mask(Arch::Arm64);
         let registers = Registers::from_perf(Arch::Arm64, abi, mask, values.into_iter()).unwrap();
         steps.push(Step {
             registers,
+            fp,
+            link,
             stack: stack.to_vec(),
         });
     }
@@ -196,6 +204,11 @@ fn every_instruction_has_its_true_stack() {
             build.1.iter().any(|flags| flags.ends_with(" -s")) && !build.1.contains(&CLANG_64);
         let most_cuts = if is_guessing { links.len() / 25 } else { 0 };
         eprintln!("    {cuts} cut");
+        if build.1 == FOR_FRAMEHOP {
+            // It knows no signal frames. Their trampoline is in the vdso, which has no names here.
+            let share = confirmed_share(&mut trace, &[""]);
+            assert!(share > 0.3, "framehop confirms {share} of the callers");
+        }
         faulty.extend((cuts > most_cuts).then_some((build, cuts)));
     }
     assert_eq!(faulty, []);

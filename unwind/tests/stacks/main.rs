@@ -2,6 +2,7 @@
 
 mod arm64;
 mod emulated;
+mod second_opinion;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod single_step;
 mod trace;

@@ -9,6 +9,7 @@ use frameperf_symbols::{Arch, Binary};
 use frameperf_testkit::{Workload, run};
 use frameperf_unwind::{ChainEnd, Module, Registers};
 
+use crate::second_opinion::confirmed_share;
 use crate::trace::{Step, Trace, damaged};
 
 fn word(bytes: &[u8]) -> u64 {
@@ -29,7 +30,12 @@ impl Trace {
                 .split_off(..word(&head[17 * 8..]) as usize)
                 .unwrap()
                 .to_vec();
-            steps.push(Step { registers, stack });
+            steps.push(Step {
+                registers,
+                fp: word(&head[6 * 8..]),
+                link: 0,
+                stack,
+            });
         }
         Trace::new(directory, steps)
     }
@@ -137,6 +143,55 @@ fn no_tables_at_all() {
 #[test]
 fn static_musl() {
     check_build("musl-gcc", "-static -Wl,--strip-debug", 0.01);
+}
+
+#[test]
+fn framehop_agrees_wherever_it_has_the_means() {
+    // GCC's rule for one frame reads memory, which framehop's expressions cannot.
+    for (compiler, beyond, least) in [("clang", &[][..], 1.0), ("gcc", &["realigned"], 0.3)] {
+        // Nor does it track the register by which the resolver of lazy symbols finds its frame.
+        with_program(compiler, "-Wl,-z,now", |program| {
+            let share = confirmed_share(&mut Trace::record(program, "thread"), beyond);
+            assert!(share >= least, "{compiler}: {share}");
+        });
+    }
+}
+
+/// The stack runs from Linux code through Windows code, and into Linux code again.
+#[cfg(feature = "windows")]
+fn check_windows(compile: &str) {
+    with_program("gcc", "-O2", |program| {
+        for optimisation in ["-O0", "-O2", "-Os -fno-omit-frame-pointer"] {
+            let mut words = compile.split(' ').chain(optimisation.split(' '));
+            let mut build = Command::new(words.next().unwrap());
+            build.args(words).arg(Workload::source("windows_frames.c"));
+            run(build.arg("-o").arg(program.with_file_name("frames.dll")));
+            let cut = Trace::record(program, "windows").check(&["trace_windows", "main"]);
+            assert_eq!(cut, 0.0, "{optimisation}");
+        }
+    });
+}
+
+#[test]
+#[cfg(feature = "windows")]
+fn windows_code_from_clang() {
+    if frameperf_testkit::has_tools(&["clang", "lld-link"]) {
+        check_windows(
+            "clang --target=x86_64-pc-windows-msvc -fuse-ld=lld -nostdlib -mno-stack-arg-probe -shared -Wl,-entry:enter",
+        );
+    }
+}
+
+#[cfg(feature = "windows")]
+mod rigs {
+    #[test]
+    fn wine_code_from_mingw() {
+        if frameperf_testkit::has_tools(&["x86_64-w64-mingw32-gcc"]) {
+            super::check_windows(
+                "x86_64-w64-mingw32-gcc -nostdlib -mno-stack-arg-probe -shared -Wl,-e,enter",
+            );
+        }
+    }
 }
 
 #[test]

@@ -11,11 +11,14 @@ use crate::BothUnwinders;
 
 pub struct Step {
     pub registers: Registers,
+    pub fp: u64,
+    /// 0 on x86-64.
+    pub link: u64,
     pub stack: Vec<u8>,
 }
 
 pub struct Trace {
-    space: AddressSpace<usize>,
+    pub space: AddressSpace<usize>,
     pub modules: Vec<Module>,
     pub steps: Vec<Step>,
     unwinders: BothUnwinders,
@@ -49,7 +52,9 @@ impl Trace {
     }
 
     pub fn unwind(&mut self, step: usize, stack_size: usize) -> Chain {
-        let Step { registers, stack } = &self.steps[step];
+        let Step {
+            registers, stack, ..
+        } = &self.steps[step];
         let stack = &stack[..stack_size.min(stack.len())];
         self.unwinders
             .unwind(&self.space, &self.modules, registers, stack)
@@ -58,7 +63,9 @@ impl Trace {
     /// Unwinds with only the two registers that `/proc` tells, and checks that this gives the
     /// start of the true chain. Returns whether it gave all of it.
     pub fn is_whole_from_ip_and_sp(&mut self, step: usize, truth: &Chain) -> bool {
-        let Step { registers, stack } = &self.steps[step];
+        let Step {
+            registers, stack, ..
+        } = &self.steps[step];
         let two = Registers::from_ip_and_sp(registers.arch(), registers.ip(), registers.sp());
         let chain = (self.unwinders).unwind(&self.space, &self.modules, &two, stack);
         let is_whole = chain.end() == ChainEnd::Whole;

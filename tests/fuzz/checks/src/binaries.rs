@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use frameperf_symbols::{
-    Apk, Arch, Binary, Bytes, SymbolTable, dex_methods, dex_position, dex_symbols,
+    Apk, Arch, Binary, Bytes, DebugInfo, SymbolTable, demangle, dex_methods, dex_position,
+    dex_symbols,
 };
 use frameperf_unwind::{AddressSpace, Chain, Mapping, Module, Registers, Unwinder};
 
@@ -34,6 +35,25 @@ fn return_addresses(code: &[u8]) -> impl Iterator<Item = u64> {
         [_, 0xf0..=0xf7, _, 0xe8..=0xff] => Some(next | 1),
         _ => None,
     })
+}
+
+/// A Windows image or a PDB file. Returns how many functions and callers were found.
+pub fn windows(input: &[u8]) -> usize {
+    let Ok(binary) = Binary::from_bytes(input.to_vec()) else {
+        return 0;
+    };
+    check_symbols(binary.symbols());
+    let lines = DebugInfo::new(&binary);
+    for symbol in binary.symbols().iter().take(PLACES) {
+        demangle(symbol.name);
+        lines.as_ref().map(|it| it.frames(symbol.address));
+    }
+    let code = binary.segments().iter().filter(|it| it.executable);
+    let places = code.flat_map(|it| (it.file_offset..it.file_offset + it.size).step_by(7));
+    let places = Vec::from_iter(places.take(8 * PLACES));
+    let named = binary.symbols().len();
+    let module = Module::new(Arc::new(binary), None);
+    named + unwind_from(&module, Arch::X86_64, &places, &places)
 }
 
 /// A dex or vdex file, or an APK. Returns the number of methods.

@@ -11,7 +11,7 @@ mod recording;
 mod scratch;
 mod symbol_lists;
 
-pub use binaries::{art, dex, ehabi};
+pub use binaries::{art, dex, ehabi, windows};
 pub use frames::traces;
 pub use marker_buffer::markers;
 pub use recording::{perf_data, perfetto};
