@@ -14,6 +14,7 @@ use crate::build_id::BuildId;
 use crate::bytes::Bytes;
 use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
+use crate::frame_table::FrameTable;
 use crate::headers::{Headers, SectionInfo, Segment};
 use crate::table::SymbolTable;
 use crate::{packed_module, vdso};
@@ -36,6 +37,7 @@ pub struct Binary {
     fingerprint: OnceLock<u64>,
     debug_data: OnceLock<Option<Box<Binary>>>,
     pub(crate) symbols: OnceLock<SymbolTable>,
+    pub(crate) frame_tables: [OnceLock<Option<FrameTable>>; 2],
 }
 
 impl Binary {
@@ -92,6 +94,7 @@ impl Binary {
             fingerprint: OnceLock::new(),
             debug_data: OnceLock::new(),
             symbols: OnceLock::new(),
+            frame_tables: Default::default(),
         })
     }
 

@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use frameperf_symbols::{Arch, Binary};
-use gimli::Vendor;
+use frameperf_symbols::{Arch, Binary, FrameFormat, FrameTable};
 
 use crate::exidx::Exidx;
 use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
-use crate::table::{Context, Format, Table};
+use crate::table::{Context, Table};
 use crate::thumb::Functions;
 use crate::{inference, stubs};
 
@@ -20,8 +19,6 @@ pub struct Module {
     pub(crate) is_absolute: bool,
     binary: Arc<Binary>,
     debug: Option<Arc<Binary>>,
-    eh_frame: OnceLock<Option<Table>>,
-    debug_frames: OnceLock<Vec<Table>>,
     exidx: OnceLock<Option<Exidx>>,
     arm_functions: OnceLock<Functions>,
     named_entries: OnceLock<Vec<Range<u64>>>,
@@ -36,8 +33,6 @@ impl Module {
             is_absolute: false,
             binary,
             debug,
-            eh_frame: OnceLock::new(),
-            debug_frames: OnceLock::new(),
             exidx: OnceLock::new(),
             arm_functions: OnceLock::new(),
             named_entries: OnceLock::new(),
@@ -55,8 +50,7 @@ impl Module {
 
     /// Unpacks and indexes the tables now, so that no sample has to wait for it.
     pub fn prepare(&self) {
-        let tables = self.eh_frame().into_iter().chain(self.debug_frames());
-        tables.for_each(Table::prepare);
+        self.frame_tables().for_each(FrameTable::prepare);
         self.overriding_rule(0, 0);
         if self.exidx().is_some() {
             self.arm_functions();
@@ -147,8 +141,9 @@ impl Module {
         machine: &Machine,
         context: &mut Context,
     ) -> Option<Range<u64>> {
-        let mut tables = self.eh_frame().into_iter().chain(self.debug_frames());
-        let extent = tables.find_map(|table| table.extent(address))?;
+        let extent = self
+            .frame_tables()
+            .find_map(|table| table.extent(address))?;
         let mut first = Rule::bare(machine, 0);
         self.table_rule(extent.start, context, &mut first)?;
         let without_frame = Cfa::Register {
@@ -169,13 +164,12 @@ impl Module {
 
     fn table_rule(&self, address: u64, context: &mut Context, rule: &mut Rule) -> Option<()> {
         let arch = self.binary.arch()?;
-        let vendor = match arch {
-            Arch::Arm64 => Vendor::AArch64,
-            _ => Vendor::Default,
+        let has_rule = |entries| {
+            Table { arch, entries }
+                .find(address, context, rule)
+                .is_some()
         };
-        let mut has_rule = |table: &Table| table.find(address, vendor, context, rule).is_some();
-        if !self.eh_frame().is_some_and(&mut has_rule) && !self.debug_frames().iter().any(has_rule)
-        {
+        if !self.frame_tables().any(has_rule) {
             // Last, since its entries have no end, and so may claim code that is not theirs.
             *rule = self.exidx()?.find(&self.binary, address)?;
         }
@@ -183,11 +177,7 @@ impl Module {
     }
 
     fn has_tables(&self) -> bool {
-        // The C runtime leaves an `.eh_frame` that holds just its terminator.
-        let has_entries = |table: &Table| table.section.data.len() > 4;
-        self.exidx().is_some()
-            || self.eh_frame().is_some_and(has_entries)
-            || !self.debug_frames().is_empty()
+        self.exidx().is_some() || self.frame_tables().any(FrameTable::has_entries)
     }
 
     /// The start, with the Thumb bit, and the size of a function that begins with no frame.
@@ -261,39 +251,12 @@ impl Module {
             .map(|file| &**file)
     }
 
-    fn eh_frame(&self) -> Option<&Table> {
-        let read = |file: &Binary| {
-            let section = file.section(".eh_frame")?;
-            let header = file.section(".eh_frame_hdr");
-            Some(Table::new(
-                self.binary.arch()?,
-                Format::EhFrame,
-                section,
-                header,
-            ))
+    /// In the order in which they are tried. A packed file is unpacked only when its turn comes.
+    fn frame_tables(&self) -> impl Iterator<Item = &FrameTable> {
+        let of_format = move |format| {
+            let packed = std::iter::once_with(|| self.binary.debug_data()).flatten();
+            (self.halves().chain(packed)).filter_map(move |file| file.frame_table(format))
         };
-        let files = || {
-            self.halves()
-                .chain(std::iter::once_with(|| self.binary.debug_data()).flatten())
-        };
-        self.eh_frame
-            .get_or_init(|| files().find_map(read))
-            .as_ref()
-    }
-
-    fn debug_frames(&self) -> &[Table] {
-        self.debug_frames.get_or_init(|| {
-            let files = self.halves().chain(self.binary.debug_data());
-            let read = |file: &Binary| {
-                let section = file.section(".debug_frame")?;
-                Some(Table::new(
-                    self.binary.arch()?,
-                    Format::DebugFrame,
-                    section,
-                    None,
-                ))
-            };
-            files.filter_map(read).collect()
-        })
+        (of_format(FrameFormat::EhFrame).take(1)).chain(of_format(FrameFormat::DebugFrame))
     }
 }
