@@ -180,6 +180,9 @@ pub struct SymbolArgs {
     /// Show an address without a symbol as "unknown", not as lib.so[+offset]
     #[arg(long)]
     no_show_ip: bool,
+    /// Show each address without a symbol by itself, not under the start of its function
+    #[arg(long, conflicts_with = "no_show_ip")]
+    show_ip: bool,
     /// Restore Java names with this mapping.txt of R8 or ProGuard (may be repeated)
     #[arg(long, value_name = "FILE")]
     pub proguard_mapping_file: Vec<PathBuf>,
@@ -242,6 +245,7 @@ impl SymbolArgs {
             expand_inlines: self.inline,
             keep_mangled: self.no_demangle,
             hide_addresses: self.no_show_ip,
+            keeps_addresses_apart: self.show_ip || detail.keeps_addresses_apart,
             mapping_files: self.proguard_mapping_file.clone(),
             ..detail
         })

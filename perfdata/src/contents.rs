@@ -155,6 +155,9 @@ pub struct EmbeddedBinary {
     pub segments: Vec<Segment>,
     /// Sorted by address when read from a file.
     pub symbols: Vec<EmbeddedSymbol>,
+    /// The functions that were hit and have no symbol, as the unwind tables delimit them. Their
+    /// names are empty, and other tools do not see them.
+    pub unnamed_functions: Vec<EmbeddedSymbol>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -187,8 +190,10 @@ impl Contents {
 
 impl EmbeddedBinary {
     pub(crate) fn sort_symbols(&mut self) {
-        self.symbols.sort_by_key(|symbol| symbol.address);
-        self.symbols.dedup();
+        for list in [&mut self.symbols, &mut self.unnamed_functions] {
+            list.sort_by_key(|symbol| symbol.address);
+            list.dedup();
+        }
     }
 
     pub(crate) fn build_id_entry(&self) -> Option<BuildIdEntry> {

@@ -97,6 +97,8 @@ pub struct Binary {
     /// Major, minor, inode and generation.
     #[prost(uint64, repeated, tag = "9")]
     mapped_inode: Vec<u64>,
+    #[prost(message, repeated, tag = "10")]
+    unnamed_functions: Vec<EmbeddedSymbol>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -105,6 +107,8 @@ pub struct Symbols {
     pub binary: u64,
     #[prost(message, repeated, tag = "2")]
     pub symbols: Vec<EmbeddedSymbol>,
+    #[prost(message, repeated, tag = "3")]
+    pub unnamed_functions: Vec<EmbeddedSymbol>,
 }
 
 impl Binary {
@@ -130,6 +134,7 @@ impl Binary {
             symbols: binary.symbols,
             mapped_build_id,
             mapped_inode,
+            unnamed_functions: binary.unnamed_functions,
         }
     }
 }
@@ -154,6 +159,7 @@ impl From<Binary> for EmbeddedBinary {
             fingerprint: binary.fingerprint,
             segments: binary.segments,
             symbols: binary.symbols,
+            unnamed_functions: binary.unnamed_functions,
         }
     }
 }

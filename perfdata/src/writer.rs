@@ -161,6 +161,23 @@ impl Writer {
         self.journal(Entry::Symbols(Symbols {
             binary: binary as u64,
             symbols: symbols.to_vec(),
+            unnamed_functions: Vec::new(),
+        }))
+    }
+
+    /// See [`EmbeddedBinary::unnamed_functions`].
+    pub fn add_unnamed_functions(
+        &mut self,
+        binary: usize,
+        functions: Vec<EmbeddedSymbol>,
+    ) -> io::Result<()> {
+        if functions.is_empty() {
+            return Ok(());
+        }
+        self.journal(Entry::Symbols(Symbols {
+            binary: binary as u64,
+            symbols: Vec::new(),
+            unnamed_functions: functions,
         }))
     }
 

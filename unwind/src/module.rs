@@ -61,6 +61,12 @@ impl Module {
         &self.binary
     }
 
+    /// The addresses of the function at `file_offset`, if the tables delimit it.
+    pub fn function_extent(&self, file_offset: u64) -> Option<Range<u64>> {
+        let address = self.binary.address_of_offset(file_offset)?;
+        self.halves().find_map(|file| file.function_extent(address))
+    }
+
     /// Fills in the rule for the instruction at `file_offset`: an interrupted one, or else a call.
     pub(crate) fn find_rule(
         &self,

@@ -79,8 +79,13 @@ impl Binaries {
             .entry((binary.path.clone(), file))
             .or_insert(self.rows.len());
         match self.rows.get_mut(index) {
-            Some(kept) if kept.symbols.is_empty() => *kept = binary,
-            Some(kept) => kept.symbols.append(&mut binary.symbols),
+            Some(kept) if kept.symbols.is_empty() && kept.unnamed_functions.is_empty() => {
+                *kept = binary;
+            }
+            Some(kept) => {
+                kept.symbols.append(&mut binary.symbols);
+                (kept.unnamed_functions).append(&mut binary.unnamed_functions);
+            }
             None => self.rows.push(binary),
         }
     }

@@ -398,6 +398,7 @@ impl Description {
             Entry::Symbols(mut more) => {
                 if let Some(binary) = binaries.get_mut(&more.binary) {
                     binary.symbols.append(&mut more.symbols);
+                    (binary.unnamed_functions).append(&mut more.unnamed_functions);
                 }
             }
             Entry::Stats(stats) => self.contents.stats = Some(stats),

@@ -37,8 +37,14 @@ enum Job {
 }
 
 enum Answer {
-    Symbols(usize, Vec<EmbeddedSymbol>),
+    Functions(usize, Functions),
     Unreadable(Arc<Image>),
+}
+
+#[derive(Default)]
+struct Functions {
+    named: Vec<EmbeddedSymbol>,
+    unnamed: Vec<EmbeddedSymbol>,
 }
 
 pub struct Hits {
@@ -168,7 +174,10 @@ impl Hits {
 impl Answer {
     fn store(self, writer: &mut Writer, unreadable: &mut BTreeSet<String>) -> io::Result<()> {
         match self {
-            Answer::Symbols(number, symbols) => writer.add_symbols(number, &symbols)?,
+            Answer::Functions(number, functions) => {
+                writer.add_symbols(number, &functions.named)?;
+                writer.add_unnamed_functions(number, functions.unnamed)?;
+            }
             Answer::Unreadable(image) => {
                 unreadable.insert(printable(&image.path).into_owned());
             }
@@ -182,6 +191,8 @@ struct Namer {
     kallsyms: OnceCell<KernelNames>,
     /// A binary's number, and a symbol's address and size.
     named: FxHashSet<(usize, u64, u64)>,
+    /// The same for functions without a symbol.
+    unnamed: FxHashSet<(usize, u64, u64)>,
 }
 
 impl Namer {
@@ -203,7 +214,7 @@ impl Namer {
     }
 
     fn name(&mut self, hits: &[Hit]) -> impl Iterator<Item = Answer> {
-        let mut found: FxHashMap<usize, (Option<&Arc<Image>>, Vec<_>)> = FxHashMap::default();
+        let mut found: FxHashMap<usize, (Option<&Arc<Image>>, Functions)> = FxHashMap::default();
         for hit in hits {
             let nearby;
             let (number, image, symbol) = match hit {
@@ -216,25 +227,35 @@ impl Namer {
                 }
                 Hit::File(image, offset) => (image.number, Some(image), image.symbol_at(*offset)),
             };
-            let (_, symbols) = found.entry(number).or_insert((image, Vec::new()));
-            if let Some(symbol) =
-                symbol.filter(|it| self.named.insert((number, it.address, it.size)))
+            let (_, functions) = found.entry(number).or_insert((image, Functions::default()));
+            if let Some(symbol) = symbol {
+                if self.named.insert((number, symbol.address, symbol.size)) {
+                    functions.named.push(EmbeddedSymbol {
+                        address: symbol.address,
+                        size: symbol.size,
+                        name: symbol.name.to_vec(),
+                    });
+                }
+            } else if let Hit::File(image, offset) = hit
+                && let Some(extent) = image.module().and_then(|it| it.function_extent(*offset))
+                && let size = extent.end.saturating_sub(extent.start)
+                && self.unnamed.insert((number, extent.start, size))
             {
-                symbols.push(EmbeddedSymbol {
-                    address: symbol.address,
-                    size: symbol.size,
-                    name: symbol.name.to_vec(),
+                functions.unnamed.push(EmbeddedSymbol {
+                    address: extent.start,
+                    size,
+                    name: Vec::new(),
                 });
             }
         }
         // Checked after the names were read, since they may be of the file's next contents.
         found
             .into_iter()
-            .map(|(number, (image, symbols))| match image {
+            .map(|(number, (image, functions))| match image {
                 Some(image) if image.is_out_of_reach() || !image.is_intact() => {
                     Answer::Unreadable(Arc::clone(image))
                 }
-                _ => Answer::Symbols(number, symbols),
+                _ => Answer::Functions(number, functions),
             })
     }
 }

@@ -5,6 +5,7 @@
 mod android;
 mod code;
 mod debug_files;
+mod extents;
 mod kernel_files;
 mod listed_ids;
 

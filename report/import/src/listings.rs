@@ -49,12 +49,12 @@ struct Reader<'r, 'a> {
     listing: Listing,
 }
 
-impl Reader<'_, '_> {
+impl<'r> Reader<'r, '_> {
     fn read(&mut self, sampled: &[Location]) {
         let mut extents = BTreeSet::new();
         for location in sampled {
             let Address(address) = location.address;
-            let Some((range, name)) = self.images.symbol_extent(self.image, address) else {
+            let Some((range, name)) = self.extent(location) else {
                 self.add_place(address, !location.is_inlined);
                 continue;
             };
@@ -82,6 +82,16 @@ impl Reader<'_, '_> {
             let reason = self.images.why_no_lines(self.image);
             (self.listing.source_gaps).push(format!("no source lines: {reason}"));
         }
+    }
+
+    /// The addresses and the name of the function in which a location's code lies.
+    fn extent(&self, location: &Location) -> Option<(Range<u64>, &'r [u8])> {
+        let Address(address) = location.address;
+        let is_ours = self.function.is_delimited && !location.is_inlined;
+        self.images.symbol_extent(self.image, address).or_else(|| {
+            let extent = self.images.function_extent(self.image, address)?;
+            is_ours.then_some((extent, self.function.raw_name()))
+        })
     }
 
     fn lack_disassembly(&mut self, reason: &str) {

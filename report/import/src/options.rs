@@ -27,6 +27,8 @@ pub struct LoadOptions {
     pub keep_mangled: bool,
     /// Names all that a library's symbols miss `unknown`, not `lib.so[+offset]`.
     pub hide_addresses: bool,
+    /// Keeps the unnamed addresses of one function apart, as simpleperf does.
+    pub keeps_addresses_apart: bool,
     /// ProGuard's or R8's.
     pub mapping_files: Vec<PathBuf>,
     /// Keeps the profiled program's arguments in the command line.

@@ -91,8 +91,11 @@ impl<'a> Resolver<'a> {
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
                 let source = sources.as_mut().and_then(Iterator::next);
-                let name = symbol.map(|it| it.name);
-                let frames = names.locate(library, address, name, &source.unwrap_or_default());
+                let known = match symbol {
+                    Some(symbol) => Known::Name(symbol.name),
+                    None => Known::without_name(&self.images, image, address),
+                };
+                let frames = names.locate(library, address, known, &source.unwrap_or_default());
                 if let Some(position) = image.and_then(|it| self.images.dex_position(it, address)) {
                     let location = names.profile.locations[Id::new(frames.start as usize)];
                     positions.insert(&location, position);
@@ -204,6 +207,24 @@ fn rewritten(
     tree.finish()
 }
 
+/// What is known of the function that holds an address.
+#[derive(Clone, Copy)]
+pub enum Known<'a> {
+    Name(&'a [u8]),
+    /// Where it starts.
+    Start(u64),
+    Nothing,
+}
+
+impl Known<'_> {
+    pub fn without_name(images: &Images, image: Option<&Image>, address: u64) -> Self {
+        let options = images.options;
+        let image = image.filter(|_| !options.keeps_addresses_apart && !options.hide_addresses);
+        let extent = image.and_then(|it| images.function_extent(it, address));
+        extent.map_or(Known::Nothing, |it| Known::Start(it.start))
+    }
+}
+
 /// Fills the profile's tables, with one row for each distinct value.
 pub struct Names<'a> {
     options: &'a LoadOptions,
@@ -232,7 +253,7 @@ impl<'a> Names<'a> {
         &mut self,
         library: Id<Library>,
         address: u64,
-        name: Option<&[u8]>,
+        known: Known,
         source: &[SourceFrame],
     ) -> Frames {
         let first = self.profile.locations.len() as u32;
@@ -241,12 +262,18 @@ impl<'a> Names<'a> {
             _ => (source.first(), &[][..]),
         };
         let calls = inlined.iter().rev();
-        let calls = calls.map(|frame| (frame.function.as_deref(), Some(frame), true));
-        let real = (name, outermost, false);
-        for (name, frame, is_inlined) in std::iter::once(real).chain(calls) {
+        let calls = calls.map(|frame| {
+            let known = frame
+                .function
+                .as_deref()
+                .map_or(Known::Nothing, Known::Name);
+            (known, Some(frame), true)
+        });
+        let real = (known, outermost, false);
+        for (known, frame, is_inlined) in std::iter::once(real).chain(calls) {
             let own = if is_inlined { frame } else { source.last() };
             let location = Location {
-                function: self.function(library, name, address),
+                function: self.function(library, known, address),
                 address: Address(address),
                 line: frame.and_then(|frame| self.line(frame)),
                 own_line: own.and_then(|frame| self.line(frame)),
@@ -274,16 +301,11 @@ impl<'a> Names<'a> {
         })
     }
 
-    fn function(
-        &mut self,
-        library: Id<Library>,
-        name: Option<&[u8]>,
-        address: u64,
-    ) -> Id<Function> {
-        let text: Cow<[u8]> = match name {
-            Some(name) => name.into(),
-            None if self.options.hide_addresses => UNKNOWN.as_bytes().into(),
-            None => {
+    fn function(&mut self, library: Id<Library>, known: Known, address: u64) -> Id<Function> {
+        let text: Cow<[u8]> = match (known, address) {
+            (Known::Name(name), _) => name.into(),
+            _ if self.options.hide_addresses => UNKNOWN.as_bytes().into(),
+            (Known::Start(address), _) | (Known::Nothing, address) => {
                 let library = &self.profile.libraries[library];
                 // A module whose place was hidden from the recorder seems to span the kernel.
                 let is_absolute = library.origin == Origin::Kernel && address >= LARGEST_MODULE;
@@ -320,7 +342,8 @@ impl<'a> Names<'a> {
             }
             key[1] = key[1].wrapping_add(1);
         }
-        let mut function = Function::new(library, &text, name.is_some());
+        let mut function = Function::new(library, &text, matches!(known, Known::Name(_)));
+        function.is_delimited = !matches!(known, Known::Nothing);
         if self.options.keep_mangled {
             function = function.without_demangling();
         }
@@ -353,7 +376,8 @@ mod tests {
         let kernel_offsets = KernelOffsets::new(None, true, Default::default());
         let mut names = Names::new(&options, &kernel_offsets);
         let library = names.library("lib.so", None, Origin::App);
-        let ids = [first, second, second, first].map(|it| names.function(library, Some(it), 0));
+        let ids =
+            [first, second, second, first].map(|it| names.function(library, Known::Name(it), 0));
         assert_eq!(ids.map(Id::index), [0, 1, 1, 0]);
     }
 }

@@ -33,11 +33,14 @@ pub enum Origin {
     Unknown,
 }
 
-/// A symbol of a library; or one address that no symbol covers, named `lib.so[+offset]`.
+/// A symbol of a library. Code that no symbol covers is named `lib.so[+offset]`: a function by its
+/// start, or else each address by itself.
 #[derive(Debug, Clone)]
 pub struct Function {
     pub library: Id<Library>,
     pub is_resolved: bool,
+    /// Whether it is a whole function, named or not, and no mere address.
+    pub is_delimited: bool,
     /// Whether it is a method of Android or of Java itself, which a JIT compiled among the app's.
     pub is_platforms: bool,
     raw_name: Box<[u8]>,
@@ -49,6 +52,7 @@ impl Function {
         Self {
             library,
             is_resolved,
+            is_delimited: is_resolved,
             is_platforms: false,
             raw_name: raw_name.into(),
             name: OnceLock::new(),

@@ -113,6 +113,21 @@ impl<'a> Code<'a> {
         std::iter::successors(Some(stack), |&it| self.profile.stacks[it].parent)
     }
 
+    /// The call by which to place the stack's last function: that of the app's nearest function
+    /// with a name. Stripped code needs any name, so there a library's or an entry point's will do.
+    pub fn named_caller(&self, stack: Id<Stack>) -> Option<Id<Stack>> {
+        let is_named = |function| self.profile.functions[function].is_resolved;
+        let callee = self.function(stack);
+        self.outwards(stack).find(|&it| {
+            let caller = self.function(it);
+            let will_do = match is_named(callee) {
+                true => self.is_own_or_main(caller),
+                false => self.role(caller) != Role::Tool,
+            };
+            caller != callee && is_named(caller) && will_do
+        })
+    }
+
     pub fn calls(&self, stack: Id<Stack>) -> Rc<Calls> {
         let find = || {
             let mut functions = Vec::from_iter(self.outwards(stack).map(|it| self.function(it)));

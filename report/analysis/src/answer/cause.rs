@@ -22,7 +22,7 @@ pub struct Cause {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Site {
     pub function: Id<Function>,
-    /// The nearest of the app's functions with a name that led to it.
+    /// The nearest function with a name that led to it: one of the app's, unless this one is stripped.
     pub caller: Option<Id<Function>>,
     pub line: Option<SourceLine>,
     /// A function that is not the app's is placed by the line that called it.

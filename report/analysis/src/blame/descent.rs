@@ -95,6 +95,10 @@ impl<'a> Descent<'a> {
         self.activities.profile.functions[function].is_resolved
     }
 
+    fn is_delimited(&self, function: Id<Function>) -> bool {
+        self.activities.profile.functions[function].is_delimited
+    }
+
     /// The place in `calls` of the next suspect that may say more than `caller`.
     fn next(
         &self,
@@ -119,7 +123,9 @@ impl<'a> Descent<'a> {
         // The app's code says more than a library that it calls, unless it has no names.
         let takes_library = is_trunk && (!is_own || !self.is_named(caller) || is_stripped);
         let is_in_library = self.role(caller) == Role::Library;
-        let call_sites = &calls[..calls.len().saturating_sub(1)];
+        // A mere address at the end of a stack is one of many in its function.
+        let ends_in_address = calls.last().is_some_and(|&it| !self.is_delimited(it));
+        let places = &calls[..calls.len() - usize::from(ends_in_address)];
         find(calls, &|it| {
             self.is_named(it) && matches!(self.role(it), Role::Own | Role::Entry)
         })
@@ -130,14 +136,16 @@ impl<'a> Descent<'a> {
                     && self.role(it) == Role::Library
             })
         })
-        // In stripped code, the place of a call says more than `main`.
+        // A stripped function counts like a named one. The mere place of a call says more than `main`.
         .or_else(|| {
-            find(call_sites, &|it| {
-                is_trunk && !self.is_named(it) && self.role(it) == Role::Own
+            find(places, &|it| {
+                (is_trunk || self.is_delimited(it))
+                    && !self.is_named(it)
+                    && self.role(it) == Role::Own
             })
         })
         .or_else(|| {
-            find(call_sites, &|it| {
+            find(places, &|it| {
                 takes_library && self.role(it) == Role::Library
             })
         })
@@ -247,10 +255,11 @@ impl<'a> Descent<'a> {
             return true;
         }
         if expected_rest < expected / 10.0 {
-            // An address without a name is a place in a function, and its callee may be another in the same.
+            // A mere address is a place in a function, and its callee may be another in the same.
             let is_inside = |&&(_, hit, passed): &&Position| {
                 hit.calls.place == function
-                    || !self.is_named(hit.calls.place) && passed + 1 >= hit.calls.functions.len()
+                    || !self.is_delimited(hit.calls.place)
+                        && passed + 1 >= hit.calls.functions.len()
             };
             let inside = positions.iter().filter(is_inside);
             return !is_spread || inside.map(|it| it.1.time).sum::<f64>() >= spent / 2.0;

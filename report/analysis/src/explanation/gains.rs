@@ -134,15 +134,9 @@ impl Gains<'_> {
     fn site(&self, stack: Id<Stack>) -> Site {
         let Activities { profile, code, .. } = self.activities;
         let function = code.function(stack);
-        let caller = code.outwards(stack).find(|&it| {
-            let other = code.function(it);
-            other != function && code.is_own_or_main(other) && profile.functions[other].is_resolved
-        });
-        let in_app = if code.is_own_or_main(function) {
-            Some(stack)
-        } else {
-            caller
-        };
+        let caller = code.named_caller(stack);
+        let mut places = std::iter::once(stack).chain(caller);
+        let in_app = places.find(|&it| code.is_own_or_main(code.function(it)));
         Site {
             function,
             caller: caller.map(|it| code.function(it)),

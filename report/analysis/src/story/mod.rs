@@ -5,7 +5,7 @@ mod sections;
 use std::ops::Range;
 
 use frameperf_frames::section_stem;
-use frameperf_profile::{Frame, Function, Id, Pid, State, Tid, Time};
+use frameperf_profile::{Frame, Function, Id, Pid, Stack, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::sections::Sections;
@@ -22,7 +22,27 @@ const SLOTS: u64 = 40;
 /// A typical frame is made from so many ordinary ones on each side.
 const NEIGHBOURS: usize = 15;
 
-type Helpers = FxHashSet<Id<Function>>;
+type Functions = FxHashSet<Id<Function>>;
+
+/// What decides which function of a stack a step is told by.
+struct Naming {
+    helpers: Functions,
+    /// Those that the frame's findings name.
+    culprits: Functions,
+}
+
+impl Naming {
+    fn function(&self, activities: &Activities, stack: Id<Stack>) -> Id<Function> {
+        let calls = activities.code.calls(stack);
+        let is_helped =
+            |it: &_| self.helpers.contains(&calls.place) && activities.code.role(*it) == Role::Own;
+        let place = calls.caller().filter(is_helped).unwrap_or(calls.place);
+        // Two offsets do not show that one calls the other, so the finding's stands for both.
+        let is_named = |it| activities.profile.functions[it].is_resolved;
+        let culprit = (calls.functions.iter().copied()).rfind(|it| self.culprits.contains(it));
+        (culprit.filter(|&it| !is_named(it) || !is_named(place))).unwrap_or(place)
+    }
+}
 
 /// Ready to tell any number of a profile's frames.
 pub struct Stories<'a> {
@@ -69,11 +89,18 @@ impl Stories<'_> {
         let typical = Vec::from_iter(neighbours.iter().map(|&it| &frames[it]));
         let legs = self.explanation.path(&self.paths, frames, index);
         let slot = (frame.duration() / SLOTS).max(1);
-        let helpers = helpers(&self.activities, &legs, &typical);
+        let outcomes = self.explanation.frames.get(&index).into_iter();
+        let shares = outcomes
+            .flat_map(|it| &it.outcomes)
+            .flat_map(|it| &it.0.shares);
+        let naming = Naming {
+            helpers: helpers(&self.activities, &legs, &typical),
+            culprits: shares.filter_map(|it| it.cause.function).collect(),
+        };
         let mut steps = Vec::from_iter(
             legs.iter()
                 .filter(|it| it.tid != Tid::NONE)
-                .flat_map(|it| self.steps(&helpers, it, slot)),
+                .flat_map(|it| self.steps(&naming, it, slot)),
         );
         let pieces = self.paths.of(frame, 0);
         steps.extend(pieces.iter().filter(|it| it.tid.is_none()).map(|it| Step {
@@ -123,7 +150,7 @@ impl Stories<'_> {
         has_waited || before.waiter.as_ref().is_some_and(|it| it.0 == tid)
     }
 
-    fn steps(&self, helpers: &Helpers, leg: &Leg, slot: u64) -> Vec<Step> {
+    fn steps(&self, naming: &Naming, leg: &Leg, slot: u64) -> Vec<Step> {
         let activities = &self.activities;
         let sections = self.sections.during(leg.time.clone());
         let sections = Vec::from_iter(sections.filter(|it| it.tid == leg.tid));
@@ -140,7 +167,7 @@ impl Stories<'_> {
                 leg.time.start + (u128::from(length) * u128::from(at) / u128::from(count)) as u64
             };
             let time = edge(at)..edge(at + 1);
-            let (state, function) = main_activity(activities, helpers, leg.tid, time.clone());
+            let (state, function) = main_activity(activities, naming, leg.tid, time.clone());
             let middle = time.start.midpoint(time.end);
             let section = sections
                 .iter()
@@ -166,7 +193,7 @@ impl Stories<'_> {
 
 /// The app's functions that several others call on the path's threads. They tell how time was
 /// spent, and not on what.
-fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Helpers {
+fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Functions {
     let tids = FxHashSet::from_iter(
         legs.iter()
             .flat_map(|it| activities.threads.siblings(it.tid)),
@@ -180,7 +207,7 @@ fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Helpers
             .flat_map(move |tid| activities.samples(**tid, time.clone()))
     });
     let (code, mut callers, mut helpers) =
-        (&activities.code, FxHashMap::default(), Helpers::default());
+        (&activities.code, FxHashMap::default(), Functions::default());
     for sample in samples {
         let calls = code.calls(sample.stack);
         let caller = calls.caller();
@@ -193,11 +220,11 @@ fn helpers(activities: &Activities, legs: &[Leg], typical: &[&Frame]) -> Helpers
 
 fn main_activity(
     activities: &Activities,
-    helpers: &Helpers,
+    naming: &Naming,
     tid: Tid,
     time: Range<Time>,
 ) -> (Option<State>, Option<Id<Function>>) {
-    let (ledger, code) = (activities.ledger(tid, time), &activities.code);
+    let ledger = activities.ledger(tid, time);
     let waited = ledger.waits.iter().map(|it| it.nanoseconds).sum();
     let states = [
         (None, ledger.unseen),
@@ -211,11 +238,9 @@ fn main_activity(
         .and_then(|it| it.0);
     let mut places: FxHashMap<Id<Function>, f64> = FxHashMap::default();
     let mut add = |stack, time| {
-        let calls = code.calls(stack);
-        let caller = calls.caller();
-        let caller =
-            caller.filter(|it| helpers.contains(&calls.place) && code.role(*it) == Role::Own);
-        *places.entry(caller.unwrap_or(calls.place)).or_default() += time;
+        *places
+            .entry(naming.function(activities, stack))
+            .or_default() += time;
     };
     match state {
         Some(State::Running) => ledger

@@ -8,11 +8,13 @@ use frameperf_profile::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::activity::{Code, Role};
 use crate::answer::{Kind, Times};
 use crate::named_waits::{NamedWaits, passes_display_wait};
 use crate::path::Piece;
 
-/// The innermost function outside the kernel, and the app's own function that led to it.
+/// The innermost function outside the kernel, and the app's own function that led to it. Stripped
+/// code has the caller that a finding would give it.
 pub type Place = (Id<Function>, Option<Id<Function>>);
 
 /// What is known of a wait. Waits that are alike in this are added up.
@@ -134,6 +136,7 @@ impl Account {
 pub struct Evidence<'a> {
     pub profile: &'a Profile,
     pub states: &'a States,
+    code: Code<'a>,
     pub named_waits: NamedWaits,
     pub thread_names: FxHashMap<Tid, &'a str>,
     pub pids: FxHashMap<Tid, Pid>,
@@ -157,6 +160,7 @@ impl<'a> Evidence<'a> {
         Self {
             profile,
             states,
+            code: Code::new(profile),
             named_waits: NamedWaits::new(&profile.timeline.sections),
             thread_names: traced
                 .chain(recorded.map(|(_, it)| (it.tid, it.name.as_str())))
@@ -295,14 +299,22 @@ impl<'a> Evidence<'a> {
     }
 
     fn place(&self, stack: Id<Stack>) -> Option<Place> {
-        let mut functions = self
-            .functions(stack)
-            .filter(|&it| self.origin(it) != Origin::Kernel);
-        let leaf = functions.next()?;
-        let is_own = |it: &Id<Function>| {
-            *it != leaf && matches!(self.origin(*it), Origin::App | Origin::Jit)
+        let code = &self.code;
+        let mut calls =
+            (code.outwards(stack)).filter(|&it| self.origin(code.function(it)) != Origin::Kernel);
+        let innermost = calls.next()?;
+        let leaf = code.function(innermost);
+        let is_own = |&call: &Id<Stack>| {
+            let caller = code.function(call);
+            caller != leaf && matches!(self.origin(caller), Origin::App | Origin::Jit)
         };
-        Some((leaf, functions.find(is_own)))
+        let is_stripped =
+            !self.profile.functions[leaf].is_resolved && code.role(leaf) != Role::Tool;
+        let caller = match is_stripped {
+            true => code.named_caller(innermost),
+            false => calls.find(is_own),
+        };
+        Some((leaf, caller.map(|it| code.function(it))))
     }
 
     fn functions(&self, stack: Id<Stack>) -> impl Iterator<Item = Id<Function>> + '_ {

@@ -12,7 +12,7 @@ use crate::kernel::KERNEL_PATH;
 use crate::kernel_offsets::KernelOffsets;
 use crate::listings;
 use crate::origin::Packages;
-use crate::resolve::{Names, each};
+use crate::resolve::{Known, Names, each};
 use crate::stacks::StackTree;
 
 /// Perfetto's stand-ins for a mapping: the kernel, and the place where unwinding failed.
@@ -126,10 +126,14 @@ impl<'a> Stacks<'a> {
                 .map(|it: Symbol| it.name),
             name => Some(name),
         };
+        let known = match name {
+            Some(name) => Known::Name(name),
+            None => Known::without_name(&self.images, identified, address),
+        };
         let debug_info = (identified.filter(|_| options.expand_inlines || options.source_lines))
             .and_then(|it| self.images.debug_info(it));
         let source = debug_info.map(|it| it.frames(address));
-        let frames = (self.names).locate(library, address, name, &source.unwrap_or_default());
+        let frames = (self.names).locate(library, address, known, &source.unwrap_or_default());
         self.names.profile.libraries[library].has_binary |= image.is_some_and(|it| it.has_binary());
         let locations = Vec::from_iter(each(&frames));
         self.placed
