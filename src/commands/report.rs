@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use frameperf_analysis::aggregate::Direction;
 use frameperf_analysis::{OffCpuMode, Weighing};
+use frameperf_import::LoadOptions;
 use frameperf_profile::StackForm;
 use frameperf_views::report::{self, Options, SortKey};
 
@@ -124,7 +125,10 @@ impl Args {
         }
 
         let source_lines = options.sort.contains(&SortKey::SourceLine);
-        let profile = self.input.load_stacks(with_lines(source_lines))?;
+        let profile = self.input.load_stacks(LoadOptions {
+            keeps_addresses_apart: options.sort.contains(&SortKey::VaddrInFile),
+            ..with_lines(source_lines)
+        })?;
         ensure!(
             !options.by_jank || !profile.timeline.frames.is_empty(),
             "--sort jank needs frames, and the recording has none; --frame-data FILE joins a dump"
