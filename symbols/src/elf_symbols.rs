@@ -9,6 +9,7 @@ use crate::binary::Binary;
 use crate::elf_tables::{raw_table, records, without_thumb_bit};
 use crate::headers::{Elf32, Elf64, SectionInfo};
 use crate::plt;
+use crate::shared_code::Folder;
 use crate::table::{Binding, Candidate, Name, SymbolTable, TableBuilder, string_at};
 
 impl Binary {
@@ -45,7 +46,23 @@ fn load_as<Elf: FileHeader<Endian = LE>>(binary: &Binary) -> SymbolTable {
     // A packed or partly stripped table leaves the exported symbols out.
     add_table::<Elf>(&mut builder, binary, elf::SHT_DYNSYM);
     plt::add_stubs::<Elf>(&mut builder, binary);
-    builder.finish()
+    builder.finish().marking_shared_code(folder(binary))
+}
+
+/// lld, mold and gold can fold functions, and GNU ld cannot. Android's NDK uses lld or gold.
+fn folder(binary: &Binary) -> Folder {
+    let comment = binary.section(".comment");
+    let mentions = |linker: &&str| {
+        (comment.iter()).any(|it| memchr::memmem::find(&it.data, linker.as_bytes()).is_some())
+    };
+    let notes = [".note.gnu.gold-version", ".note.android.ident"];
+    let can_fold = ["LLD", "mold"].iter().any(mentions)
+        || notes.iter().any(|it| binary.headers.section(it).is_some());
+    if can_fold {
+        Folder::Linker
+    } else {
+        Folder::Compiler
+    }
 }
 
 fn exported<Elf: FileHeader<Endian = LE>>(binary: &Binary, name: &str) -> Option<u64> {

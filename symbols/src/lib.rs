@@ -29,6 +29,7 @@ mod packed_module;
 pub mod parallel;
 mod paths;
 mod plt;
+mod shared_code;
 mod source_evidence;
 mod spelling;
 mod split_dwarf;

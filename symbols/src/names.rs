@@ -37,11 +37,20 @@ pub fn demangle(name: &[u8]) -> Cow<'_, str> {
     if let Some(rest) = name.strip_prefix(LINKER_PREFIX.as_bytes()) {
         return Cow::Owned(format!("[linker]{}", demangle_plain(rest)));
     }
+    // Shared code has several names, or a mark.
+    if name.contains(&b' ') && name.split(|&it| it == b' ').any(is_mangled) {
+        let words = name.split(|&it| it == b' ').map(demangle_plain);
+        return Cow::Owned(Vec::from_iter(words).join(" "));
+    }
     demangle_plain(name)
 }
 
+fn is_mangled(name: &[u8]) -> bool {
+    name.starts_with(b"_Z") || name.starts_with(b"_R")
+}
+
 fn demangle_plain(name: &[u8]) -> Cow<'_, str> {
-    if !name.starts_with(b"_Z") && !name.starts_with(b"_R") {
+    if !is_mangled(name) {
         return printable(name);
     }
     // `@plt` and symbol versions are not part of the mangling.

@@ -1,10 +1,12 @@
 //! Address to function. Names stay in the string tables they came from.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use crate::bytes::Bytes;
+use crate::shared_code::{Folder, Sharer, shared_name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Symbol<'a> {
     /// The position in [`SymbolTable::iter`].
     pub index: u32,
@@ -12,6 +14,15 @@ pub struct Symbol<'a> {
     pub size: u64,
     /// As the file has it, but for a version: mangled, and not always UTF-8.
     pub name: &'a [u8],
+    table: &'a SymbolTable,
+}
+
+impl<'a> Symbol<'a> {
+    /// The name to give its code, which says so if other functions were folded into it.
+    pub fn name_with_sharers(&self) -> Cow<'a, [u8]> {
+        let shared = self.table.shared_name(self.address);
+        shared.map_or(Cow::Borrowed(self.name), Cow::Owned)
+    }
 }
 
 /// Where a NUL-terminated name starts.
@@ -58,6 +69,9 @@ pub struct SymbolTable {
     entries: Vec<Entry>,
     /// Aliases and labels that name no code, kept for `address_of`.
     other_names: Vec<(u64, Name)>,
+    /// The functions at each address that has several, sorted.
+    sharers: Vec<(u64, Name, Binding)>,
+    folder: Option<Folder>,
 }
 
 impl SymbolTable {
@@ -69,6 +83,26 @@ impl SymbolTable {
             builder.add_function(address, size, name);
         }
         builder.finish()
+    }
+
+    /// Has [`Symbol::name_with_sharers`] take several functions at one address for shared code.
+    pub(crate) fn marking_shared_code(self, folder: Folder) -> SymbolTable {
+        SymbolTable {
+            folder: Some(folder),
+            ..self
+        }
+    }
+
+    fn shared_name(&self, address: u64) -> Option<Vec<u8>> {
+        let folder = self.folder?;
+        let rest = &self.sharers[self.sharers.partition_point(|it| it.0 < address)..];
+        let here = rest.iter().take_while(|it| it.0 == address);
+        let symbols = here.map(|&(_, name, binding)| Sharer {
+            name: without_version(self.name(name)),
+            is_weak: binding == Binding::Weak,
+            is_local: binding == Binding::Local,
+        });
+        shared_name(symbols.collect(), folder)
     }
 
     /// The innermost symbol that covers `address`; never merely the nearest.
@@ -91,6 +125,7 @@ impl SymbolTable {
             address: entry.address,
             size: entry.end - entry.address,
             name: without_version(self.name(entry.name)),
+            table: self,
         })
     }
 
@@ -154,6 +189,10 @@ impl SymbolTable {
                 _ => address,
             }
         });
+        if aliases.len() > 1 {
+            let functions = aliases.iter().filter(|it| it.is_function && it.has_size);
+            (self.sharers).extend(functions.map(|it| (address, it.name, it.binding)));
+        }
         for (position, alias) in aliases.iter().enumerate() {
             if position == chosen && end > address {
                 self.entries.push(Entry {
@@ -263,7 +302,7 @@ impl TableBuilder {
         let mut table = SymbolTable {
             strings: self.shared_names,
             entries: Vec::with_capacity(self.candidates.len()),
-            other_names: Vec::new(),
+            ..SymbolTable::default()
         };
         let groups = self.candidates.chunk_by(|a, b| a.address == b.address);
         let mut groups = groups.peekable();

@@ -233,7 +233,7 @@ impl Namer {
                     functions.named.push(EmbeddedSymbol {
                         address: symbol.address,
                         size: symbol.size,
-                        name: symbol.name.to_vec(),
+                        name: symbol.name_with_sharers().into_owned(),
                     });
                 }
             } else if let Hit::File(image, offset) = hit

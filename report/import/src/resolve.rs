@@ -86,13 +86,21 @@ impl<'a> Resolver<'a> {
             let addresses = distinct(group).map(|keys| keys[0].0);
             let mut sources = debug_info.map(|info| info.frames_of_all(addresses));
             let first_location = names.profile.locations.len();
+            // The previous address mostly lay in the same symbol.
+            let mut latest = (None, Cow::default());
             for keys in distinct(group) {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
                 let source = sources.as_mut().and_then(Iterator::next);
                 let known = match symbol {
-                    Some(symbol) => Known::Name(symbol.name),
+                    Some(symbol) => {
+                        let place = Some((symbol.address, symbol.name));
+                        if latest.0 != place {
+                            latest = (place, symbol.name_with_sharers());
+                        }
+                        Known::Name(&latest.1)
+                    }
                     None => Known::without_name(&self.images, image, address),
                 };
                 let frames = names.locate(library, address, known, &source.unwrap_or_default());

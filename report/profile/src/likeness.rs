@@ -1,5 +1,7 @@
 //! Which functions a name that a user typed may mean.
 
+use frameperf_symbols::art::{ALTERNATIVE, SHARED_CODE};
+
 use crate::code::Function;
 
 /// How well a name fits a function. Only the functions that it fits best count.
@@ -20,8 +22,12 @@ impl Likeness {
             let scopes = form.strip_suffix(name);
             scopes.is_some_and(|it| it.is_empty() || it.ends_with([':', '.', ' ']))
         };
-        let forms = [full, without_parameters(full), stem(full)];
-        (!name.is_empty() && forms.into_iter().any(ends_with_name)).then_some(Self::Shortened)
+        let sharers = full
+            .trim_end_matches(SHARED_CODE)
+            .trim_end()
+            .split(ALTERNATIVE);
+        let mut forms = sharers.flat_map(|it| [it, without_parameters(it), stem(it)]);
+        (!name.is_empty() && forms.any(ends_with_name)).then_some(Self::Shortened)
     }
 }
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use frameperf_profile::{Collector, Function, Id, Origin, Profile, Stack, is_event_wait};
+use frameperf_symbols::art::ALTERNATIVE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::named_waits::{is_display_wait, is_gpu_wait};
@@ -228,7 +229,9 @@ fn role_of(profile: &Profile, function: Id<Function>) -> Role {
     let raw = String::from_utf8_lossy(function.raw_name());
     let bare = raw.split('@').next().unwrap_or_default();
     let is_own = matches!(profile.origin_of(function), Origin::App | Origin::Jit);
-    let is_standard = words(STANDARD).any(|it| raw.starts_with(it))
+    // Shared code may be the app's if one of its functions is.
+    let mut sharers = raw.split(ALTERNATIVE);
+    let is_standard = sharers.all(|name| words(STANDARD).any(|it| name.starts_with(it)))
         || raw.starts_with("_R")
             && ["std::", "core::", "alloc::"]
                 .iter()

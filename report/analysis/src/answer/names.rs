@@ -8,7 +8,7 @@ const LONGEST: usize = 48;
 /// A C++, Rust or Java name without its arguments, its template arguments and its return type.
 /// The marks of shared code stay, since shortening must not turn a doubt into one name.
 pub fn short_name(name: &str) -> String {
-    if name.contains("::") || !name.contains(SHARED_CODE) && !name.contains(ALTERNATIVE) {
+    if !name.contains(SHARED_CODE) && !name.contains(ALTERNATIVE) {
         return of_one_function(name);
     }
     let bare = name.replace(SHARED_CODE, "");
@@ -151,6 +151,11 @@ mod tests {
                 "com.example.shop.Store.load or com.example.shop.Store.save",
                 "com.example.shop.Store.load or com.example.shop.Store.save",
             ),
+            (
+                "Mesh::size() const or Path::length(int)",
+                "Mesh::size or Path::length",
+            ),
+            ("Mesh::size() const [DEDUPED]", "Mesh::size [DEDUPED]"),
             ("com.example.Feed.<init>", "com.example.Feed.<init>"),
             (
                 "std::_Function_handler<void (), Nav::plan(int, int)::{lambda()#1}>::_M_invoke(std::_Any_data const&)",

@@ -123,10 +123,10 @@ impl<'a> Stacks<'a> {
         let name = match frame.function.as_bytes() {
             [] => identified
                 .and_then(|it| self.images.binary_symbol(it, address))
-                .map(|it: Symbol| it.name),
-            name => Some(name),
+                .map(|it: Symbol| it.name_with_sharers()),
+            name => Some(name.into()),
         };
-        let known = match name {
+        let known = match &name {
             Some(name) => Known::Name(name),
             None => Known::without_name(&self.images, identified, address),
         };
