@@ -15,6 +15,7 @@ use crate::bytes::Bytes;
 use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
 use crate::frame_table::FrameTable;
+use crate::go::GoTable;
 use crate::headers::{Headers, SectionInfo, Segment};
 use crate::table::SymbolTable;
 use crate::{packed_module, vdso};
@@ -38,6 +39,7 @@ pub struct Binary {
     debug_data: OnceLock<Option<Box<Binary>>>,
     pub(crate) symbols: OnceLock<SymbolTable>,
     pub(crate) frame_tables: [OnceLock<Option<FrameTable>>; 2],
+    pub(crate) go_table: OnceLock<Option<Box<GoTable>>>,
 }
 
 impl Binary {
@@ -95,6 +97,7 @@ impl Binary {
             debug_data: OnceLock::new(),
             symbols: OnceLock::new(),
             frame_tables: Default::default(),
+            go_table: OnceLock::new(),
         })
     }
 

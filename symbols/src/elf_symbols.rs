@@ -43,6 +43,11 @@ fn load_as<Elf: FileHeader<Endian = LE>>(binary: &Binary) -> SymbolTable {
     {
         add_table::<Elf>(&mut builder, packed, elf::SHT_SYMTAB);
     }
+    if !binary.has_full_symbols()
+        && let Some(table) = binary.go_table()
+    {
+        table.add_symbols(&mut builder);
+    }
     // A packed or partly stripped table leaves the exported symbols out.
     add_table::<Elf>(&mut builder, binary, elf::SHT_DYNSYM);
     plt::add_stubs::<Elf>(&mut builder, binary);

@@ -9,6 +9,7 @@ mod code;
 mod exidx;
 mod expression;
 mod failure;
+mod go;
 mod inference;
 mod joiner;
 mod machine;

@@ -11,7 +11,7 @@ use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
 use crate::table::{Context, Table};
 use crate::thumb::Functions;
-use crate::{inference, stubs};
+use crate::{go, inference, stubs};
 
 /// Shared by every process that maps the binary. Tables are read when first needed.
 pub struct Module {
@@ -83,6 +83,14 @@ impl Module {
         };
         if let Some(known) = self.overriding_rule(address, next) {
             *rule = known;
+            return Some(());
+        }
+        if let Some(function) = self
+            .binary
+            .go_table()
+            .and_then(|it| it.function_at(address))
+        {
+            *rule = go::rule(function, Machine::of(arch), address, is_interrupted)?;
             return Some(());
         }
         // A 32-bit ARM library with no tables is likely to be obfuscated, or to mix data with code.

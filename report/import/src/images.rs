@@ -6,6 +6,7 @@ mod android;
 mod code;
 mod debug_files;
 mod extents;
+mod go_lines;
 mod kernel_files;
 mod listed_ids;
 

@@ -146,7 +146,8 @@ impl<'r> Reader<'r, '_> {
     /// Returns whether the address holds code of our function.
     fn add_place(&mut self, address: u64, is_own: bool) -> bool {
         let frames = self.debug_info.map(|it| it.frames(address));
-        let frames = frames.unwrap_or_default();
+        let frames =
+            frames.unwrap_or_else(|| Vec::from_iter(self.images.go_source(self.image, address)));
         let is_ours = |it: &SourceFrame| it.function.as_deref() == Some(self.function.raw_name());
         let own = match is_own {
             true => frames.len().checked_sub(1),

@@ -92,7 +92,10 @@ impl<'a> Resolver<'a> {
                 let (address, first) = keys[0];
                 let running = || regions.address_of(grown.keys[first as usize]).0;
                 let symbol = image.and_then(|image| self.symbol(image, address, running));
-                let source = sources.as_mut().and_then(Iterator::next);
+                let source = sources.as_mut().and_then(Iterator::next).or_else(|| {
+                    let image = image.filter(|_| self.options.source_lines)?;
+                    Some(vec![self.images.go_source(image, address)?])
+                });
                 let known = match symbol {
                     Some(symbol) => {
                         let place = Some((symbol.address, symbol.name));
