@@ -11,8 +11,8 @@ mod arm;
 mod arm64;
 mod instruction;
 mod state;
-mod x86_64;
-mod x86_64_length;
+mod x86;
+mod x86_length;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
@@ -130,15 +130,15 @@ pub(crate) fn follows_call(binary: &Binary, address: u64) -> bool {
     let is_call = |&len: &u64| {
         let start = address.wrapping_sub(len);
         match binary.arch() {
-            Some(Arch::X86_64) => {
-                code_at(binary, start).is_some_and(|code| x86_64::call_len(code) == Some(len))
+            Some(arch @ (Arch::X86_64 | Arch::X86)) => {
+                code_at(binary, start).is_some_and(|code| x86::call_len(code, arch) == Some(len))
             }
             _ => decode(binary, start)
                 .is_some_and(|found| (found.flow, found.len) == (Flow::Call, len)),
         }
     };
     let lens: &[u64] = match binary.arch() {
-        Some(Arch::X86_64) => &[5, 4, 2, 3, 6, 7],
+        Some(Arch::X86_64 | Arch::X86) => &[5, 4, 2, 3, 6, 7],
         Some(Arch::Arm) => &[4, 2, 8],
         _ => &[4],
     };
@@ -242,12 +242,11 @@ fn explore(
 
 fn decode(binary: &Binary, address: u64) -> Option<Instruction> {
     match binary.arch()? {
-        Arch::X86_64 => x86_64::decode(code_at(binary, address)?),
+        arch @ (Arch::X86_64 | Arch::X86) => x86::decode(code_at(binary, address)?, arch),
         Arch::Arm64 => Some(arm64::decode(u32::from_le_bytes(
             *binary.read(address, 4)?.first_chunk()?,
         ))),
         Arch::Arm => arm::decode(binary, address),
-        Arch::X86 => None,
     }
 }
 

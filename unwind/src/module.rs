@@ -9,7 +9,7 @@ use frameperf_symbols::{Arch, Binary, FrameFormat, FrameTable};
 use crate::exidx::Exidx;
 use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
-use crate::table::{Context, Table};
+use crate::table::{self, Context, Table};
 use crate::thumb::Functions;
 use crate::{go, inference, stubs};
 
@@ -102,6 +102,9 @@ impl Module {
         // `.ARM.exidx` holds only at calls, and so do the tables of Clang before version 15.
         let is_doubtful = is_interrupted && machine.link.is_some() && rule.is_plain(machine);
         if listed.is_some() && !is_doubtful {
+            if let Some(found) = self.rule_for_empty_entry(address, next, is_interrupted, rule) {
+                *rule = found;
+            }
             return listed;
         }
         if listed.is_none()
@@ -125,6 +128,35 @@ impl Module {
             }
         };
         Some(())
+    }
+
+    /// Assembly for x86 often has an empty entry though it moves the stack pointer, as bionic's
+    /// `memcpy` does. `None` unless the instructions contradict the `listed` rule.
+    fn rule_for_empty_entry(
+        &self,
+        address: u64,
+        next: u64,
+        is_interrupted: bool,
+        listed: &Rule,
+    ) -> Option<Rule> {
+        let machine = Machine::of(self.binary.arch()?);
+        let without_frame = Cfa::Register {
+            number: machine.sp,
+            offset: machine.pushed_by_call(),
+        };
+        if machine.link.is_some() || listed.cfa != without_frame || !listed.is_plain(machine) {
+            return None;
+        }
+        let mut tables = self.frame_tables();
+        let (table, extent) = tables.find_map(|it| Some((it, it.extent(address)?)))?;
+        if !table::is_empty_at(table, address) {
+            return None;
+        }
+        let size = extent.end.wrapping_sub(extent.start);
+        // The way from the start may lead through a jump table.
+        let found = inference::rule_from_start(&self.binary, extent.start, size, next)
+            .or_else(|| inference::rule_ahead(&self.binary, next, !is_interrupted, |_| None))?;
+        (found.cfa != listed.cfa).then_some(found)
     }
 
     /// The distance from the stack pointer to the CFA at the instruction, if the code fixes it.

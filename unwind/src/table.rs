@@ -2,8 +2,8 @@
 
 use frameperf_symbols::{Arch, FrameFormat, FrameTable};
 use gimli::{
-    CfaRule, EndianSlice, FrameDescriptionEntry, LittleEndian, Register, RegisterRule,
-    UnwindExpression, UnwindSection, Vendor,
+    CallFrameInstruction, CfaRule, EndianSlice, FrameDescriptionEntry, LittleEndian, Register,
+    RegisterRule, UnwindExpression, UnwindSection, Vendor,
 };
 
 use crate::machine::Machine;
@@ -90,6 +90,28 @@ impl<'t> Table<'t> {
         }
         Some(())
     }
+}
+
+/// Whether the entry at `address` says nothing of its own, so that one rule holds throughout.
+pub(crate) fn is_empty_at(table: &FrameTable, address: u64) -> bool {
+    fn is_empty<'t>(
+        table: &'t FrameTable,
+        section: &impl UnwindSection<Slice<'t>>,
+        address: u64,
+    ) -> Option<bool> {
+        let mut instructions = table.entry(address)?.instructions(section, &table.bases);
+        while let Some(instruction) = instructions.next().ok()? {
+            if instruction != CallFrameInstruction::Nop {
+                return Some(false);
+            }
+        }
+        Some(true)
+    }
+    let answer = match table.format {
+        FrameFormat::EhFrame => is_empty(table, &table.as_eh_frame(), address),
+        FrameFormat::DebugFrame => is_empty(table, &table.as_debug_frame(), address),
+    };
+    answer == Some(true)
 }
 
 fn frame_kind(

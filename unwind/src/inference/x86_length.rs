@@ -1,7 +1,13 @@
-//! Splits an x86-64 instruction into its parts. AVX and other rare encodings are refused.
+//! Splits an x86 instruction into its parts. Rare encodings are refused.
+
+/// Stands for the opcodes of three bytes and those of AVX, none of which moves the stack pointer.
+const VECTOR: u16 = 0x0f38;
 
 pub(super) struct Parts {
     pub len: u64,
+    pub is_64_bit: bool,
+    /// Whether its operands are as wide as a pointer.
+    pub is_wide: bool,
     pub rex: u8,
     /// With `0x0f00` added for the two-byte opcodes.
     pub opcode: u16,
@@ -11,7 +17,7 @@ pub(super) struct Parts {
     pub immediate: i64,
 }
 
-pub(super) fn split(code: &[u8]) -> Option<Parts> {
+pub(super) fn split(code: &[u8], is_64_bit: bool) -> Option<Parts> {
     let is_prefix = |byte: &&u8| {
         matches!(
             byte,
@@ -21,19 +27,24 @@ pub(super) fn split(code: &[u8]) -> Option<Parts> {
     let (prefixes, rest) = code.split_at(code.iter().take_while(is_prefix).count());
     let mut input = Input(rest);
     let (rex, first) = match input.byte()? {
-        rex @ 0x40..=0x4f => (rex, input.byte()?),
+        rex @ 0x40..=0x4f if is_64_bit => (rex, input.byte()?),
         first => (0, first),
     };
     let opcode = match first {
         0x0f => 0x0f00 | u16::from(input.byte()?),
+        0x62 | 0xc4 | 0xc5 => vector_opcode(first, &mut input, is_64_bit)?,
         _ => first.into(),
     };
-    let is_wide = rex & 8 != 0;
-    let word = if prefixes.contains(&0x66) && !is_wide {
-        2
-    } else {
-        4
-    };
+    if matches!((first, opcode), (0x0f, 0x0f38 | 0x0f3a)) {
+        input.byte()?;
+    }
+    // That prefix gives 32-bit code the addressing of 16-bit code.
+    if !is_64_bit && prefixes.contains(&0x67) {
+        return None;
+    }
+    let is_short = prefixes.contains(&0x66) && rex & 8 == 0;
+    let is_wide = if is_64_bit { rex & 8 != 0 } else { !is_short };
+    let word = if is_short { 2 } else { 4 };
     let (has_modrm, mut immediate_size) = match opcode {
         0x00..=0x3f => match opcode & 7 {
             0..=3 => (true, 0),
@@ -41,7 +52,14 @@ pub(super) fn split(code: &[u8]) -> Option<Parts> {
             5 => (false, word),
             _ => return None,
         },
-        0xb8..=0xbf if is_wide => (false, 8),
+        0xa0..=0xa3 | 0xb8..=0xbf if is_64_bit && is_wide => (false, 8),
+        0xa0..=0xa3 if !is_64_bit => (false, 4),
+        0xc2 => (false, 2),
+        0x40..=0x4f if !is_64_bit => (false, 0),
+        0x0f77 => (false, 0),
+        0x0f0d | VECTOR => (true, 0),
+        0x0f3a => (true, 1),
+        0x8f if input.0.first()? & 0x38 == 0 => (true, 0),
         0x68 | 0xa9 | 0xb8..=0xbf => (false, word),
         0xe8 | 0xe9 | 0x0f80..=0x0f8f => (false, 4),
         0x6a | 0x70..=0x7f | 0xa8 | 0xb0..=0xb7 | 0xe0..=0xe3 | 0xeb => (false, 1),
@@ -81,6 +99,8 @@ pub(super) fn split(code: &[u8]) -> Option<Parts> {
     let len = (code.len() - input.0.len()) as u64;
     Some(Parts {
         len,
+        is_64_bit,
+        is_wide,
         rex,
         opcode,
         modrm,
@@ -88,6 +108,23 @@ pub(super) fn split(code: &[u8]) -> Option<Parts> {
         displacement,
         immediate,
     })
+}
+
+/// Reads a VEX or EVEX prefix and its opcode. Gives an older opcode that has the same operands.
+fn vector_opcode(first: u8, input: &mut Input, is_64_bit: bool) -> Option<u16> {
+    let second = input.byte().filter(|it| is_64_bit || it >> 6 == 3)?;
+    let (map, more) = match first {
+        0xc5 => (1, 0),
+        0xc4 => (second & 0x1f, 1),
+        _ => (second & 7, 2),
+    };
+    input.0.split_off(..more)?;
+    match (map, input.byte()?) {
+        (1, 0x77) => Some(0x0f77),
+        (1, 0x70..=0x73 | 0xc2 | 0xc4..=0xc6) | (3, _) => Some(0x0f3a),
+        (1 | 2, _) => Some(VECTOR),
+        _ => None,
+    }
 }
 
 struct Input<'a>(&'a [u8]);
