@@ -3,12 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use crate::itanium;
 
-use crate::spelling;
-
-/// Deep enough for real templates, shallow enough for a thread's default stack.
-const RECURSION_LIMIT: u32 = 512;
 /// Back-references let a short name expand exponentially.
 const LONGEST_DEMANGLED: usize = 64 * 1024;
 /// Android's dynamic linker puts this before each of its symbols.
@@ -71,23 +67,23 @@ fn demangle_rust(mangled: &[u8]) -> Option<String> {
 }
 
 fn demangle_cpp(mangled: &[u8]) -> Option<String> {
-    let (function, clone) = split_before(mangled, b'.');
-    let parsing = ParseOptions::default().recursion_limit(RECURSION_LIMIT);
-    let printing = DemangleOptions::new().recursion_limit(RECURSION_LIMIT);
-    let symbol = Symbol::new_with_options(without_hash(function), &parsing).ok()?;
-    let mut text = BoundedText::default();
-    symbol.structured_demangle(&mut text, &printing).ok()?;
-    if !clone.is_empty() {
-        write!(text, " ({})", String::from_utf8_lossy(clone)).ok()?;
+    let (mut text, suffix) = itanium::demangle(str::from_utf8(mangled).ok()?, LONGEST_DEMANGLED)?;
+    match without_hash(suffix) {
+        "" => {}
+        clone if clone.starts_with('.') => text.extend([" (", clone, ")"]),
+        _ => return None,
     }
-    Some(spelling::as_llvm(text.0))
+    Some(text)
 }
 
 /// Under control-flow integrity, Clang ends a local function's name with `$` and its module's hash.
-fn without_hash(name: &[u8]) -> &[u8] {
-    match name.split_last_chunk::<33>() {
-        Some((rest, [b'$', hash @ ..])) if hash.iter().all(u8::is_ascii_hexdigit) => rest,
-        _ => name,
+fn without_hash(suffix: &str) -> &str {
+    match suffix
+        .strip_prefix('$')
+        .and_then(|it| it.split_at_checked(32))
+    {
+        Some((hash, rest)) if hash.bytes().all(|it| it.is_ascii_hexdigit()) => rest,
+        _ => suffix,
     }
 }
 
@@ -133,11 +129,65 @@ mod tests {
                 "_ZZ1fvENKUlvE0_clEv",
                 "f()::'lambda0'()::operator()() const",
             ),
+            (
+                "_ZNSsC1Ev",
+                "std::basic_string<char, std::char_traits<char>, std::allocator<char> >::basic_string()",
+            ),
+            ("_ZThn8_N4MeshD1Ev", "non-virtual thunk to Mesh::~Mesh()"),
+            (
+                "_Z1fPFPA2_iPKcEM1AKFvvE",
+                "f(int (* (*)(char const*)) [2], void (A::*)() const)",
+            ),
+            (
+                "_Z1fIJRiOcEJEEvDpOT_DpT0_",
+                "void f<int&, char&&>(int&, char&&)",
+            ),
+            ("_ZN5WorldcvPT_IiEEv", "World::operator int*<int>()"),
+            (
+                "_Z1fIiEDTmlplfp_Li1ELi2EET_",
+                "decltype((fp + 1) * 2) f<int>(int)",
+            ),
+            ("_Z4nameB5cxx11v", "name[abi:cxx11]()"),
+            ("_Z1av or _Z1bi", "a() or b(int)"),
             ("_Znwm@plt", "operator new(unsigned long)@plt"),
             ("__dl__Z4loadPKc", "[linker]load(char const*)"),
             ("_ZN4game4draw17h0123456789abcdefE", "game::draw"),
             ("_ZN4game4draw17h0123456789abcdefE.llvm.123", "game::draw"),
             ("_RNvCs1234_4game4draw", "game::draw"),
+        ] {
+            assert_eq!(demangle(mangled.as_bytes()), expected);
+        }
+    }
+
+    #[test]
+    fn demangles_what_cpp20_added() {
+        for (mangled, expected) in [
+            (
+                "_Z4loadPZ4loadiE14_Z4loadi.Frame.actor",
+                "load(load(int)::_Z4loadi.Frame*) (.actor)",
+            ),
+            ("_Z4loadi.resume", "load(int) (.resume)"),
+            (
+                "_ZZ4drawvENKUlTyT_E_clIiEEDaS_",
+                "auto draw()::'lambda'<typename $T>($T)::operator()<int>(int) const",
+            ),
+            (
+                "_ZZ1fvENKUlTpTyDpOT_E_clIJidEEEDaS1_",
+                "auto f()::'lambda'<typename ...$T>($T&&...)::operator()<int, double>(int&&, double&&) const",
+            ),
+            ("_Z4stepITk5ShapeiEvT_", "void step<int>(int)"),
+            (
+                "_Z5step2IiQaa5ShapeIT_EltstS0_Li9EEvS0_",
+                "void step2<int>(int)",
+            ),
+            ("_Z1fIiEvT_QrQS0__Xplfp_Li1ENR4SameIiEE", "void f<int>(int)"),
+            ("_ZN4gameW6engine4initEv", "game::init@engine()"),
+            (
+                "_ZN4gameW6engineW4core4Mesh4drawEPS2_",
+                "game::Mesh@engine.core::draw(game::Mesh@engine.core*)",
+            ),
+            ("_ZGIW6engineWP4part", "initializer for module engine:part"),
+            ("_ZNH5World4pokeES_", "World::poke(this World)"),
         ] {
             assert_eq!(demangle(mangled.as_bytes()), expected);
         }
