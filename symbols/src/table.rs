@@ -189,10 +189,6 @@ impl SymbolTable {
                 _ => address,
             }
         });
-        if aliases.len() > 1 {
-            let functions = aliases.iter().filter(|it| it.is_function && it.has_size);
-            (self.sharers).extend(functions.map(|it| (address, it.name, it.binding)));
-        }
         for (position, alias) in aliases.iter().enumerate() {
             if position == chosen && end > address {
                 self.entries.push(Entry {
@@ -292,8 +288,20 @@ impl TableBuilder {
         self.candidates.sort_by_key(|candidate| candidate.address);
     }
 
+    /// From both symbol tables, since mold lists a folded function in `.dynsym` alone.
+    fn sharers(&self) -> Vec<(u64, Name, Binding)> {
+        let may_differ = |pair: &[Candidate]| {
+            pair[0].name.table == pair[1].name.table || pair[0].binding != pair[1].binding
+        };
+        let groups = self.candidates.chunk_by(|a, b| a.address == b.address);
+        let aliases = groups.filter(|it| it.windows(2).any(may_differ)).flatten();
+        let functions = aliases.filter(|it| it.is_function && it.has_size);
+        functions.map(|it| (it.address, it.name, it.binding)).collect()
+    }
+
     pub fn finish(mut self) -> SymbolTable {
         self.sort();
+        let sharers = self.sharers();
         // `.dynsym` repeats what `.symtab` has, and comparing their names is slow.
         let extent = |it: &Candidate| (it.address, it.end, it.binding);
         self.candidates
@@ -302,6 +310,7 @@ impl TableBuilder {
         let mut table = SymbolTable {
             strings: self.shared_names,
             entries: Vec::with_capacity(self.candidates.len()),
+            sharers,
             ..SymbolTable::default()
         };
         let groups = self.candidates.chunk_by(|a, b| a.address == b.address);
