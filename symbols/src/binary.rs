@@ -14,6 +14,8 @@ use crate::build_id::BuildId;
 use crate::bytes::Bytes;
 use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
+use crate::frame_table::FrameTable;
+use crate::go::GoTable;
 use crate::headers::{Format, Headers, SectionInfo, Segment};
 use crate::table::SymbolTable;
 use crate::{packed_module, vdso};
@@ -36,6 +38,8 @@ pub struct Binary {
     fingerprint: OnceLock<u64>,
     debug_data: OnceLock<Option<Box<Binary>>>,
     pub(crate) symbols: OnceLock<SymbolTable>,
+    pub(crate) frame_tables: [OnceLock<Option<FrameTable>>; 2],
+    pub(crate) go_table: OnceLock<Option<Box<GoTable>>>,
 }
 
 impl Binary {
@@ -92,6 +96,8 @@ impl Binary {
             fingerprint: OnceLock::new(),
             debug_data: OnceLock::new(),
             symbols: OnceLock::new(),
+            frame_tables: Default::default(),
+            go_table: OnceLock::new(),
         })
     }
 

@@ -5,6 +5,8 @@
 mod android;
 mod code;
 mod debug_files;
+mod extents;
+mod go_lines;
 mod kernel_files;
 mod listed_ids;
 

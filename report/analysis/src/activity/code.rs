@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use frameperf_profile::{Collector, Function, Id, Origin, Profile, Stack, is_event_wait};
+use frameperf_symbols::art::ALTERNATIVE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::named_waits::{is_display_wait, is_gpu_wait};
@@ -113,6 +114,21 @@ impl<'a> Code<'a> {
         std::iter::successors(Some(stack), |&it| self.profile.stacks[it].parent)
     }
 
+    /// The call by which to place the stack's last function: that of the app's nearest function
+    /// with a name. Stripped code needs any name, so there a library's or an entry point's will do.
+    pub fn named_caller(&self, stack: Id<Stack>) -> Option<Id<Stack>> {
+        let is_named = |function| self.profile.functions[function].is_resolved;
+        let callee = self.function(stack);
+        self.outwards(stack).find(|&it| {
+            let caller = self.function(it);
+            let will_do = match is_named(callee) {
+                true => self.is_own_or_main(caller),
+                false => self.role(caller) != Role::Tool,
+            };
+            caller != callee && is_named(caller) && will_do
+        })
+    }
+
     pub fn calls(&self, stack: Id<Stack>) -> Rc<Calls> {
         let find = || {
             let mut functions = Vec::from_iter(self.outwards(stack).map(|it| self.function(it)));
@@ -213,7 +229,9 @@ fn role_of(profile: &Profile, function: Id<Function>) -> Role {
     let raw = String::from_utf8_lossy(function.raw_name());
     let bare = raw.split('@').next().unwrap_or_default();
     let is_own = matches!(profile.origin_of(function), Origin::App | Origin::Jit);
-    let is_standard = words(STANDARD).any(|it| raw.starts_with(it))
+    // Shared code may be the app's if one of its functions is.
+    let mut sharers = raw.split(ALTERNATIVE);
+    let is_standard = sharers.all(|name| words(STANDARD).any(|it| name.starts_with(it)))
         || raw.starts_with("_R")
             && ["std::", "core::", "alloc::"]
                 .iter()
