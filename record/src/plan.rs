@@ -20,6 +20,11 @@ pub struct Plan {
     pub trusts_frame_pointers: bool,
     /// Whether the command names its generated code only as it ends.
     pub names_come_at_exit: bool,
+    /// For the command's environment.
+    pub variables: Vec<(OsString, OsString)>,
+    /// Parts of names by which a map or a jitdump shows that only those variables brought it about.
+    /// Such a file is removed once it is copied.
+    pub marks_of_asked_runtimes: Vec<&'static str>,
     pub thread_states: ThreadStates,
     /// The function whose calls separate frames.
     pub frame_function: Option<String>,

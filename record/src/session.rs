@@ -170,7 +170,7 @@ impl Session<'_> {
             return Ok(());
         };
         let is_recorded = self.plan.scope.watches_command();
-        let mut variables = vulkan_layer.to_vec();
+        let mut variables = [vulkan_layer, &self.plan.variables].concat();
         if is_recorded {
             variables.extend(self.recorder.frames.invite().into_iter().flatten());
         }

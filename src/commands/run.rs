@@ -1,6 +1,7 @@
 //! `frameperf run`: records a game on this machine, and says what made its frames late.
 
 mod jvm;
+mod runtimes;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -43,6 +44,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<u8> {
     let mut plan = args.record.to_plan_for_game()?;
     jvm::prepare(&mut plan);
+    runtimes::prepare(&mut plan);
     let (recording, page) = (&plan.output, Path::new(PAGE));
     // Now, and not after an hour of play.
     ensure!(

@@ -3,6 +3,8 @@
 //! A compiler reuses the addresses of code that it dropped. A jitdump says when each function
 //! arrived; a map does not, so an address that it gives to two functions has no name.
 
+mod code;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -10,6 +12,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+pub use self::code::{JIT_CODE_ATTACHMENT, JitCode, may_hold_generated_code};
 use crate::error::Error;
 use crate::file::open_regular;
 use crate::text::decode_text;
@@ -24,8 +27,13 @@ const FLAG_ARCH_TIMESTAMP: u64 = 1;
 const RECORD_HEADER_SIZE: u64 = 16;
 const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
-/// Bounds what is kept of a line or a record.
+const UNWINDING_INFO: u32 = 4;
+/// Bounds what is kept of a line or a name.
 const LONGEST_ENTRY: u64 = 4096;
+/// The same for a record with code or a table.
+const LONGEST_RECORD: u64 = 1 << 20;
+/// The same for the code of a whole dump.
+const MOST_CODE: usize = 128 << 20;
 /// Room for a few million functions.
 const LARGEST_MAP: u64 = 256 << 20;
 
@@ -70,12 +78,28 @@ struct Dump {
     has_times: bool,
     /// By the index with which a later record moves the function.
     names: FxHashMap<u64, Vec<u8>>,
+    wanted_code: WantedCode,
+    /// The next function's `.eh_frame`, and how far that lies behind the usual place.
+    table: (Vec<u8>, u64),
+    code: Vec<JitCode>,
+    code_size: usize,
+}
+
+/// The functions whose instructions a [`JitReader`] keeps.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum WantedCode {
+    #[default]
+    None,
+    WithTables,
+    All,
 }
 
 impl JitReader {
     /// Whether a process that maps `path` is thereby announcing its jitdump.
     pub fn is_dump_path(path: &[u8]) -> bool {
         let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
+        let name = name.strip_suffix(b" (deleted)").unwrap_or(name);
+        let name = name.strip_prefix(b"memfd:").unwrap_or(name);
         name.starts_with(b"jit-") && name.ends_with(b".dump")
     }
 
@@ -91,6 +115,17 @@ impl JitReader {
             offset: 0,
             dump: is_dump.then(Dump::default),
         }
+    }
+
+    pub fn keeping(mut self, wanted: WantedCode) -> JitReader {
+        self.dump.iter_mut().for_each(|it| it.wanted_code = wanted);
+        self
+    }
+
+    /// The code of the functions that were read since the last call.
+    pub fn take_code(&mut self) -> Vec<JitCode> {
+        let code = self.dump.as_mut().map(|it| std::mem::take(&mut it.code));
+        code.unwrap_or_default()
     }
 
     pub fn file(&self) -> &File {
@@ -115,12 +150,14 @@ impl JitReader {
     }
 
     /// All of a file that is no longer written to, and that a person may have saved anew.
-    pub fn read_finished(mut self) -> io::Result<Vec<JitFunction>> {
+    pub fn read_finished(&mut self) -> io::Result<Vec<JitFunction>> {
         if self.dump.is_some() {
             return self.read_new();
         }
         let mut bytes = Vec::new();
-        self.file.take(LARGEST_MAP + 1).read_to_end(&mut bytes)?;
+        (&mut self.file)
+            .take(LARGEST_MAP + 1)
+            .read_to_end(&mut bytes)?;
         if bytes.len() as u64 > LARGEST_MAP {
             return Err(io::Error::other("it is over 256 MB"));
         }
@@ -181,10 +218,14 @@ impl JitReader {
                 break;
             }
             let body_size = size - RECORD_HEADER_SIZE;
-            body.resize(body_size.min(LONGEST_ENTRY) as usize, 0);
+            let longest = match dump.wanted_code {
+                WantedCode::None => LONGEST_ENTRY,
+                _ => LONGEST_RECORD,
+            };
+            body.resize(body_size.min(longest) as usize, 0);
             self.file.read_exact(&mut body)?;
             self.file
-                .seek_relative(body_size.saturating_sub(LONGEST_ENTRY) as i64)?;
+                .seek_relative(body_size.saturating_sub(longest) as i64)?;
             self.offset += size;
             functions.extend(dump.function_in(kind_and_size as u32, time, &body));
         }
@@ -194,11 +235,21 @@ impl JitReader {
 
 impl Dump {
     fn function_in(&mut self, kind: u32, time: u64, body: &[u8]) -> Option<JitFunction> {
+        let time = if self.has_times { time } else { 0 };
         let (address, size, name) = match kind {
             CODE_LOAD => {
-                let name = body.get(40..)?.split(|&byte| byte == 0).next()?.to_vec();
+                let (address, size) = (word(body, 16)?, word(body, 24)?);
+                let mut parts = body.get(40..)?.splitn(2, |&byte| byte == 0);
+                let name = parts.next()?;
+                let name = name[..name.len().min(LONGEST_ENTRY as usize)].to_vec();
                 self.names.insert(word(body, 32)?, name.clone());
-                (word(body, 16)?, word(body, 24)?, name)
+                let bytes = parts.next().and_then(|it| it.get(..size.try_into().ok()?));
+                self.keep_code(time, address, bytes.unwrap_or_default());
+                (address, size, name)
+            }
+            UNWINDING_INFO => {
+                self.table = table_in(body).unwrap_or_default();
+                return None;
             }
             CODE_MOVE => {
                 let name = self.names.get(&word(body, 40)?)?.clone();
@@ -207,12 +258,45 @@ impl Dump {
             _ => return None,
         };
         (size > 0).then_some(JitFunction {
-            time: if self.has_times { time } else { 0 },
+            time,
             address,
             size,
             name,
         })
     }
+
+    fn keep_code(&mut self, time: u64, address: u64, bytes: &[u8]) {
+        let (table, gap) = std::mem::take(&mut self.table);
+        let is_wanted = match self.wanted_code {
+            WantedCode::None => false,
+            WantedCode::WithTables => !table.is_empty(),
+            WantedCode::All => true,
+        };
+        if is_wanted && !bytes.is_empty() && self.code_size < MOST_CODE {
+            self.code_size += bytes.len() + table.len() + size_of::<JitCode>();
+            // The table's pointers are relative, and assume the layout that `perf inject` makes.
+            let distance = bytes.len().next_multiple_of(8) as u64 + gap;
+            self.code.push(JitCode {
+                time,
+                address,
+                bytes: bytes.to_vec(),
+                table,
+                table_address: address.wrapping_add(distance),
+                page: None,
+            });
+        }
+    }
+}
+
+/// The `.eh_frame` in a record of unwinding information, and the size of what precedes it there.
+fn table_in(body: &[u8]) -> Option<(Vec<u8>, u64)> {
+    let [size, header_size] = [0, 8].map(|at| usize::try_from(word(body, at)?).ok());
+    let data = body.get(24..)?.get(..size?)?;
+    let table_size = data.len().checked_sub(header_size?)?;
+    // The format's description puts the header first. Linux perf, V8 and Python put it last.
+    let starts_with_cie = data.get(4..8)? == [0; 4];
+    let start = if starts_with_cie { 0 } else { header_size? };
+    Some((data[start..][..table_size].to_vec(), start as u64))
 }
 
 /// Some of one program's functions, as a recording carries them.

@@ -56,7 +56,10 @@ pub use finder::{Finder, Found, KnownSymbol, SearchOptions, Wanted};
 pub use frame_table::{FrameFormat, FrameTable};
 pub use go::{GoFunction, GoTable};
 pub use headers::Segment;
-pub use jit::{JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, undisputed};
+pub use jit::{
+    JIT_ATTACHMENT, JIT_CODE_ATTACHMENT, JitBatch, JitCode, JitFunction, JitReader, WantedCode,
+    may_hold_generated_code, undisputed,
+};
 pub use names::{demangle, is_unprintable, printable};
 pub use source_evidence::{Declaration, SourceEvidence};
 pub use table::{Symbol, SymbolTable};

@@ -5,7 +5,7 @@ pub(crate) const MOST_FRAMES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ChainEnd {
-    /// It reached the entry point of the thread or of the loader.
+    /// It reached the entry point of the thread, of a fiber or of the loader.
     Whole,
     /// It reached the entry point with the help of the thread's other samples.
     Joined,
@@ -14,7 +14,8 @@ pub enum ChainEnd {
     StackEnded,
     /// An address lies in no known mapping.
     Unmapped,
-    /// It met code that has no rule. Any frames beyond that code come from frame pointers.
+    /// It met code that has no rule. Any frames beyond that code come from frame pointers, and
+    /// may lack a caller.
     NoUnwindInfo,
     /// A rule could not be applied, or gave an impossible frame.
     BadFrame,

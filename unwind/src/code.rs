@@ -2,6 +2,8 @@
 
 use frameperf_symbols::Arch;
 
+use crate::generated::Generated;
+use crate::machine::into_call;
 use crate::module::Module;
 use crate::space::{AddressSpace, Mapping};
 
@@ -10,18 +12,38 @@ type Region<'m> = Mapping<Option<&'m Module>>;
 /// Hides the caller's types, so that the walk is compiled and optimised once, in this crate.
 pub(crate) struct Code<'f, 'm> {
     find: &'f mut dyn FnMut(u64) -> Option<Region<'m>>,
+    generated: &'f mut dyn FnMut(u64) -> Generated,
     last: Region<'m>,
 }
 
+/// What precedes an address that may be a return address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Landing {
+    /// It is no code, or no call precedes it.
+    Stray,
+    AfterModuleCall,
+    /// Or in generated code whose instructions are not known.
+    AfterGeneratedCall,
+    /// In a binary that was not found.
+    Unknown,
+}
+
 impl<'f, 'm> Code<'f, 'm> {
-    pub fn new(find: &'f mut dyn FnMut(u64) -> Option<Region<'m>>) -> Self {
+    pub fn new(
+        find: &'f mut dyn FnMut(u64) -> Option<Region<'m>>,
+        generated: &'f mut dyn FnMut(u64) -> Generated,
+    ) -> Self {
         let last = Mapping {
             start: 0,
             end: 0,
             file_offset: 0,
             value: None,
         };
-        Code { find, last }
+        Code {
+            find,
+            generated,
+            last,
+        }
     }
 
     /// The module, if the code has one, and the place in it: see [`Module::address_of`].
@@ -34,6 +56,24 @@ impl<'f, 'm> Code<'f, 'm> {
             Some(module) if module.is_absolute => (Some(module), address),
             module => (module, self.last.offset_of(address)),
         })
+    }
+
+    /// For an address in a mapping that has no module.
+    pub fn generated(&mut self, address: u64) -> Generated {
+        (self.generated)(address)
+    }
+
+    pub fn landing(&mut self, arch: Arch, return_address: u64) -> Landing {
+        let address = into_call(arch, return_address);
+        match self.locate(address) {
+            Some((Some(module), offset)) if module.is_in_call(offset) => Landing::AfterModuleCall,
+            Some((None, _)) => match self.generated(address) {
+                Generated::No => Landing::Unknown,
+                Generated::Read(piece) if !piece.follows_call(return_address) => Landing::Stray,
+                _ => Landing::AfterGeneratedCall,
+            },
+            _ => Landing::Stray,
+        }
     }
 
     /// That of the mapping which was last located.

@@ -22,6 +22,7 @@ pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Optio
         // The vdso's entry for it, where there is one, recovers just two registers.
         Arch::Arm64 => arm64::signal_return(binary, address),
         Arch::Arm => arm::overriding_rule(binary, address, next),
+        Arch::X86_64 if address == next => x86_64::at_return(binary, address),
         _ => None,
     }
 }

@@ -12,6 +12,8 @@ use crate::chain::{Chain, ChainEnd, MOST_FRAMES, StackFrame};
 use crate::code::{Code, address_mask};
 use crate::expression::evaluate;
 use crate::failure::Failure;
+use crate::generated::Generated;
+use crate::luajit::LuaJit;
 use crate::machine::into_call;
 use crate::module::Module;
 use crate::registers::Registers;
@@ -19,7 +21,9 @@ use crate::rule::FrameKind;
 use crate::rule_cache::RuleCache;
 use crate::space::{AddressSpace, Mapping};
 use crate::stack::Stack;
-use crate::{stepper, stubs};
+use crate::tableless::{self, Step};
+use crate::v8::V8;
+use crate::{fibers, stepper, stubs};
 
 /// A rule that reads further than this above the stack pointer is taken to be wrong.
 const LARGEST_FRAME: u64 = 64 << 20;
@@ -28,6 +32,8 @@ const LARGEST_FRAME: u64 = 64 << 20;
 #[derive(Default)]
 pub struct Unwinder {
     rules: RuleCache,
+    luajit: LuaJit,
+    v8: V8,
     shuns_quick_steps: bool,
     trusts_frame_pointers: bool,
 }
@@ -45,7 +51,8 @@ impl Unwinder {
         }
     }
 
-    /// If code without a file is known to keep frame pointers, a chain through it can be whole.
+    /// If generated code is known to keep frame pointers, its frames are not searched for callers
+    /// that those pass over.
     pub fn trusting_frame_pointers(self, trusts_frame_pointers: bool) -> Unwinder {
         Unwinder {
             trusts_frame_pointers,
@@ -54,11 +61,25 @@ impl Unwinder {
     }
 
     /// Fills `chain`. `stack` holds the bytes from the stack pointer up. `module_of` gives the
-    /// module of a mapping, or `None` for code that has no file.
+    /// module of a mapping, or `None` for code whose file is not at hand.
     pub fn unwind<'m, T>(
         &mut self,
         space: &'m AddressSpace<T>,
+        module_of: impl FnMut(&'m T) -> Option<&'m Module>,
+        registers: &Registers,
+        stack: &[u8],
+        chain: &mut Chain,
+    ) {
+        self.unwind_through(space, module_of, |_| Generated::No, registers, stack, chain);
+    }
+
+    /// The same for a process that may generate code. `generated` is asked about the addresses in
+    /// mappings that have no module.
+    pub fn unwind_through<'m, T>(
+        &mut self,
+        space: &'m AddressSpace<T>,
         mut module_of: impl FnMut(&'m T) -> Option<&'m Module>,
+        mut generated: impl FnMut(u64) -> Generated,
         registers: &Registers,
         stack: &[u8],
         chain: &mut Chain,
@@ -88,19 +109,26 @@ impl Unwinder {
         // A walk waits for memory at each frame in turn. Most frames lie where the last sample
         // had them, so their return addresses can be fetched all at once.
         stack.warm(chain.frames().map(|frame| frame.sp.wrapping_sub(8)));
-        let mut code = Code::new(&mut find);
+        let mut code = Code::new(&mut find, &mut generated);
         let mut walk = self.walk(&mut code, registers, &stack, !self.shuns_quick_steps, chain);
         if walk.lacked_register && !self.shuns_quick_steps {
             walk = self.walk(&mut code, registers, &stack, false, chain);
         }
-        chain.end = match walk.certain_frames {
-            None => walk.end,
-            Some(_) if walk.end == ChainEnd::Whole && walk.is_trusted => walk.end,
-            Some(certain_frames) => {
-                // Frame pointers that do not lead to the entry point were probably none.
-                if walk.end != ChainEnd::Whole {
-                    chain.truncate(certain_frames);
-                }
+        let certain_frames = walk.certain_frames.unwrap_or(chain.len());
+        if walk.end != ChainEnd::Whole
+            && let Some(len) = fibers::entry(&mut code, &stack, chain, &walk.trail, certain_frames)
+        {
+            chain.truncate(len);
+            chain.end = ChainEnd::Whole;
+            return;
+        }
+        chain.end = match walk.end {
+            end if walk.certain_frames.is_none() => end,
+            end @ (ChainEnd::Whole | ChainEnd::StackEnded) if walk.is_trusted => end,
+            ChainEnd::Whole => ChainEnd::NoUnwindInfo,
+            // Frame pointers that do not lead to the entry point were probably none.
+            _ => {
+                chain.truncate(certain_frames);
                 ChainEnd::NoUnwindInfo
             }
         };
@@ -121,7 +149,9 @@ impl Unwinder {
         // Whether the last step was made with no table, or with one of 32-bit ARM's loose ones.
         let mut needs_check = false;
         let mut certain_frames = None;
-        let mut is_trusted = self.trusts_frame_pointers;
+        let (mut meets_generated_code, mut may_lack_caller) = (false, false);
+        // Frames before this one are not all callers: one was interrupted, or is bytecode.
+        let mut first_plain_caller = 1;
         let mut lacked_register = false;
         chain.truncate(0);
         let end = loop {
@@ -137,7 +167,7 @@ impl Unwinder {
             let place = code.locate(address);
             let (module, file_offset) = place.unwrap_or((None, 0));
             let kernel_rule;
-            let found = match module {
+            let mut found = match module {
                 Some(module) => self.rules.find(module, file_offset, is_interrupted),
                 None => {
                     let size = place.map(|_| code.last_mapping_size());
@@ -145,6 +175,13 @@ impl Unwinder {
                     kernel_rule.as_ref().map(|rule| (rule, None))
                 }
             };
+            if found.is_some_and(|(rule, _)| LuaJit::is_interpreter(rule))
+                && (self.luajit).step_in_interpreter(code, is_interrupted, &mut registers, stack)
+            {
+                chain.push(StackFrame { address, sp });
+                (is_interrupted, needs_check) = (false, false);
+                continue;
+            }
             if let Some((_, Some(quick))) = found
                 && takes_quick_steps
                 && !needs_check
@@ -173,12 +210,51 @@ impl Unwinder {
                 Some(FrameKind::Signal) => false,
                 Some(_) => is_arm,
             };
+            // V8's built-in functions have no tables, and their instructions can mislead.
+            found.take_if(|(rule, _)| {
+                rule.kind == FrameKind::Inferred
+                    && tableless::goes_astray(code, rule, is_interrupted, &registers, stack)
+            });
             let Some((rule, _)) = found else {
-                chain.push(StackFrame { address, sp });
-                certain_frames.get_or_insert(chain.len());
-                is_trusted &= module.is_none();
-                if follow_frame_pointer(&mut registers, stack).is_none() {
-                    break ChainEnd::NoUnwindInfo;
+                let caller_in = module.filter(|_| !is_interrupted);
+                let script = caller_in
+                    .and_then(|it| self.v8.function_in(it, file_offset, &registers, stack));
+                chain.push(StackFrame {
+                    address: script.unwrap_or(address),
+                    sp,
+                });
+                let generated = match module {
+                    None => code.generated(address),
+                    Some(_) => Generated::No,
+                };
+                let is_generated = !matches!(generated, Generated::No);
+                meets_generated_code |= is_generated || script.is_some();
+                let frame = tableless::Frame {
+                    address,
+                    is_interrupted,
+                    keeps_frame_pointer: is_generated && self.trusts_frame_pointers,
+                    generated,
+                };
+                let callee = registers.clone();
+                match frame.step(code, &mut self.luajit, &mut registers, stack) {
+                    Step::Exact => needs_check = false,
+                    Step::ByFramePointer { is_doubtful } => {
+                        certain_frames.get_or_insert(chain.len());
+                        may_lack_caller |= is_doubtful || (module.is_none() && !is_generated);
+                    }
+                    Step::Failed(Some(Failure::UnknownRegister)) if is_partial => {
+                        break ChainEnd::StackEnded;
+                    }
+                    Step::Failed(failure) => {
+                        lacked_register = failure == Some(Failure::UnknownRegister);
+                        break match failure.map(|failure| end_of(failure, sp)) {
+                            Some(ChainEnd::StackEnded) => ChainEnd::StackEnded,
+                            _ => ChainEnd::NoUnwindInfo,
+                        };
+                    }
+                }
+                if is_generated {
+                    self.v8.learn(address, &callee, &registers, stack);
                 }
                 is_interrupted = false;
                 continue;
@@ -209,6 +285,9 @@ impl Unwinder {
                 }
             }
             let is_signal = rule.kind == FrameKind::Signal;
+            if is_signal || rule.dex_pc().is_some() {
+                first_plain_caller = chain.len() + 1;
+            }
             let mut stepped = stepper::step(rule, is_interrupted, &mut registers, stack);
             if stepped == Err(Failure::UnknownRegister)
                 && is_partial
@@ -235,8 +314,12 @@ impl Unwinder {
         Walk {
             end,
             certain_frames,
-            is_trusted,
+            is_trusted: meets_generated_code && !may_lack_caller,
             lacked_register,
+            trail: fibers::Trail {
+                last: registers,
+                first_plain_caller,
+            },
         }
     }
 }
@@ -245,9 +328,10 @@ struct Walk {
     end: ChainEnd,
     /// How many frames came before the first step by frame pointer, if there was one.
     certain_frames: Option<usize>,
-    /// Whether all such steps were in code that is known to keep one.
+    /// Whether a runtime with generated code explains such steps, and none passed over a caller.
     is_trusted: bool,
     lacked_register: bool,
+    trail: fibers::Trail,
 }
 
 fn end_of(failure: Failure, sp: u64) -> ChainEnd {
@@ -255,20 +339,4 @@ fn end_of(failure: Failure, sp: u64) -> ChainEnd {
         Failure::NotCopied(at) if at.wrapping_sub(sp) < LARGEST_FRAME => ChainEnd::StackEnded,
         _ => ChainEnd::BadFrame,
     }
-}
-
-/// Assumes that the frame pointer leads to the caller's one, with the return address above it.
-fn follow_frame_pointer(registers: &mut Registers, stack: &Stack) -> Option<()> {
-    let machine = registers.machine();
-    let word = u64::from(machine.word_size);
-    let record = registers.get(machine.fp)?;
-    // Compilers for 32-bit ARM agree on no layout.
-    if registers.arch() == Arch::Arm || record < registers.sp() || record % word != 0 {
-        return None;
-    }
-    let sp = record.checked_add(2 * word)?;
-    let fp = stack.read(record, machine.word_size)?;
-    let ip = stack.read(record + word, machine.word_size)?;
-    registers.reset(ip & stack.code_mask, sp, fp);
-    Some(())
 }

@@ -144,6 +144,8 @@ impl RecordArgs {
             joins_stacks: !self.no_callchain_joiner,
             trusts_frame_pointers: false,
             names_come_at_exit: false,
+            variables: Vec::new(),
+            marks_of_asked_runtimes: Vec::new(),
             thread_states: self.thread_states(expects_frames),
             frame_function: self.frame_function.clone(),
             expects_frames: expects_frames || self.frame_function.is_some() || self.keep.is_some(),

@@ -5,6 +5,8 @@ use frameperf_symbols::is_archive_path;
 /// Our name for a place whose Java code was replaced.
 pub const REPLACED_JAVA: &[u8] = b"[anon:replaced Java code]";
 
+const DOTNET_CODE: &[u8] = b"/memfd:doublemapper";
+
 const JAVA_CACHES: [&[u8]; 11] = [
     b"/memfd:jit-cache",
     b"/memfd:jit-zygote-cache",
@@ -25,7 +27,7 @@ pub fn without_deleted(path: &[u8]) -> &[u8] {
 }
 
 pub fn is_file(path: &[u8]) -> bool {
-    let memory: [&[u8]; 3] = [b"//", b"/dev/zero", b"/dev/ashmem"];
+    let memory: [&[u8]; 4] = [b"//", b"/dev/zero", b"/dev/ashmem", DOTNET_CODE];
     path.starts_with(b"/") && !memory.iter().any(|it| path.starts_with(it)) && !is_java_cache(path)
 }
 

@@ -1,7 +1,7 @@
 //! Opens the very file that a process mapped, which its path may no longer name.
 
 use std::ffi::OsStr;
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -24,11 +24,25 @@ pub fn open(mmap: &Mmap, mapped_at: Option<u64>) -> Option<File> {
         places.push(format!("/proc/{pid}/map_files/{start:x}-{end:x}").into());
         places.push(format!("/proc/{pid}/exe").into());
     }
-    let mut files = places.iter().filter_map(|place| open_regular(place));
-    files.find(|file| is_same(file, &mmap.file) && WriteTime::of(file).precedes(mapped_at))
+    let open = |place: PathBuf| open_at(&place, mmap, mapped_at);
+    places.into_iter().find_map(open).or_else(|| {
+        // Only root may use `map_files`, but the process may still have a descriptor.
+        let FileId::Inode { inode, .. } = mmap.file else {
+            return None;
+        };
+        let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?;
+        let places = descriptors.flatten().map(|it| it.path());
+        (places.filter(|it| it.metadata().is_ok_and(|it| it.ino() == inode))).find_map(open)
+    })
 }
 
-fn open_regular(path: &Path) -> Option<File> {
+/// The file at `place`, if it is the mapped one.
+pub(super) fn open_at(place: &Path, mmap: &Mmap, mapped_at: Option<u64>) -> Option<File> {
+    let file = open_regular(place)?;
+    (is_same(&file, &mmap.file) && WriteTime::of(&file).precedes(mapped_at)).then_some(file)
+}
+
+pub(super) fn open_regular(path: &Path) -> Option<File> {
     path.metadata().ok().filter(|found| found.is_file())?;
     let mut options = OpenOptions::new();
     options

@@ -18,13 +18,15 @@ use super::vdso;
 use super::versions::{MappingTime, Versions};
 use crate::kernel::procfs;
 use crate::libraries::mapped_file::WriteTime;
+use crate::libraries::sandboxes::Sandboxes;
 use crate::libraries::symfs::Symfs;
-use crate::libraries::{map_name, mapped_file};
+use crate::libraries::{loaded_copy, map_name, mapped_file};
 
 const VDSO: &[u8] = b"[vdso]";
 const KERNEL: &str = "[kernel.kallsyms]";
 
 pub struct Files {
+    pub sandboxes: Sandboxes,
     symfs: Option<Symfs>,
     archives: FxHashMap<(Vec<u8>, FileId), Arc<Archive>>,
     /// By what the kernel calls them.
@@ -34,6 +36,7 @@ pub struct Files {
 impl Files {
     pub fn new(symfs: Option<PathBuf>) -> Files {
         Files {
+            sandboxes: Sandboxes::new(),
             symfs: symfs.map(Symfs::new),
             archives: FxHashMap::default(),
             opened: FxHashMap::default(),
@@ -79,10 +82,13 @@ impl Files {
         let intact_until = time.vouched_until();
         let needs_file = is_file && in_archive.is_none();
         let file = needs_file
-            .then(|| mapped_file::open(mmap, mapped_at))
+            .then(|| self.sandboxes.open(mmap, mapped_at))
             .flatten();
         let vdso = is_vdso.then(|| vdso::read(mmap)).flatten();
-        let is_out_of_reach = (needs_file || is_vdso) && file.is_none() && vdso.is_none();
+        let is_unopened = needs_file && file.is_none() && versions.out_of_reach.is_none();
+        let loaded = is_unopened.then(|| loaded_copy::read(mmap)).flatten();
+        let is_out_of_reach =
+            (needs_file || is_vdso) && file.is_none() && vdso.is_none() && loaded.is_none();
         if is_out_of_reach && versions.out_of_reach.is_some() {
             return Ok(versions.out_of_reach.clone());
         }
@@ -91,7 +97,7 @@ impl Files {
         let binary = match (in_archive, file) {
             (Some((_, library)), _) => Some(library),
             (_, Some(file)) => Binary::from_file(file).ok(),
-            _ => vdso,
+            _ => vdso.or(loaded),
         };
         if let Some(vdso) = binary.as_ref().filter(|_| is_vdso) {
             writer.add_attachment("vdso", vdso.bytes())?;
@@ -102,6 +108,7 @@ impl Files {
                 let symfs = self.symfs.as_ref();
                 let debug = symfs
                     .and_then(|it| it.debug_half(&binary, path))
+                    .or_else(|| self.sandboxes.debug_half(mmap.pid, &binary, path))
                     .map(Arc::new);
                 Contents::Elf(Box::new(Library {
                     module: Module::new(Arc::new(binary), debug.clone()),

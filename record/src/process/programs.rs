@@ -49,7 +49,7 @@ impl Programs {
                 trusts_frame_pointers: plan.trusts_frame_pointers,
             }),
             hits: Hits::start()?,
-            jit: Jit::new(),
+            jit: Jit::new(plan),
             art: Art::new(has_monotonic_clock),
             has_monotonic_clock,
         })
@@ -66,6 +66,7 @@ impl Programs {
     /// Adds what the kernel would have said of a process had we been there from its start.
     pub fn announce(&mut self, pid: u32, sink: &mut Sink) -> io::Result<()> {
         self.system.add_thread(pid, pid);
+        self.files.sandboxes.look_at(pid);
         let threads = procfs::threads(pid);
         for &tid in &threads {
             self.announce_thread(pid, tid, sink);
@@ -80,6 +81,7 @@ impl Programs {
     /// Opens a mapped file ahead of its turn, while its process still lives.
     pub fn preview(&mut self, mmap: &Mmap, sink: &mut Sink) -> io::Result<()> {
         let mapped_at = self.mapped_at(mmap);
+        self.files.sandboxes.look_at(mmap.pid);
         (self
             .files
             .open(mmap, mapped_at, &self.hits, &mut sink.writer))
@@ -88,7 +90,12 @@ impl Programs {
 
     /// Comes first for every record, since generated code changes with time.
     pub fn advance(&mut self, record: &Record, sink: &mut Sink) -> io::Result<()> {
-        self.jit.follow(record, sink.now, &mut sink.writer)?;
+        (self.jit).follow(
+            record,
+            sink.now,
+            &mut self.files.sandboxes,
+            &mut sink.writer,
+        )?;
         self.art.follow(record);
         Ok(())
     }
@@ -131,7 +138,8 @@ impl Programs {
             if self.system.exit(task.pid, task.tid) {
                 self.art.forget(task.pid);
                 if was_known {
-                    self.jit.end(task.pid, task.stamp.time, &mut sink.writer)?;
+                    let sandboxes = &mut self.files.sandboxes;
+                    (self.jit).end(task.pid, task.stamp.time, sandboxes, &mut sink.writer)?;
                 }
             }
         }
@@ -171,8 +179,9 @@ impl Programs {
             }
             _ => sample,
         };
-        let unwind =
-            |stacks: &mut Stacks, space: &Space| stacks.of(attr, &sample, space, is_shortened);
+        let unwind = |stacks: &mut Stacks, space: &Space, jit: &mut Jit| {
+            stacks.of(attr, &sample, space, jit, is_shortened)
+        };
         let stack = self.stack_of(&sample, unwind, sink)?;
         self.hits
             .note(&sample, &stack.words, self.system.space(pid));
@@ -194,7 +203,9 @@ impl Programs {
             ..Sample::default()
         };
         self.get_to_know(sample.stamp, sink)?;
-        let unwind = |stacks: &mut Stacks, space: &Space| stacks.of_snapshot(snapshot, space);
+        let unwind = |stacks: &mut Stacks, space: &Space, jit: &mut Jit| {
+            stacks.of_snapshot(snapshot, space, jit)
+        };
         let stack = self.stack_of(&sample, unwind, sink)?;
         (self.hits).note(&sample, &stack.words, self.system.space(snapshot.pid));
         (sink.delay).place_wait(snapshot.tid, since, sample.stamp.time, stack);
@@ -215,7 +226,7 @@ impl Programs {
     fn stack_of(
         &mut self,
         sample: &Sample,
-        unwind: impl Fn(&mut Stacks, &Space) -> Stack,
+        unwind: impl Fn(&mut Stacks, &Space, &mut Jit) -> Stack,
         sink: &mut Sink,
     ) -> io::Result<Stack> {
         let (stamp, mut unwinds) = (sample.stamp, 0);
@@ -227,7 +238,7 @@ impl Programs {
                 self.place(cover, image, sink);
             }
             let space = self.system.space(stamp.pid);
-            let stack = unwind(&mut self.stacks, space);
+            let stack = unwind(&mut self.stacks, space, &mut self.jit);
             let addresses = std::iter::once(sample.ip).chain(stack.words.iter().copied());
             unwinds += 1;
             match (self.art).examine(stamp, addresses, space, &mut sink.writer)? {
@@ -246,7 +257,7 @@ impl Programs {
 
     fn map(&mut self, mmap: Mmap, mapped_at: Option<u64>, sink: &mut Sink) -> io::Result<()> {
         let image = (self.files).open(&mmap, mapped_at, &self.hits, &mut sink.writer)?;
-        self.jit.map(&mmap);
+        self.jit.map(&mmap, &self.files.sandboxes);
         self.art.map(&mmap);
         self.place(mmap, image, sink);
         Ok(())

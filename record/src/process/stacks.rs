@@ -5,6 +5,7 @@ use frameperf_perfdata::{Attr, Sample, StackStatus, Stamp, context, sample_type}
 use frameperf_symbols::Arch;
 use frameperf_unwind::{Chain, ChainEnd, Joiner, Registers, Unwinder, into_call};
 
+use super::jit::{Asker, Jit};
 use super::system::Space;
 use crate::capture::Snapshot;
 use crate::kernel::procfs::Place;
@@ -56,13 +57,28 @@ impl Stacks {
         !self.options.unwind
     }
 
-    pub fn of(&mut self, attr: &Attr, sample: &Sample, space: &Space, is_shortened: bool) -> Stack {
+    pub fn of(
+        &mut self,
+        attr: &Attr,
+        sample: &Sample,
+        space: &Space,
+        jit: &mut Jit,
+        is_shortened: bool,
+    ) -> Stack {
         let mut stack = self.kernel_walked(sample);
         if !attr.samples(sample_type::STACK_USER) {
             end_at_wild_caller(&mut stack, space);
             return stack;
         }
+        let Stamp { pid, time, .. } = sample.stamp;
         if !self.options.unwind {
+            // Only a walk shows which generated code the reader will need.
+            if let Some(registers) = self
+                .registers(attr, sample)
+                .filter(|_| jit.has_compiler(pid))
+            {
+                self.unwind(pid, time, &registers, sample.stack, space, jit);
+            }
             return stack;
         }
         let Some(registers) = self.registers(attr, sample) else {
@@ -75,7 +91,7 @@ impl Stacks {
             };
             return stack;
         };
-        self.unwind(&registers, sample.stack, space);
+        self.unwind(pid, time, &registers, sample.stack, space, jit);
         if self.chain.end() == ChainEnd::StackEnded && !is_shortened {
             self.fill_hole(attr, sample, registers.sp());
         }
@@ -84,7 +100,7 @@ impl Stacks {
     }
 
     /// The process's part alone, without a context marker.
-    pub fn of_snapshot(&mut self, snapshot: &Snapshot, space: &Space) -> Stack {
+    pub fn of_snapshot(&mut self, snapshot: &Snapshot, space: &Space, jit: &mut Jit) -> Stack {
         let Place { ip, sp } = snapshot.place;
         if snapshot.stack.is_empty() {
             return Stack {
@@ -96,14 +112,30 @@ impl Stacks {
         let module = space.find(ip).and_then(|it| it.value.as_ref()?.module());
         let arch = module.and_then(|it| it.binary().arch());
         let registers = Registers::from_ip_and_sp(arch.unwrap_or(self.options.arch), ip, sp);
-        self.unwind(&registers, &snapshot.stack, space);
+        let (pid, time) = (snapshot.pid, snapshot.time.end);
+        self.unwind(pid, time, &registers, &snapshot.stack, space, jit);
         self.join_onto(Stack::default(), snapshot.tid, snapshot.time.end)
     }
 
-    fn unwind(&mut self, registers: &Registers, copy: &[u8], space: &Space) {
-        self.unwinder.unwind(
+    fn unwind(
+        &mut self,
+        pid: u32,
+        time: u64,
+        registers: &Registers,
+        copy: &[u8],
+        space: &Space,
+        jit: &mut Jit,
+    ) {
+        let asker = Asker {
+            pid,
+            time,
+            arch: registers.arch(),
+            space,
+        };
+        self.unwinder.unwind_through(
             space,
             |image| image.as_ref()?.module(),
+            |address| jit.code_at(&asker, address),
             registers,
             copy,
             &mut self.chain,

@@ -36,6 +36,7 @@ mod regions;
 mod replay;
 mod resolve;
 mod runs;
+mod runtime_names;
 mod sample_gaps;
 mod schedule;
 mod seams;

@@ -5,7 +5,7 @@ use std::fs::File;
 
 use frameperf_frames::{ATTACHMENT, Capture, NOTES};
 use frameperf_perfdata::{MergeError, Merger, ProgramStarts, Recording, WAIT_STACKS, WaitStacks};
-use frameperf_symbols::{JIT_ATTACHMENT, JitBatch};
+use frameperf_symbols::{JIT_ATTACHMENT, JIT_CODE_ATTACHMENT, JitBatch, JitCode};
 
 use crate::runs::{self, Input, RUNS, later};
 use crate::{clock, frames, lines};
@@ -124,6 +124,13 @@ fn moved_attachments<'a>(
                     .iter_mut()
                     .for_each(|it| it.time = later(it.time, shift));
                 batch.to_bytes()
+            }
+            JIT_CODE_ATTACHMENT => {
+                let Some((pid, mut code)) = JitCode::parse(bytes) else {
+                    continue;
+                };
+                code.time = later(code.time, shift);
+                code.to_bytes(pid)
             }
             _ if shift == 0 || matches!(kind, NOTES | "vdso") => bytes.to_vec(),
             _ => {

@@ -61,6 +61,25 @@ const ART_LIBRARIES: &[&str] = &[
     "libopenjdkjvm.so",
 ];
 
+/// Nor are the runtimes of other languages, wherever a game keeps its copy. A version may follow.
+const RUNTIME_PROGRAMS: &[&str] = &["dotnet", "luajit", "mono", "mono-sgen", "node", "python"];
+const RUNTIME_LIBRARIES: &[&str] = &[
+    "System.",
+    "libSystem.",
+    "libclrgc",
+    "libclrjit.so",
+    "libcoreclr.so",
+    "libhostfxr.so",
+    "libhostpolicy.so",
+    "libluajit",
+    "libmono-",
+    "libmonobdwgc",
+    "libmonosgen",
+    "libnode.so",
+    "libpython3",
+    "mscorlib.dll",
+];
+
 const SHARED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64", "libexec", "sbin", "share"];
 
 /// Executable memory with no file behind it holds generated code.
@@ -69,6 +88,7 @@ const ANONYMOUS_PREFIXES: &[&str] = &[
     "/anon_hugepage",
     "/dev/ashmem/dalvik-jit",
     "/dev/zero",
+    "/memfd:doublemapper",
     "/memfd:jit",
     "/memfd:/jit",
     "[anon",
@@ -80,6 +100,18 @@ pub fn is_anonymous(path: &str) -> bool {
     path.is_empty() || starts_with_any(path, ANONYMOUS_PREFIXES)
 }
 
+/// Whether anonymous memory of this name is ART's.
+pub fn is_java_cache(path: &str) -> bool {
+    [
+        "jit-cache",
+        "jit-code-cache",
+        "jit-zygote-cache",
+        "Java code",
+    ]
+    .iter()
+    .any(|it| path.contains(it))
+}
+
 /// The origin of a file mapped into a process.
 pub fn of_file(path: &str) -> Origin {
     // Before Android 6, an app's compiled code lay in the system's cache, named after its path.
@@ -89,11 +121,22 @@ pub fn of_file(path: &str) -> Origin {
         None => starts_with_any(path, SYSTEM_PREFIXES) && !is_app && !is_program(path),
     };
     let name = path.rsplit('/').next().unwrap_or(path);
-    if is_systems || starts_with_any(name, ART_LIBRARIES) {
+    if is_systems || starts_with_any(name, ART_LIBRARIES) || is_runtime(path) {
         Origin::System
     } else {
         Origin::App
     }
+}
+
+fn is_runtime(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_version = |rest: &str| {
+        let rest = rest.strip_prefix('-').unwrap_or(rest);
+        rest.chars().next().is_none_or(|it| it.is_ascii_digit())
+    };
+    (RUNTIME_PROGRAMS.iter()).any(|it| name.strip_prefix(it).is_some_and(is_version))
+        || starts_with_any(name, RUNTIME_LIBRARIES)
+        || path.contains("/lib-dynload/")
 }
 
 /// `PACKAGE-SUFFIX` for an app that was installed, and its name for one that came with the system.
@@ -125,7 +168,7 @@ impl<'a> Packages<'a> {
     /// `paths` are those of all mappings. `android_app` is the one package that was recorded.
     pub fn of(paths: impl Iterator<Item = &'a str>, android_app: Option<&'a str>) -> Self {
         let programs = paths
-            .filter(|it| is_program(it))
+            .filter(|it| is_program(it) && !is_runtime(it))
             .filter_map(|it| it.rsplit_once('/'));
         let names = programs.flat_map(|(folder, name)| [package_in(folder), package_name(name)]);
         Self {
@@ -205,6 +248,10 @@ mod tests {
             ("/usr/lib64/ld-linux-x86-64.so.2", Origin::System),
             ("/usr/lib/wine/x86_64-windows/winex11.drv", Origin::System),
             ("/library/game", Origin::App),
+            ("/opt/game/bin/python3.13", Origin::System),
+            ("/opt/game/libcoreclr.so", Origin::System),
+            ("/usr/bin/luajit-2.1.0-beta3", Origin::System),
+            ("/opt/game/monopoly", Origin::App),
             ("/system_ext/priv-app/SystemUI/SystemUI.apk", Origin::App),
             ("/product/app/webview/webview.apk", Origin::System),
             (

@@ -9,6 +9,7 @@ use frameperf_unwind::{AddressSpace, Chain, ChainEnd, Joiner, Registers, Unwinde
 
 use crate::chain::Addresses;
 use crate::images::{ImageId, Images};
+use crate::jit::Jit;
 
 /// How long a cut chain waits for a later one to join.
 const PATIENCE_NS: u64 = 300_000_000;
@@ -33,10 +34,10 @@ pub struct RawStacks {
 }
 
 impl RawStacks {
-    pub fn new(arch: Option<Arch>) -> Self {
+    pub fn new(arch: Option<Arch>, trusts_frame_pointers: bool) -> Self {
         Self {
             arch,
-            unwinder: Unwinder::new(),
+            unwinder: Unwinder::new().trusting_frame_pointers(trusts_frame_pointers),
             joiner: Joiner::new(),
             chain: Chain::default(),
             waiting: VecDeque::new(),
@@ -50,6 +51,7 @@ impl RawStacks {
         sample: &Sample,
         space: &AddressSpace<ImageId>,
         images: &Images,
+        jit: &mut Jit,
         addresses: &mut Addresses,
     ) -> ChainEnd {
         let (abi, mask) = (sample.regs_abi, attr.sample_regs_user());
@@ -59,8 +61,16 @@ impl RawStacks {
         };
         let module_of = |&image: &ImageId| images.module(image);
         let chain = &mut self.chain;
-        self.unwinder
-            .unwind(space, module_of, &registers, sample.stack, chain);
+        let generated =
+            |address| jit.code_at(sample.stamp, registers.arch(), space, images, address);
+        (self.unwinder).unwind_through(
+            space,
+            module_of,
+            generated,
+            &registers,
+            sample.stack,
+            chain,
+        );
         self.joiner.join(sample.stamp.tid, sample.stamp.time, chain);
         addresses.set_user_part(chain.addresses());
         chain.end()

@@ -17,6 +17,7 @@ use crate::jit::Jit;
 use crate::kernel::KERNEL_PATH;
 use crate::raw_stacks::{RawStacks, Waiting, completeness_at};
 use crate::resolve::Resolver;
+use crate::runtime_names::mark_runtimes_functions;
 use crate::threads::Threads;
 
 pub struct Replay<'a> {
@@ -62,7 +63,7 @@ impl<'a> Replay<'a> {
             no_mappings: AddressSpace::default(),
             jit,
             threads: Threads::default(),
-            raw_stacks: RawStacks::new(arch),
+            raw_stacks: RawStacks::new(arch, recording.meta().contains_key("keeps_frame_pointers")),
             interner: Interner::default(),
             addresses: Addresses::default(),
             samples: Samples::default(),
@@ -94,7 +95,10 @@ impl<'a> Replay<'a> {
                     self.processes.fork(task.parent_pid, task.pid);
                     self.jit.begin(task.pid, task.stamp.time);
                     let space = self.processes.get(task.pid).unwrap_or(&self.no_mappings);
-                    for mapping in Jit::after_fork(space, &mut self.resolver.images) {
+                    for mapping in self
+                        .jit
+                        .after_fork(task.pid, space, &mut self.resolver.images)
+                    {
                         self.processes.map(task.pid, mapping);
                     }
                 }
@@ -167,6 +171,7 @@ impl<'a> Replay<'a> {
         let (grown, regions) = self.interner.finish();
         let (mut names, by_sample, positions) = self.resolver.resolve(grown, &regions);
         names.warnings.append(&mut self.jit.sources.warnings);
+        mark_runtimes_functions(&mut names);
         self.samples.set_stacks(by_sample);
         let profile = Profile {
             threads: self.threads.finish(),
@@ -244,7 +249,7 @@ impl<'a> Replay<'a> {
         let images = &self.resolver.images;
         Some(
             self.raw_stacks
-                .unwind(attr, sample, space, images, addresses),
+                .unwind(attr, sample, space, images, &mut self.jit, addresses),
         )
     }
 

@@ -25,6 +25,10 @@ pub fn prepare(plan: &mut Plan) {
     }
     let command = &mut plan.scope.command;
     plan.trusts_frame_pointers = !command.iter().any(|it| it == "-XX:-PreserveFramePointer");
+    if plan.trusts_frame_pointers {
+        // For the reader of raw stacks.
+        (plan.meta).push(("keeps_frame_pointers".to_owned(), "true".to_owned()));
+    }
     plan.names_come_at_exit = true;
     command.splice(1..1, FLAGS.map(OsString::from));
     messages::note(format_args!("java also gets {}", FLAGS.join(" ")));

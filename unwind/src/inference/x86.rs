@@ -68,6 +68,7 @@ fn effects(parts: &Parts, machine: &Machine) -> Vec<Effect> {
         register(modrm, 1),
     );
     let (is_direct, is_wide) = (modrm >> 6 == 3, parts.is_wide);
+    let is_stack_slot = is_wide && parts.rex & 3 == 0 && parts.sib == Some(0x24);
     let effect = match (parts.opcode, extension(parts)) {
         (0x50..=0x57, _) => return push(in_opcode),
         _ if pushes_own_address(parts) => return push(OTHER),
@@ -81,6 +82,8 @@ fn effects(parts: &Parts, machine: &Machine) -> Vec<Effect> {
         (0x81 | 0x83, 5) if is_direct && is_wide => add(rm, rm, -parts.immediate),
         (0x89, _) if is_direct && is_wide => add(rm, reg, 0),
         (0x8b, _) if is_direct && is_wide => add(reg, rm, 0),
+        (0x89, _) if is_stack_slot && reg == fp => Effect::Store(fp, parts.displacement),
+        (0x8b, _) if is_stack_slot && reg == fp => Effect::Load(fp, parts.displacement),
         (0x8d, _) if is_wide && parts.rex & 2 == 0 && parts.sib.is_none_or(|sib| sib == 0x24) => {
             let is_ip_relative = modrm & 0xc7 == 0x05;
             add(

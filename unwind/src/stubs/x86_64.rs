@@ -38,6 +38,11 @@ pub(super) fn rule(binary: &Binary, address: u64) -> Option<Rule> {
     Some(Rule::bare(MACHINE, 8 * words))
 }
 
+/// Mono's tables for precompiled code leave out the epilogue.
+pub(super) fn at_return(binary: &Binary, address: u64) -> Option<Rule> {
+    has(binary, address, b"\xc3").then(|| Rule::bare(MACHINE, 8))
+}
+
 fn has(binary: &Binary, address: u64, code: &[u8]) -> bool {
     binary.read(address, code.len()) == Some(code)
 }
