@@ -29,6 +29,8 @@ pub use abilities::{ListArgs, list, probe, write_list};
 pub use args::RecordArgs;
 pub use console::print_error;
 pub use kernel::sys::time_suspended;
+#[doc(hidden)]
+pub use libraries::loaded_copy::loaded_library;
 pub use plan::Plan;
 #[doc(hidden)]
 pub use process::listed_art_code;

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-pub use self::code::{JIT_CODE_ATTACHMENT, JitCode, may_hold_generated_code};
+pub use self::code::{JIT_CODE_ATTACHMENT, JitCode, is_shared_memory, may_hold_generated_code};
 use crate::error::Error;
 use crate::file::open_regular;
 use crate::text::decode_text;

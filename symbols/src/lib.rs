@@ -58,7 +58,7 @@ pub use go::{GoFunction, GoTable};
 pub use headers::Segment;
 pub use jit::{
     JIT_ATTACHMENT, JIT_CODE_ATTACHMENT, JitBatch, JitCode, JitFunction, JitReader, WantedCode,
-    may_hold_generated_code, undisputed,
+    is_shared_memory, may_hold_generated_code, undisputed,
 };
 pub use names::{demangle, is_unprintable, printable};
 pub use source_evidence::{Declaration, SourceEvidence};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{FRAMEPERF, Lab};
 
 /// A lab with the library in it. `None` means that it is not built, or that a tool is missing.
-fn lab_with_library(tools: &[&str]) -> Option<Lab> {
+pub fn lab_with_library(tools: &[&str]) -> Option<Lab> {
     let library = Path::new(FRAMEPERF).with_file_name("libframeperf.so");
     if !library.exists() {
         skip("libframeperf.so (cargo build)");

@@ -5,6 +5,7 @@
 //! like a binary, by a table from its jitdump or else by its instructions. The recorder copies
 //! those from the process's memory, and a reader takes them from the recording or from the jitdump.
 
+mod elf;
 mod piece;
 
 use std::collections::VecDeque;
@@ -46,7 +47,7 @@ impl GeneratedCode {
             && let Some(code) = self.coming.pop_front()
         {
             let (start, end, page) = (code.address, code.end(), code.page);
-            match (Piece::new(arch, code).map(Rc::new), page) {
+            match (Piece::new(arch, &code).map(Rc::new), page) {
                 (Some(piece), Some(page)) => drop(self.pages.insert(page, piece)),
                 (Some(value), None) => self.functions.insert(Mapping {
                     start,

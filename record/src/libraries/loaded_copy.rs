@@ -47,8 +47,14 @@ pub fn read(mmap: &Mmap) -> Option<Binary> {
         // The gaps between segments cannot be read, and hold nothing.
         let _ = sys::read_memory(pid, part.start, bytes);
     }
+    loaded_library(file, first.start)
+}
+
+/// `file` has a library's segments at their offsets. The first was loaded at `address`.
+pub fn loaded_library(mut file: Vec<u8>, address: u64) -> Option<Binary> {
+    file.starts_with(MAGIC).then_some(())?;
     let bare = Binary::from_bytes(file.clone()).ok()?;
-    let load_bias = first.start.wrapping_sub(bare.segments().first()?.address);
+    let load_bias = address.wrapping_sub(bare.segments().first()?.address);
     match add_sections(&mut file, &bare, load_bias) {
         Some(()) => Binary::from_bytes(file).ok(),
         None => Some(bare),

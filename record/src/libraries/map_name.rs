@@ -1,11 +1,10 @@
 //! What the name of a mapping tells of its contents.
 
-use frameperf_symbols::is_archive_path;
+use frameperf_perfdata::Mmap;
+use frameperf_symbols::{is_archive_path, is_shared_memory};
 
 /// Our name for a place whose Java code was replaced.
 pub const REPLACED_JAVA: &[u8] = b"[anon:replaced Java code]";
-
-const DOTNET_CODE: &[u8] = b"/memfd:doublemapper";
 
 const JAVA_CACHES: [&[u8]; 11] = [
     b"/memfd:jit-cache",
@@ -27,8 +26,16 @@ pub fn without_deleted(path: &[u8]) -> &[u8] {
 }
 
 pub fn is_file(path: &[u8]) -> bool {
-    let memory: [&[u8]; 4] = [b"//", b"/dev/zero", b"/dev/ashmem", DOTNET_CODE];
+    let memory: [&[u8]; 3] = [b"//", b"/dev/zero", b"/dev/ashmem"];
     path.starts_with(b"/") && !memory.iter().any(|it| path.starts_with(it)) && !is_java_cache(path)
+}
+
+/// Whether it is the runnable view of memory that a compiler writes through another, as in .NET.
+/// Libraries are mapped privately.
+pub fn is_shared_code(mmap: &Mmap) -> bool {
+    mmap.flags & libc::MAP_SHARED as u32 != 0
+        && mmap.prot & libc::PROT_EXEC as u32 != 0
+        && is_shared_memory(mmap.path)
 }
 
 /// Whether ART's JIT compiler puts its code there.

@@ -63,7 +63,7 @@ impl Files {
         } else {
             mmap.file.clone()
         };
-        let is_file = map_name::is_file(path);
+        let is_file = map_name::is_file(path) && !map_name::is_shared_code(mmap);
         if !is_vdso && !is_file && !map_name::is_java_cache(path) {
             return Ok(None);
         }

@@ -65,6 +65,10 @@ impl JitCode {
 /// Whether a mapped file of this name, if it is no library, may hold code that a runtime names:
 /// shared memory with a writable twin, or a .NET assembly that was compiled ahead of time.
 pub fn may_hold_generated_code(path: &[u8]) -> bool {
+    is_shared_memory(path) || path.ends_with(b".dll")
+}
+
+pub fn is_shared_memory(path: &[u8]) -> bool {
     let starts: [&[u8]; 3] = [b"/memfd:", b"/dev/shm/", b"/SYSV"];
-    starts.iter().any(|it| path.starts_with(it)) || path.ends_with(b".dll")
+    starts.iter().any(|it| path.starts_with(it))
 }

@@ -2,3 +2,4 @@
 
 mod art;
 mod java_timing;
+mod runtimes;

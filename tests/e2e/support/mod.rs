@@ -8,6 +8,7 @@ mod played;
 mod process;
 mod report;
 mod screen;
+mod stacks;
 mod tmux;
 mod unpacked;
 
@@ -17,6 +18,7 @@ pub use played::{Fault, Flags, Played};
 pub use process::{Running, assert_fails_in_one_line, is_root, needs_root, wait_until};
 pub use report::Report;
 pub use screen::Screen;
+pub use stacks::{record_until, whole_share};
 pub use tmux::Tmux;
 pub use unpacked::{holds, page_facts};
 

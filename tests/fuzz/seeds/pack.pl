@@ -23,11 +23,15 @@ sub art {
     return chr($arch) . $memory . $files;
 }
 
-# A function is loaded, and then moved.
+# A function is loaded with its table, and then moved.
 sub jitdump {
     my $record = sub { pack('L<2 Q<', $_[0], 16 + length $_[1], 1000) . $_[1] };
+    my $code = pack 'H*', '554889e54883ec10ffd7c9c3';
+    my $table = pack('L<2 H*', 20, 0, '017a5200017810011b0c070890010000')
+      . pack('L<2 l<2 H*', 16, 28, -48, 16, '00410e10');
     return pack('L<6 Q<2', 0x4a695444, 1, 40, 62, 0, 7, 1, 0)
-      . $record->(0, pack 'L<2 Q<4 Z*', 7, 7, 0x1000, 0x1000, 16, 1, 'first')
+      . $record->(4, pack('Q<3', length $table, 0, 0) . $table)
+      . $record->(0, pack 'L<2 Q<4 Z* a16', 7, 7, 0x1000, 0x1000, 16, 1, 'first', $code)
       . $record->(1, pack 'L<2 Q<5', 7, 7, 0x2000, 0x1000, 0x2000, 16, 1);
 }
 

@@ -1,16 +1,16 @@
 //! Some generated code, and the rules that were found in it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use frameperf_symbols::{Arch, Binary, JitCode, Section};
-use gimli::Vendor;
+use frameperf_symbols::{Arch, Binary, FrameFormat, JitCode};
 use rustc_hash::FxHashMap;
 
+use super::elf::as_elf;
 use crate::inference;
 use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
-use crate::table::{Context, Format, Table};
+use crate::table::{Context, Table};
 
 /// `push %rbp; mov %rsp,%rbp`, in both encodings.
 const FRAME_PROLOGUES: [&[u8]; 2] = [b"\x55\x48\x89\xe5", b"\x55\x48\x8b\xec"];
@@ -21,9 +21,6 @@ const FUNCTION_ALIGNMENT: u64 = 16;
 const MOST_PROLOGUES: usize = 8;
 /// Before its prologue, a function may check its receiver, or that it is still valid.
 const LONGEST_ENTRY_CHECK: u64 = 48;
-
-const FILE_HEADER_SIZE: usize = 64;
-const HEADERS_SIZE: usize = FILE_HEADER_SIZE + 56;
 
 /// A way to find a rule. Each can be wrong, so its step counts only if it lands after a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,35 +36,32 @@ type Site = (u64, bool, Method);
 pub struct Piece {
     arch: Arch,
     start: u64,
+    size: usize,
     is_function: bool,
-    /// The code in the form in which instructions are read.
+    /// The code and its table, in the form in which both are read.
     binary: Binary,
-    eh_frame: Option<Section>,
-    table: OnceCell<Table>,
     rules: RefCell<FxHashMap<Site, Option<Rc<Rule>>>>,
 }
 
 impl Piece {
-    /// `None` for 32-bit code, whose instructions are not followed without symbols.
-    pub(crate) fn new(arch: Arch, code: JitCode) -> Option<Piece> {
-        let binary = Binary::from_bytes(as_elf(arch, code.address, &code.bytes)?).ok()?;
+    /// `None` for 32-bit code, which goes by its frame pointers.
+    pub(crate) fn new(arch: Arch, code: &JitCode) -> Option<Piece> {
         Some(Piece {
             arch,
             start: code.address,
+            size: code.bytes.len(),
             is_function: code.page.is_none(),
-            binary,
-            eh_frame: (!code.table.is_empty()).then(|| Section {
-                address: code.table_address,
-                data: code.table.into(),
-            }),
-            table: OnceCell::new(),
+            binary: Binary::from_bytes(as_elf(arch, code)?).ok()?,
             rules: RefCell::default(),
         })
     }
 
     /// Its first address and its bytes.
     pub(crate) fn code(&self) -> (u64, &[u8]) {
-        (self.start, &self.binary.bytes()[HEADERS_SIZE..])
+        (
+            self.start,
+            self.binary.read(self.start, self.size).unwrap_or_default(),
+        )
     }
 
     /// Whether the two have the same bytes where they overlap.
@@ -113,17 +107,9 @@ impl Piece {
     }
 
     fn table_rule(&self, address: u64) -> Option<Rule> {
-        let Section { address: at, data } = self.eh_frame.as_ref()?;
-        let table = self.table.get_or_init(|| {
-            let (address, data) = (*at, data.clone());
-            Table::new(self.arch, Format::EhFrame, Section { address, data }, None)
-        });
-        let vendor = match self.arch {
-            Arch::Arm64 => Vendor::AArch64,
-            _ => Vendor::Default,
-        };
-        let mut rule = Rule::bare(Machine::of(self.arch), 0);
-        table.find(address, vendor, &mut Context::new(), &mut rule)?;
+        let entries = self.binary.frame_table(FrameFormat::EhFrame)?;
+        let (arch, mut rule) = (self.arch, Rule::bare(Machine::of(self.arch), 0));
+        Table { arch, entries }.find(address, &mut Context::new(), &mut rule)?;
         Some(rule)
     }
 
@@ -154,7 +140,7 @@ impl Piece {
         let nearest = nearest.filter(|at| self.arch == Arch::X86_64 && is_prologue(at));
         let starts = nearest.take(MOST_PROLOGUES);
         (starts.chain(self.is_function.then_some(self.start))).find_map(|start| {
-            let size = self.code().1.len() as u64;
+            let size = self.size as u64;
             let mut rule = inference::rule_from_start(&self.binary, start, size, next)?;
             // V8's callees pop their arguments, which the caller's instructions do not show.
             if makes_frame(start) && matches!(rule.cfa, Cfa::Register { offset: 17.., .. }) {
@@ -164,39 +150,4 @@ impl Piece {
             Some(rule)
         })
     }
-}
-
-/// An ELF file with one segment, which loads `code` at `address`.
-fn as_elf(arch: Arch, address: u64, code: &[u8]) -> Option<Vec<u8>> {
-    const SHARED_OBJECT: u16 = 3;
-    const LOAD: u64 = 1;
-    const READ_AND_EXECUTE: u64 = 5;
-    let machine: u16 = match arch {
-        Arch::X86_64 => 62,
-        Arch::Arm64 => 183,
-        Arch::X86 | Arch::Arm => return None,
-    };
-    let mut file = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
-    file.extend(
-        [SHARED_OBJECT, machine, 1, 0]
-            .map(u16::to_le_bytes)
-            .as_flattened(),
-    );
-    // The entry point, and where the program headers and the section headers are.
-    file.extend(
-        [0, FILE_HEADER_SIZE as u64, 0]
-            .map(u64::to_le_bytes)
-            .as_flattened(),
-    );
-    // The flags, this header's size, and the size and number of each of the others.
-    file.extend(
-        [0, 0, 64, 56, 1, 64, 0, 0]
-            .map(u16::to_le_bytes)
-            .as_flattened(),
-    );
-    let (kind, size) = (LOAD | READ_AND_EXECUTE << 32, code.len() as u64);
-    let segment = [kind, HEADERS_SIZE as u64, address, address, size, size, 1];
-    file.extend(segment.map(u64::to_le_bytes).as_flattened());
-    file.extend(code);
-    Some(file)
 }

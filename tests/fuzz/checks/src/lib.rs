@@ -6,6 +6,7 @@
 
 mod binaries;
 mod frames;
+mod generated_code;
 mod marker_buffer;
 mod recording;
 mod scratch;

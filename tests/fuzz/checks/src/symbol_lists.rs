@@ -1,4 +1,4 @@
-//! kallsyms, perf maps, jitdumps and R8's mapping files.
+//! kallsyms, perf maps, jitdumps, R8's mapping files, and libraries as they lie in memory.
 
 use std::fs::File;
 
@@ -7,9 +7,12 @@ use frameperf_perfdata::{
     Attr, BinaryKind, CpuMode, EmbeddedBinary, EmbeddedSymbol, Event, Mmap, Record, Sample, Writer,
     sample_type,
 };
-use frameperf_symbols::{JitBatch, JitReader, SymbolTable, decode_text, undisputed};
+use frameperf_symbols::{
+    JitBatch, JitCode, JitReader, SymbolTable, WantedCode, decode_text, undisputed,
+};
 
 use crate::binaries::check_symbols;
+use crate::generated_code;
 use crate::scratch::Scratch;
 
 const OBFUSCATED: &str = "a.a.a";
@@ -21,8 +24,19 @@ pub fn read(input: &[u8]) -> usize {
     let path = scratch.file("list", input);
     let mut named = check_symbols(&SymbolTable::from_kallsyms(text.as_bytes()));
     JitBatch::parse(input);
+    JitCode::parse(input)
+        .into_iter()
+        .for_each(|it| generated_code::unwind(it.1));
+    named += usize::from(frameperf_record::loaded_library(input.to_vec(), 0).is_some());
     for is_dump in [false, true] {
-        let functions = JitReader::open(&path, is_dump).unwrap().read_new();
+        let mut reader = JitReader::open(&path, is_dump)
+            .unwrap()
+            .keeping(WantedCode::All);
+        let functions = reader.read_new();
+        reader
+            .take_code()
+            .into_iter()
+            .for_each(generated_code::unwind);
         let (kept, _) = undisputed(&functions.unwrap_or_default());
         assert!(kept.windows(2).all(|it| it[0].end() <= it[1].address));
         named += kept.len();
