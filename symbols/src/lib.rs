@@ -69,7 +69,10 @@ pub use finder::{Finder, Found, KnownSymbol, SearchOptions, Wanted};
 pub use frame_table::{FrameFormat, FrameTable};
 pub use go::{GoFunction, GoTable};
 pub use headers::Segment;
-pub use jit::{JIT_ATTACHMENT, JitBatch, JitFunction, JitReader, undisputed};
+pub use jit::{
+    JIT_ATTACHMENT, JIT_CODE_ATTACHMENT, JitBatch, JitCode, JitFunction, JitReader, WantedCode,
+    is_shared_memory, may_hold_generated_code, undisputed,
+};
 pub use names::{demangle, is_unprintable, printable};
 #[cfg(feature = "windows")]
 pub use pe_functions::{PeFunction, PeFunctions};

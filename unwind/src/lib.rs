@@ -9,9 +9,12 @@ mod code;
 mod exidx;
 mod expression;
 mod failure;
+mod fibers;
+mod generated;
 mod go;
 mod inference;
 mod joiner;
+mod luajit;
 mod machine;
 mod module;
 #[cfg(feature = "windows")]
@@ -25,11 +28,14 @@ mod stack;
 mod stepper;
 mod stubs;
 mod table;
+mod tableless;
 mod thumb;
 mod unwinder;
+mod v8;
 mod wine;
 
 pub use chain::{Chain, ChainEnd};
+pub use generated::{Generated, GeneratedCode};
 pub use joiner::Joiner;
 pub use machine::into_call;
 pub use module::Module;

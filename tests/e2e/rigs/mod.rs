@@ -2,4 +2,5 @@
 
 mod art;
 mod java_timing;
+mod runtimes;
 mod wine;
