@@ -4,6 +4,8 @@
 //! always lie whole and aligned to four bytes. So they are found by their own headers, which
 //! serves as well for dex containers (version 41) and the oat files of Android 7 and earlier.
 
+pub mod body;
+pub mod catalog;
 pub mod position;
 
 use std::ops::Range;
@@ -162,6 +164,12 @@ impl<'a> Dex<'a> {
             data_base,
             is_compact,
         })
+    }
+
+    /// The one that holds a method which [`dex_methods`] found in `data`.
+    fn of(data: &'a [u8], method: &DexMethod) -> Option<Dex<'a>> {
+        let start = method.offset.wrapping_sub(method.past_header);
+        Dex::at(data, start.try_into().ok()?)
     }
 
     fn row(&self, table: usize, index: usize, width: usize) -> Option<&'a [u8]> {

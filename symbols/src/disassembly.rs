@@ -9,6 +9,7 @@ mod regions;
 use std::ops::Range;
 
 use self::regions::{Encoding, Regions};
+use crate::arch::Arch;
 use crate::binary::Binary;
 
 pub use self::error::DisassemblyError;
@@ -48,6 +49,18 @@ pub fn disassemble(
         instructions,
         may_hide_data: regions.may_hide_data,
     })
+}
+
+/// Addresses count from the start of `code`. `None` for 32-bit ARM, which mixes in constants.
+pub(crate) fn disassemble_bytes(arch: Arch, code: &[u8]) -> Option<Vec<Instruction>> {
+    let encoding = match arch {
+        _ if code.len() as u64 > LARGEST_FUNCTION => return None,
+        Arch::X86_64 => Encoding::X86_64,
+        Arch::X86 => Encoding::X86,
+        Arch::Arm64 => Encoding::Arm64,
+        Arch::Arm => return None,
+    };
+    decode(encoding, 0, code).ok()
 }
 
 #[cfg(feature = "disassembly")]

@@ -9,7 +9,7 @@ use crate::support::{FRAMEPERF, Lab, needs_root};
 
 type Check = fn(&[u8]) -> usize;
 
-const TARGETS: [(&str, Check); 8] = [
+const TARGETS: [(&str, Check); 9] = [
     ("art", checks::art),
     ("dex", checks::dex),
     ("dumps", checks::dumps),
@@ -17,6 +17,7 @@ const TARGETS: [(&str, Check); 8] = [
     ("markers", checks::markers),
     ("perf_data", checks::perf_data),
     ("perfetto", checks::perfetto),
+    ("stack_maps", checks::stack_maps),
     ("traces", checks::traces),
 ];
 

@@ -71,21 +71,61 @@ pub fn check_interpreted(lab: &Lab) {
 /// `library` ends the name of that which holds the compiled code.
 pub fn check_compiled(lab: &Lab, library: &str) {
     let report = lab.report(&format!("--sort dso,symbol {MAPPED}"));
-    for method in [DRAW, PARSE] {
+    for method in [UNPACK, PARSE] {
         let rows = report.rows.iter().filter(|it| it.text("Symbol") == method);
         let mut libraries = rows.map(|it| it.text("Shared Object"));
         assert!(libraries.any(|it| it.ends_with(library)), "{method}");
     }
     assert_planted(lab, MAPPED, 20, |it| it["function"] == PARSE);
-    // Only the method that R8 inlined the hitch into has compiled code, and the user is told.
-    assert_planted(lab, MAPPED, 10, |it| it["function"] == DRAW);
-    let messages = lab.messages(&format!("frames {MAPPED}"));
-    let caution = format!("{DRAW} includes {DECODE}, {UNPACK}; compiled code has no positions");
-    assert!(messages.contains(&caution), "{messages}");
+    assert_planted(lab, MAPPED, 10, |it| {
+        it["function"] == UNPACK && it["caller"] == DECODE && it["time_functions"] == UNPACK
+    });
+    assert_lines(lab, MAPPED);
     let stacks = lab.stacks_with(MAPPED).filter(|it| it.has(PARSE));
     assert_at_least(0.99, &stacks, |it| {
         it.is_whole() && it.has_calls(&[DRAW, PARSE]) && it.has(MAIN)
     });
+}
+
+/// `library` ends the name of that which holds the compiled code. Returns how many of its samples
+/// in the rooms that can be told apart have their room's name, and how many there are.
+pub fn check_maze(lab: &Lab, library: &str) -> (u64, u64) {
+    let report = lab.report(&format!("--sort comm,dso,symbol {MAPPED}"));
+    let (mut named, mut all) = (0, 0);
+    for row in &report.rows {
+        let (room, method) = (row.text("Command"), row.text("Symbol"));
+        if row.text("Shared Object").ends_with(library) && room.starts_with("room") {
+            let is_named = method.contains(".room");
+            assert!(!is_named || method.contains(room), "{method} in {room}");
+            // R8 keeps no position in room 4.
+            if room != "room4" && method.starts_with("shop.Maze") {
+                named += if is_named { row.samples() } else { 0 };
+                all += row.samples();
+            }
+        }
+    }
+    assert!(all > 100 && named * 10 > all * 8, "{named} of {all}");
+    let stacks = lab.stacks_with(MAPPED);
+    for calls in [
+        ["shop.Maze.room1Checked", "shop.Maze.room1Swap"],
+        ["shop.Maze.room6Virtual", "shop.Maze$Square.room6Edge"],
+        ["shop.Maze.room7Static", "shop.Maze.room7Mix"],
+    ] {
+        let inner = stacks.filter(|it| it.has(calls[1]));
+        assert!(inner.total() > 0, "{calls:?}");
+        assert_eq!(inner.weight(|it| it.has_calls(&calls)), inner.total());
+        let mut rows = report
+            .rows
+            .iter()
+            .filter(|it| it.text("Symbol") == calls[1]);
+        assert!(rows.any(|it| it.text("Shared Object").ends_with(library)));
+    }
+    let messages = lab.messages(&format!("report {MAPPED}"));
+    assert!(
+        messages.contains("stack maps do not tell them apart there"),
+        "{messages}"
+    );
+    (named, all)
 }
 
 pub fn check_compact(lab: &Lab) {
@@ -138,9 +178,34 @@ fn interpreted_hitches_are_named_through_r8s_inlining() {
 }
 
 #[test]
-fn compiled_hitches_are_named_as_far_as_they_can_be() {
+fn compiled_hitches_are_named_through_r8s_inlining() {
     check_compiled(&stored("jit"), "[JIT app cache]");
     check_compiled(&stored("compiled"), "app.odex");
+}
+
+#[test]
+fn compiled_code_never_gets_a_neighbours_name() {
+    let lab = stored("maze-jit");
+    let counts = check_maze(&lab, "[JIT app cache]");
+    lab.output("merge -i perf.data -o perf.data.merged");
+    fs::rename(lab.path("perf.data.merged"), lab.path("perf.data")).unwrap();
+    assert_eq!(check_maze(&lab, "[JIT app cache]"), counts);
+}
+
+#[test]
+fn compiled_code_says_what_it_lacks_to_be_placed() {
+    for (case, file, advice) in [
+        ("jit", "app.jar", "pass the APK that ran"),
+        ("compiled", "app.jar", "pass the APK that ran"),
+        ("compiled", "app.odex", "pass the folder of the odex file"),
+    ] {
+        let lab = stored(case);
+        fs::remove_file(lab.path(file)).unwrap();
+        assert_planted(&lab, MAPPED, 10, |it| it["function"] == DRAW);
+        let messages = lab.messages(&format!("frames {MAPPED}"));
+        let caution = format!("{DRAW} includes {DECODE}, {UNPACK}; {advice}");
+        assert!(messages.contains(&caution), "{messages}");
+    }
 }
 
 #[test]

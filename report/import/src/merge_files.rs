@@ -5,6 +5,7 @@ use std::fs::File;
 
 use frameperf_frames::{ATTACHMENT, Capture, NOTES};
 use frameperf_perfdata::{MergeError, Merger, ProgramStarts, Recording, WAIT_STACKS, WaitStacks};
+use frameperf_symbols::stack_maps::{ART_CODE, ART_DEX};
 use frameperf_symbols::{JIT_ATTACHMENT, JitBatch};
 
 use crate::runs::{self, Input, RUNS, later};
@@ -125,7 +126,9 @@ fn moved_attachments<'a>(
                     .for_each(|it| it.time = later(it.time, shift));
                 batch.to_bytes()
             }
-            _ if shift == 0 || matches!(kind, NOTES | "vdso") => bytes.to_vec(),
+            _ if shift == 0 || matches!(kind, NOTES | "vdso" | ART_CODE | ART_DEX) => {
+                bytes.to_vec()
+            }
             _ => {
                 return Err(MergeError::Incompatible(format!(
                     "{:?}: it overlaps another input and must move in time, but its attachment \

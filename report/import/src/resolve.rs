@@ -65,6 +65,7 @@ impl<'a> Resolver<'a> {
         regions: &Regions,
     ) -> (Profile, Vec<Id<Stack>>, Positions) {
         let mut positions = Positions::new(self.options);
+        let java_places = self.images.java_places();
         let groups = self.groups(&grown.keys, regions);
         let kernel_offsets = self.images.kernel_offsets();
         let mut names = Names::new(self.options, &kernel_offsets);
@@ -93,15 +94,12 @@ impl<'a> Resolver<'a> {
                 let source = sources.as_mut().and_then(Iterator::next);
                 let name = symbol.map(|it| it.name);
                 let frames = names.locate(library, address, name, &source.unwrap_or_default());
-                if let Some(position) = image.and_then(|it| self.images.dex_position(it, address)) {
-                    let location = names.profile.locations[Id::new(frames.start as usize)];
-                    positions.insert(&location, position);
-                }
                 is_one_to_one &= keys.len() == 1 && frames.len() == 1;
                 for &(_, key) in keys {
                     by_key[key as usize] = frames.clone();
                 }
             }
+            java_places.add(image, &names.profile, first_location, &mut positions);
             if let Some(image) = image.filter(|_| self.options.source_evidence) {
                 self.add_compiled_sources(image, first_location, &mut names.profile);
             }

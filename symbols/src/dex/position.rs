@@ -30,17 +30,19 @@ pub struct R8Build {
 
 /// `method` is one that [`super::dex_methods`] found in `data`, and `offset` lies inside it.
 pub fn dex_position(data: &[u8], method: &DexMethod, offset: u64) -> Option<DexPosition> {
-    let start = method.offset.wrapping_sub(method.past_header);
-    let dex = Dex::at(data, start.try_into().ok()?)?;
+    let dex = Dex::of(data, method)?;
     let pc = u32::try_from(offset.checked_sub(method.offset)? / 2).ok()?;
-    let table = dex.line_table(method);
     Some(DexPosition {
         descriptor: dex.descriptor(method.index),
         pc,
-        line: table.and_then(|table| line_at(table, pc)),
+        line: dex_line(data, method, pc),
         source_file: method.source_file.and_then(|it| dex.string(it)).map(text),
         r8: dex.r8_build(),
     })
+}
+
+pub(super) fn dex_line(data: &[u8], method: &DexMethod, pc: u32) -> Option<u32> {
+    line_at(Dex::of(data, method)?.line_table(method)?, pc)
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -52,7 +54,7 @@ impl<'a> Dex<'a> {
         self.string(word(self.row(field::TYPES, index, 4)?, 0)?)
     }
 
-    fn descriptor(&self, method: usize) -> Option<String> {
+    pub(super) fn descriptor(&self, method: usize) -> Option<String> {
         let method = self.row(field::METHODS, method, 8)?;
         let prototype = self.row(field::PROTOTYPES, half(method, 2)?, 12)?;
         let mut descriptor = vec![b'('];

@@ -8,10 +8,12 @@ use super::wanted::KnownSymbol;
 use super::warnings::unproven;
 use crate::apk::{Apk, has_extension, map_file, read_entry, split_apk_path};
 use crate::bytes::Bytes;
+use crate::dex::catalog::Catalog;
 use crate::dex::{DexMethod, dex_methods};
 use crate::error::Error;
 use crate::names::printable;
 use crate::paths::{is_host_path, path_from, show, under};
+use crate::stack_maps::LoadedDex;
 
 /// More than an app has. Bounds the work for an archive that lists one entry many times.
 const MOST_DEX_ENTRIES: usize = 64;
@@ -77,6 +79,25 @@ impl Finder {
         found
     }
 
+    /// Whichever of these dex files can be found. Their signatures prove them.
+    pub fn find_loaded_dex(&self, loaded: &[LoadedDex]) -> Catalog {
+        let mut catalog = Catalog::default();
+        // The user's APK comes first: in a vdex file, calls may no longer name their methods.
+        let mut paths = self.index(&mut Vec::new()).bytecode_files().to_vec();
+        paths.extend(loaded.iter().flat_map(|it| self.stand_ins(it.path)));
+        let mut tried = rustc_hash::FxHashSet::default();
+        for path in paths.iter().filter(|&it| tried.insert(it)) {
+            if loaded.iter().all(|it| catalog.has(it.signature)) {
+                break;
+            }
+            let is_wanted = |found: &[u8; 20]| loaded.iter().any(|it| it.signature == found);
+            if let Ok(file) = map_file(path) {
+                each_dex_entry(file, |data| catalog.add(data, is_wanted));
+            }
+        }
+        catalog
+    }
+
     /// The archive that stands for a recorded path, and the file it was read from.
     pub fn find_apk(&self, recorded: &[u8]) -> Option<(Apk, PathBuf)> {
         let open = |path: PathBuf| Some((Apk::from_bytes(map_file(&path).ok()?).ok()?, path));
@@ -101,6 +122,16 @@ impl Finder {
 /// The file that holds what a recording names: the archive, for one of its entries.
 pub(crate) fn file_of(recorded: &[u8]) -> PathBuf {
     path_from(split_apk_path(recorded).map_or(recorded, |(archive, _)| archive))
+}
+
+/// Those of an archive, unpacked; or else the file itself.
+fn each_dex_entry(file: Bytes, mut visit: impl FnMut(&Bytes)) {
+    let Ok(apk) = Apk::from_bytes(file.clone()) else {
+        return visit(&file);
+    };
+    let entries = (apk.entries().iter()).filter(|it| has_extension(&it.name, &["dex"]));
+    let entries = entries.take(MOST_DEX_ENTRIES);
+    (entries.filter_map(|it| apk.read(it).ok())).for_each(|it| visit(&it));
 }
 
 /// The part of `file` that a recording names, and its methods.

@@ -1,10 +1,12 @@
 //! Records Java programs on the real ART that `scripts/art-rig` builds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use frameperf_symbols::stack_maps::{CompiledMethod, OatVersion, PlacedMethod};
+use frameperf_symbols::{Binary, Catalog, DebugInfo, disassemble};
 use frameperf_testkit::{Stack, has_tools, run, skip, workspace_root};
 use regex_lite::Regex;
 
@@ -74,6 +76,91 @@ fn hitches_are_named_in_compiled_code() {
         checks::check_compiled(it, "[JIT app cache]")
     });
     check("compiled", 60, |it| checks::check_compiled(it, "app.odex"));
+}
+
+#[test]
+fn compiled_code_never_gets_a_neighbours_name() {
+    for (name, library) in [
+        ("maze-jit", "[JIT app cache]"),
+        ("maze-compiled", "app.odex"),
+        ("maze-line-tables", "app.odex"),
+    ] {
+        check(name, 8, |lab| {
+            let (named, all) = checks::check_maze(lab, library);
+            println!("{name}: {named} of {all} samples have their room's name");
+        });
+    }
+}
+
+/// dex2oat writes DWARF from the same stack maps, which is right at calls.
+#[test]
+fn every_method_of_a_library_fits_its_stack_maps() {
+    if !Path::new("/usr/share/java/asm.jar").exists() {
+        return skip("Debian's libasm-java");
+    }
+    let Some(Case { lab, .. }) = Case::new("library") else {
+        return;
+    };
+    let binary = Binary::open(&lab.path("oat/x86_64/app.odex")).unwrap();
+    let (version, dwarf) = (
+        OatVersion::of(&binary).unwrap(),
+        DebugInfo::new(&binary).unwrap(),
+    );
+    // The vdex file has it in compact form.
+    let mut catalog = Catalog::default();
+    catalog.add(&lab.read("oat/x86_64/app.vdex").into(), |_| true);
+    let (mut methods, mut calls, mut instructions, mut placed, mut inlined) = (0, 0, 0, 0, 0);
+    for symbol in binary.symbols().iter() {
+        // `void a.B.c(int)`, but for stubs and shared code.
+        let text = String::from_utf8_lossy(symbol.name);
+        let name = text
+            .split([' ', '('])
+            .nth(1)
+            .filter(|_| text.ends_with(')'));
+        let Some(name) = name.filter(|_| !text.contains("DEDUPED")) else {
+            continue;
+        };
+        let range = symbol.address..symbol.address + symbol.size;
+        let code = CompiledMethod::in_oat_file(&binary, version, range.clone()).unwrap();
+        let Ok(mut method) = PlacedMethod::new(&catalog, name.as_bytes(), &code) else {
+            let namesakes = format!(" {name}(");
+            let names = binary
+                .symbols()
+                .iter()
+                .map(|it| String::from_utf8_lossy(it.name));
+            assert!(
+                names.filter(|it| it.contains(&namesakes)).count() > 1,
+                "{text}"
+            );
+            continue;
+        };
+        methods += 1;
+        for instruction in disassemble(&binary, None, range).unwrap().instructions {
+            let spans = method
+                .at(instruction.address - symbol.address)
+                .unwrap_or_default();
+            instructions += 1;
+            placed += u32::from(spans.last().is_some_and(|it| !it.stretches.is_empty()));
+            inlined += u32::from(spans.len() > 1);
+            let theirs = dwarf
+                .frames(instruction.address)
+                .first()
+                .and_then(|it| it.line);
+            if instruction.text.starts_with("call    qword ptr [rdi") && theirs.is_some() {
+                let ours = spans[0].stretches.concat();
+                assert_eq!(
+                    Vec::from_iter(ours.iter().map(|it| it.1)),
+                    [theirs],
+                    "{text}"
+                );
+                calls += 1;
+            }
+        }
+    }
+    println!(
+        "{methods} methods, {calls} calls; of {instructions} instructions {placed} placed, {inlined} inlined"
+    );
+    assert!(methods > 300 && calls > 1000 && placed > instructions / 2 && inlined > 100);
 }
 
 #[test]

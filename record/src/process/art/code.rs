@@ -105,7 +105,7 @@ impl Code {
             }
     }
 
-    fn symbol(&self) -> Option<Symbol<'_>> {
+    pub fn symbol(&self) -> Option<Symbol<'_>> {
         match &self.source {
             Source::Method(symfile, index) => symfile.module.binary().symbols().get(*index),
             Source::Dex(_) => None,

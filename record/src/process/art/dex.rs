@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use frameperf_perfdata::{BinaryKind, EmbeddedBinary, FileId, Mmap, Writer};
 use frameperf_symbols::Bytes;
+use frameperf_symbols::stack_maps::LoadedDex;
 use rustc_hash::FxHashMap;
 
 use super::budget::{Budget, Claim};
@@ -35,6 +36,13 @@ pub struct Dex {
 }
 
 impl Dex {
+    /// The attachment by which readers know the file.
+    pub fn identity(&self) -> Vec<u8> {
+        let signature = self.signature.last_chunk().expect("it ends the 32 bytes");
+        let path = &self.path;
+        LoadedDex { signature, path }.to_bytes()
+    }
+
     pub fn is_same_file(&self, other: &Dex) -> bool {
         let is_same_copy = self.file != FileId::Unknown || self.signature == other.signature;
         (&self.path, &self.file, self.file_offset) == (&other.path, &other.file, other.file_offset)

@@ -9,6 +9,7 @@ mod dex;
 mod list;
 mod offline;
 mod runtime;
+mod stack_maps;
 
 use std::io;
 use std::ops::Range;
@@ -16,7 +17,8 @@ use std::sync::Arc;
 
 use frameperf_perfdata::{CpuMode, Mmap, Record, Stamp, Writer, context};
 use frameperf_symbols::art::is_runtime;
-use rustc_hash::FxHashMap;
+use frameperf_symbols::stack_maps::{ART_CODE, ART_DEX};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::budget::{BUDGET, Budget};
 use self::code::Source;
@@ -32,6 +34,8 @@ use crate::libraries::map_name;
 const PROT_JIT_SYMFILE: u32 = 0x4000;
 /// How old a sample is taken to be where the kernel stamps it by a clock of its own.
 const ASSUMED_AGE_NS: u64 = 50_000_000;
+/// What attachments with code and dex files may add to a recording.
+const MOST_ATTACHED: usize = 32 << 20;
 
 /// What a chain holds of Java code that has no mapping yet.
 pub enum Finding {
@@ -50,6 +54,8 @@ pub struct Art {
     budget: Budget,
     dex_files: DexFiles,
     stored_methods: u64,
+    stored_dex_files: FxHashSet<Vec<u8>>,
+    attached: usize,
 }
 
 impl Art {
@@ -60,6 +66,8 @@ impl Art {
             budget: Budget::new(BUDGET),
             dex_files: DexFiles::default(),
             stored_methods: 0,
+            stored_dex_files: FxHashSet::default(),
+            attached: 0,
         }
     }
 
@@ -108,9 +116,16 @@ impl Art {
         space: &Space,
         writer: &mut Writer,
     ) -> io::Result<Finding> {
-        let Some(Some(runtime)) = self.runtimes.get(&stamp.pid) else {
+        let Some(Some(runtime)) = self.runtimes.get_mut(&stamp.pid) else {
             return Ok(Finding::Nothing);
         };
+        for identity in runtime.new_dex_files.drain(..) {
+            if self.attached < MOST_ATTACHED && !self.stored_dex_files.contains(&identity) {
+                self.attached += identity.len();
+                writer.add_attachment(ART_DEX, &identity)?;
+                self.stored_dex_files.insert(identity);
+            }
+        }
         let (mut has_unnamed, mut is_after_art) = (false, false);
         for address in addresses.filter(|&it| it < context::MAX) {
             let may_be_dex_pc =
@@ -149,10 +164,19 @@ impl Art {
                     known.map_or_else(store, Ok)?
                 }
             };
-            match code.image.get_or_init(|| image) {
-                Some(image) => return Ok(Finding::Named(mmap, Arc::clone(image))),
-                None => has_unnamed = true,
+            let is_new = code.image.get().is_none() && matches!(code.source, Source::Method(..));
+            let Some(image) = code.image.get_or_init(|| image).clone() else {
+                has_unnamed = true;
+                continue;
+            };
+            if is_new
+                && self.attached < MOST_ATTACHED
+                && let Some(copy) = runtime.copy_method(address, &image.path, space, &self.budget)
+            {
+                self.attached += copy.len();
+                writer.add_attachment(ART_CODE, &copy)?;
             }
+            return Ok(Finding::Named(mmap, image));
         }
         Ok(match has_unnamed {
             false => Finding::Nothing,

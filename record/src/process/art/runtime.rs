@@ -11,11 +11,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use frameperf_symbols::art::is_runtime;
+use frameperf_symbols::stack_maps::OatVersion;
 
 use super::budget::Budget;
 use super::code::{Code, CodeMap, Source, Symfile};
-use super::dex;
 use super::list::{Entry, List};
+use super::{dex, stack_maps};
 use crate::kernel::{procfs, sys};
 use crate::process::system::Space;
 
@@ -45,6 +46,9 @@ pub struct Runtime {
     /// By time.
     pending: VecDeque<(u64, Change)>,
     pub code: CodeMap,
+    /// The identities of the dex files that were listed since these were last taken.
+    pub new_dex_files: Vec<Vec<u8>>,
+    version: Option<OatVersion>,
 }
 
 impl Runtime {
@@ -82,6 +86,8 @@ impl Runtime {
             next_thorough: 0,
             pending: VecDeque::new(),
             code: CodeMap::default(),
+            new_dex_files: Vec::new(),
+            version: None,
         })
     }
 
@@ -119,6 +125,42 @@ impl Runtime {
             self.next_thorough = self.polled_at + THOROUGH_INTERVAL_NS;
         }
         is_due
+    }
+
+    /// The attachment with the stack maps of the method at `address`, whose mapping has this path.
+    pub fn copy_method(
+        &mut self,
+        address: u64,
+        path: &[u8],
+        space: &Space,
+        budget: &Budget,
+    ) -> Option<Vec<u8>> {
+        // ART maps only oat files of its own version, and always its boot image's.
+        self.version = self.version.or_else(|| {
+            let images = space.iter().filter_map(|it| it.value.as_ref());
+            let mut oat_files = images.filter(|it| it.path.ends_with(b".oat"));
+            oat_files.find_map(|it| OatVersion::of(it.module()?.binary()))
+        });
+        let method = self.code.find(address)?;
+        let Source::Method(symfile, _) = &method.source else {
+            return None;
+        };
+        let (symfile, range) = (Rc::clone(symfile), method.range.clone());
+        let layout = (symfile.module.binary().arch()?, self.version?);
+        let name = method.symbol()?.name;
+        let copy = stack_maps::copy(&reader(self.pid), path, name, &range, layout)?;
+        // The copy is of this method if its place has not changed hands since the sample.
+        self.poll(false, budget);
+        let overlaps = |it: &Code| it.range.start < range.end && range.start < it.range.end;
+        let has_changed = self.pending.iter().any(|(_, change)| match change {
+            Change::Doubt(method) => overlaps(method),
+            Change::Compiled(new) if Rc::ptr_eq(new, &symfile) => false,
+            Change::Compiled(new) => {
+                (new.methods()).any(|it| overlaps(&it) && !(new.is_merged() && self.code.has(&it)))
+            }
+            Change::Loaded(_) => false,
+        });
+        (self.symfiles_read_at == self.polled_at && !has_changed).then_some(copy)
     }
 
     fn replace(&mut self, code: Code, space: &Space, outdated: &mut Vec<Range<u64>>) {
@@ -195,7 +237,9 @@ impl Runtime {
         let new = dex_files.read_new(read, is_thorough, |entry| {
             let maps = maps.get_or_init(|| procfs::maps(pid, &[pid]));
             let mappings = mappings.get_or_init(|| dex::data_mappings(pid, maps));
-            dex::locate(read, entry, mappings, budget).map(Code::of_dex)
+            let found = dex::locate(read, entry, mappings, budget)?;
+            self.new_dex_files.push(found.1.identity());
+            Some(Code::of_dex(found))
         });
         let new = new.into_iter().flatten();
         changes.extend(new.map(|(entry, dex)| (entry.time, Change::Loaded(dex))));

@@ -1,5 +1,7 @@
 //! Android's files: bytecode, and libraries that run straight from an APK.
 
+mod compiled;
+
 use std::path::PathBuf;
 
 use frameperf_perfdata::Mmap;
@@ -8,6 +10,7 @@ use frameperf_symbols::{
     DexPosition, FoundDex, KnownSymbol, Symbol, dex_position, dex_symbols, is_archive_path,
 };
 
+use self::compiled::JavaPlaces;
 use super::{Bytecode, Image, ImageId, Images, Layout, known_symbols};
 use crate::namesakes;
 
@@ -37,7 +40,11 @@ impl Image<'_> {
     }
 }
 
-impl Images<'_> {
+impl<'a> Images<'a> {
+    pub fn java_places(&self) -> JavaPlaces<'_, 'a> {
+        JavaPlaces::new(self)
+    }
+
     /// Linux perf records such a library as the APK and an offset.
     pub(super) fn library_in_apk(&mut self, mmap: &Mmap) -> Option<ImageId> {
         if !is_archive_path(mmap.path) || self.doubt(mmap.path, &mmap.file).is_some() {
@@ -68,7 +75,7 @@ impl Images<'_> {
     }
 
     /// `None` in code that several methods share: each has lines of its own.
-    pub fn dex_position(&self, image: &Image, offset: u64) -> Option<DexPosition> {
+    fn dex_position(&self, image: &Image, offset: u64) -> Option<DexPosition> {
         let Bytecode { found, symbols } =
             self.wants_positions(image).then(|| self.bytecode(image))?;
         let start = symbols.find(offset)?.address;
@@ -78,13 +85,18 @@ impl Images<'_> {
         dex_position(found.bytecode.as_ref()?, method, offset)
     }
 
-    /// A search reads each dex file in the user's folders, which the system's lines are not worth.
     fn wants_positions(&self, image: &Image) -> bool {
+        image.layout == Layout::Dex && self.asks_for_positions(image)
+    }
+
+    /// A search reads each dex file in the user's folders, which the system's lines are not worth.
+    fn asks_for_positions(&self, image: &Image) -> bool {
         let options = self.options;
         let is_asked = options.source_lines
+            || options.expand_inlines
             || options.listings_of.is_some()
             || !options.mapping_files.is_empty();
-        is_asked && image.layout == Layout::Dex && image.origin != Origin::System
+        is_asked && image.origin != Origin::System
     }
 
     fn bytecode<'i>(&self, image: &'i Image) -> &'i Bytecode {

@@ -1,4 +1,4 @@
-//! The source lines of the interpreted methods that a user asked for by name.
+//! The source lines of the Java methods that a user asked for by name.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub fn add(name: &str, profile: &mut Profile, roles: &[Role], restored: &Restore
         let calls = Vec::from_iter(inlined.map(|&it| &profile.locations[it]).chain([outer]));
         for (depth, call) in calls.iter().enumerate() {
             let index = call.function.index();
-            let is_listed = is_wanted[index] && roles[index] == Role::Interpreted;
+            let is_listed = is_wanted[index] && roles[index].is_method();
             let Some(line) = file_line(call.line.filter(|_| is_listed)) else {
                 continue;
             };
@@ -45,10 +45,27 @@ pub fn add(name: &str, profile: &mut Profile, roles: &[Role], restored: &Restore
             listing.places.entry(call.address).or_insert(place);
         }
     }
-    for mut listing in listings.into_values() {
-        let gap = "no disassembly: this is dex bytecode, which annotate does not decode";
-        listing.disassembly_gaps.push(gap.to_owned());
-        profile.listings.retain(|it| it.owner != listing.owner);
+    for (function, mut listing) in listings {
+        let earlier = profile
+            .listings
+            .iter()
+            .position(|it| it.owner == listing.owner);
+        let earlier = earlier.map(|index| profile.listings.remove(index));
+        match (roles[function.index()], earlier) {
+            // An oat file has the machine code of a method that kept its name.
+            (Role::Compiled, Some(mut earlier)) if !earlier.instructions.is_empty() => {
+                earlier.places.append(&mut listing.places);
+                listing = Listing {
+                    compiled_sources: listing.compiled_sources,
+                    source_gaps: Vec::new(),
+                    ..earlier
+                };
+            }
+            (role, _) => listing.disassembly_gaps.push(match role {
+                Role::Interpreted => "no disassembly: this is dex bytecode, which annotate does not decode",
+                _ => "no disassembly: annotate shows only the source of this compiled Java method",
+            }.to_owned()),
+        }
         profile.listings.push(listing);
     }
 }

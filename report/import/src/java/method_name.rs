@@ -10,6 +10,11 @@ pub fn method_name(function: &Function) -> &str {
     split_signature(function.name()).0
 }
 
+/// The same of a symbol. `None` for code that several methods share.
+pub fn bare_method_name(symbol: &str) -> Option<&str> {
+    (!is_shared(symbol)).then(|| split_signature(symbol).0)
+}
+
 pub fn split_signature(name: &str) -> (&str, Option<Signature>) {
     let Some((head, tail)) = name.split_once('(') else {
         return (name, None);

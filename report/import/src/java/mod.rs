@@ -7,6 +7,7 @@ mod method_name;
 mod platform;
 mod positions;
 mod restore;
+mod retrace;
 mod role;
 mod signature;
 mod unnamed;
@@ -22,7 +23,8 @@ use self::role::{Role, roles};
 use crate::stacks::StackTree;
 
 pub use self::mapping::Mapping;
-pub use self::positions::Positions;
+pub use self::method_name::bare_method_name;
+pub use self::positions::{Lack, Positions};
 
 pub fn dex_files(recording: &Recording) -> FxHashSet<String> {
     (recording.binaries().iter())
@@ -37,7 +39,7 @@ pub fn tidy(profile: &mut Profile, dex_files: &FxHashSet<String>, mapping: Optio
     tidy_at(profile, dex_files, mapping, &Positions::default());
 }
 
-/// As [`tidy`], with what dex files told of the interpreted locations.
+/// As [`tidy`], with what dex files told of the locations.
 pub fn tidy_at(
     profile: &mut Profile,
     dex_files: &FxHashSet<String>,
@@ -67,8 +69,8 @@ pub fn tidy_at(
     respell(profile, &roles, &restored, &twins.unwrap_or_default());
 }
 
-/// For a JIT-compiled method, a location in its dex method, and that method.
-type Twins = FxHashMap<Id<Function>, (Id<Location>, Id<Function>)>;
+/// For a location in a JIT-compiled method, one in its dex method, and that method.
+type Twins = FxHashMap<Id<Location>, (Id<Location>, Id<Function>)>;
 
 #[derive(Clone, Copy)]
 struct Call {
@@ -79,7 +81,7 @@ struct Call {
     is_collectors: bool,
 }
 
-/// Rebuilds the sampled stacks with the calls that R8 inlined, in each of their forms.
+/// Rebuilds the sampled stacks with the calls that were inlined, in each of their forms.
 fn respell(profile: &mut Profile, roles: &[Role], restored: &Restored, twins: &Twins) {
     let mut tree = StackTree::default();
     let mut spell = |recorded: &[Call], form: StackForm| {
@@ -90,12 +92,12 @@ fn respell(profile: &mut Profile, roles: &[Role], restored: &Restored, twins: &T
         // `caller` is the last function that was not inlined, with the stack that led to it.
         let (mut stack, mut caller) = (None, None);
         for call in shown.iter().rev() {
-            let twin = twins.get(&call.function).filter(|_| !form.jit_apart);
+            let twin = twins.get(&call.location).filter(|_| !form.jit_apart);
             let (location, function) = twin.copied().unwrap_or((call.location, call.function));
             // The interpreter hands a running method over to its compiled code, which goes on
             // from there to any other line.
             if let Some((_, before)) =
-                caller.filter(|it: &(_, _)| twin.is_some() && it.0 == function)
+                caller.filter(|it: &(_, _)| twin.is_some() && !call.is_inlined && it.0 == function)
             {
                 stack = before;
             }
@@ -184,19 +186,26 @@ fn dex_twins(profile: &mut Profile, roles: &[Role]) -> Twins {
     let pairs = (profile.functions.iter())
         .filter(|(id, _)| roles[id.index()] == Role::Jit)
         .filter_map(|(id, function)| Some((id, (*by_name.get(method_name(function))?)?)));
-    let mut twins = Twins::default();
-    for (id, mut twin) in Vec::from_iter(pairs) {
-        let location = profile.locations[twin];
+    let pairs = FxHashMap::from_iter(pairs);
+    let (mut twins, mut made) = (Twins::default(), FxHashMap::default());
+    for id in (0..profile.locations.len()).map(Id::<Location>::new) {
+        let compiled = profile.locations[id];
+        let Some(&twin) = pairs.get(&compiled.function) else {
+            continue;
+        };
         // Compiled code is not at the line where some other sample met the interpreter.
-        if location.line.is_some() || location.own_line.is_some() || location.is_inlined {
-            twin = profile.locations.push(Location {
-                line: None,
-                own_line: None,
-                is_inlined: false,
-                ..location
-            });
-        }
-        twins.insert(id, (twin, location.function));
+        let interpreted = profile.locations[twin];
+        let key = |it: &Location| (it.line.map(|it| (it.file, it.line)), it.is_inlined);
+        let add = || match key(&interpreted) == key(&compiled) {
+            true => twin,
+            false => profile.locations.push(Location {
+                function: interpreted.function,
+                address: interpreted.address,
+                ..compiled
+            }),
+        };
+        let twin = *made.entry((twin, key(&compiled))).or_insert_with(add);
+        twins.insert(id, (twin, interpreted.function));
     }
     twins
 }

@@ -1,16 +1,16 @@
-//! Gives Java locations their source names, their lines, and the calls that R8 inlined.
+//! Gives Java locations their source names, their lines, and the calls that R8 or ART inlined.
 
 use frameperf_profile::{Function, Id, Library, Location, Origin, Profile, SourceLine};
 use frameperf_symbols::art::ALTERNATIVE;
-use frameperf_symbols::{DexPosition, printable};
+use frameperf_symbols::printable;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::mapping::{Call, Clues, Mapping, Original};
 use super::method_name::{is_shared, split_marks, split_signature};
-use super::positions::Positions;
+use super::positions::{Lack, Positions};
+use super::retrace::{Retracer, Source};
 use super::role::Role;
-use super::signature::Signature;
 
 #[derive(Default)]
 pub struct Restored {
@@ -18,9 +18,12 @@ pub struct Restored {
     pub inlined: FxHashMap<Id<Location>, Vec<Id<Location>>>,
     /// The methods that R8 cut out of their callers.
     pub outlines: FxHashSet<Id<Function>>,
-    /// Locations that have no position, in methods that R8 inlined others into.
-    pub unplaced: FxHashSet<Id<Location>>,
-    /// For each of their methods, those others.
+    /// Locations in a method that R8 inlined.
+    pub rough: FxHashSet<Id<Location>>,
+    /// Locations that may lie in such a method: why that is open if they are compiled, and which
+    /// method gets their time.
+    pub unplaced: FxHashMap<Id<Location>, (Option<Lack>, Id<Function>)>,
+    /// For each of those methods, the inlined ones.
     pub may_hide: FxHashMap<Id<Function>, Vec<String>>,
 }
 
@@ -38,6 +41,7 @@ pub fn restore(
     }
     let mut tables = Tables::new(profile, positions);
     let mut restored = Restored::default();
+    let mut may_hide = FxHashMap::default();
     // The name that each function was recorded under, and what that alone stands for.
     let mut renamed: FxHashMap<Id<Function>, (String, Id<Function>)> = FxHashMap::default();
     for id in (0..roles.len())
@@ -54,43 +58,47 @@ pub fn restore(
             let new = tables.rename(id, &original.calls[0].name);
             restored.outlines.extend(original.is_outline.then_some(new));
             if !original.may_hide.is_empty() {
-                restored.may_hide.insert(new, original.may_hide);
+                may_hide.insert(new, original.may_hide);
             }
             renamed.insert(id, (recorded, new));
         }
     }
+    let mut retracer = Retracer::default();
     for id in (0..tables.profile.locations.len()).map(Id::<Location>::new) {
         let location = tables.profile.locations[id];
-        let position = positions.get(&location);
-        match (mapping.zip(renamed.get(&location.function)), position) {
-            (Some((mapping, (recorded, _))), Some(position)) => {
-                let Some(original) = by_position(mapping, recorded, position) else {
-                    continue;
+        let renamed = renamed.get(&location.function);
+        match (positions.get(&location), renamed) {
+            (Some(Ok(spans)), _) => {
+                let function = &tables.profile.functions[location.function];
+                let mapping = mapping.filter(|_| !foreign.contains(&function.library));
+                let recorded = renamed.map_or(function.name(), |it| &it.0);
+                let depth = if positions.wants_inlined {
+                    spans.len()
+                } else {
+                    1
                 };
-                let inlined = tables.place(id, &original, mapping, position);
-                let function = tables.profile.locations[id].function;
-                restored
-                    .outlines
-                    .extend(original.is_outline.then_some(function));
-                restored
-                    .inlined
-                    .extend((!inlined.is_empty()).then_some((id, inlined)));
+                let mut source = retracer.source(mapping, recorded, &spans[..depth]);
+                if roles[location.function.index()] == Role::Interpreted {
+                    source.may_hide.clear();
+                }
+                if renamed.is_none() && spans[0].position.r8.is_some() && source.calls.len() == 1 {
+                    continue;
+                }
+                tables.place(id, &source, renamed.is_some(), &mut restored);
             }
-            (Some((_, &(_, function))), None) => {
+            (lack, Some(&(_, function))) => {
                 // The lines in an oat file's DWARF are those of the obfuscated code.
                 tables.set(id, function, None);
-                restored
-                    .unplaced
-                    .extend(restored.may_hide.contains_key(&function).then_some(id));
+                if let Some(hidden) = may_hide.get(&function) {
+                    let lack = lack.and_then(|it| it.as_ref().err().copied());
+                    restored.unplaced.insert(id, (lack, function));
+                    restored
+                        .may_hide
+                        .entry(function)
+                        .or_insert_with(|| hidden.clone());
+                }
             }
-            (None, Some(position)) if position.r8.is_none() => {
-                let name = tables.profile.functions[location.function]
-                    .name()
-                    .to_owned();
-                let line = tables.line(&name, position.source_file.as_deref(), position.line);
-                tables.set(id, location.function, line);
-            }
-            (None, _) => {}
+            _ => {}
         }
     }
     if mapping.is_some() && renamed.is_empty() {
@@ -167,16 +175,6 @@ fn by_name(mapping: &Mapping, recorded: &str) -> Option<Original> {
     })
 }
 
-fn by_position(mapping: &Mapping, recorded: &str, at: &DexPosition) -> Option<Original> {
-    let signature = at.descriptor.as_deref().and_then(Signature::of_descriptor);
-    let clues = Clues {
-        signature: signature.as_ref(),
-        // For Android 8 and later R8 leaves the line table out, and maps the dex pc itself.
-        position: at.line.or(at.r8.as_ref().map(|_| at.pc)),
-    };
-    mapping.original(recorded, clues)
-}
-
 /// Adds to the profile's tables, with one row for each distinct value.
 struct Tables<'a> {
     profile: &'a mut Profile,
@@ -219,40 +217,42 @@ impl<'a> Tables<'a> {
         (location.function, location.line, location.own_line) = (function, line, line);
     }
 
-    /// Makes a location the outermost of the calls, and returns new ones for the others.
-    fn place(
-        &mut self,
-        id: Id<Location>,
-        original: &Original,
-        mapping: &Mapping,
-        position: &DexPosition,
-    ) -> Vec<Id<Location>> {
+    /// Makes a location the outermost of the calls, and adds new ones for the others.
+    fn place(&mut self, id: Id<Location>, source: &Source, is_renamed: bool, to: &mut Restored) {
         let location = self.profile.locations[id];
         let library = self.profile.functions[location.function].library;
-        let mut inlined = Vec::new();
-        for (index, call) in original.calls.iter().enumerate() {
-            let class = call.name.rsplit_once('.').map_or("", |it| it.0);
-            let is_outermost = index + 1 == original.calls.len();
-            // R8 states a file only if it is not named after the outermost class.
-            let usual = class.rsplit('.').next().and_then(|it| it.split('$').next());
-            let usual = usual
-                .filter(|_| position.r8.is_some())
-                .map(|it| format!("{it}.java"));
-            let in_dex = position.source_file.as_deref().filter(|_| is_outermost);
-            let file = mapping.source_file(class).or(usual.as_deref()).or(in_dex);
-            let line = self.line(&call.name, file, call.line);
-            let function = self.function(library, &call.name);
-            let row = match is_outermost {
-                true => id,
-                false => self.profile.locations.push(Location {
+        let (mut inlined, mut innermost) = (Vec::new(), location.function);
+        for (depth, call) in source.calls.iter().enumerate() {
+            let line = self.line(&call.name, call.file.as_deref(), call.line);
+            innermost = match depth == 0 && !is_renamed {
+                true => location.function,
+                false => self.function(library, &call.name),
+            };
+            let row = match depth {
+                0 => id,
+                _ => self.profile.locations.push(Location {
                     is_inlined: true,
                     ..location
                 }),
             };
-            self.set(row, function, line);
-            inlined.extend((!is_outermost).then_some(row));
+            self.set(row, innermost, line);
+            to.outlines.extend(call.is_outline.then_some(innermost));
+            inlined.extend((depth > 0).then_some(row));
         }
-        inlined
+        inlined.reverse();
+        to.inlined
+            .extend((!inlined.is_empty()).then_some((id, inlined)));
+        to.rough.extend(source.is_rough.then_some(id));
+        if !source.may_hide.is_empty() {
+            to.unplaced
+                .insert(id, (Some(Lack::NearStackMap), innermost));
+            let hidden = to.may_hide.entry(innermost).or_default();
+            for name in &source.may_hide {
+                if !hidden.contains(name) {
+                    hidden.push(name.clone());
+                }
+            }
+        }
     }
 
     /// The file is taken to lie in the folder of the method's package.

@@ -1,7 +1,9 @@
-//! The layout of ART's method traces, versions 1 to 3.
+//! The layout of ART's method traces, versions 1 to 3. `blocks` has the later ones.
 //!
 //! A plain trace is a text with the names of threads and methods, a binary header, and records. A
 //! streamed one begins with the header, announces names between its records, and ends with the text.
+
+mod blocks;
 
 use rustc_hash::FxHashMap;
 
@@ -57,6 +59,8 @@ pub struct Trace {
     pub has_overflowed: bool,
     /// Whether the file ends too soon, or is damaged from some place on.
     pub is_cut: bool,
+    /// Whether ART traced in its mode of low overhead.
+    pub is_imprecise: bool,
     stated_records: Option<usize>,
 }
 
@@ -96,6 +100,11 @@ impl Trace {
             trace.read_text(&String::from_utf8_lossy(text));
             rest = Cursor(binary);
         }
+        if let Some(&[stored, 0]) = file.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk)
+            && let version @ (4 | 5) = u16::from(stored) & !STREAMED
+        {
+            return blocks::read(&mut trace, file, version).map(|()| trace);
+        }
         let layout = trace.read_header(&mut rest)?;
         let has_ended = trace.read_records(rest, &layout).is_some();
         let is_short = (trace.stated_records).is_some_and(|it| it > trace.records.len());
@@ -120,10 +129,9 @@ impl Trace {
             stored
         };
         if !(1..=3).contains(&version) {
-            // Versions of ART write different layouts under the numbers 4 and 5.
             return Err(format!(
-                "it is of version {version}, and only 1 to 3 are known; record it again without \
-                 --profiler-output-version"
+                "it is of version {version}, and only 1 to 5 are known; {}",
+                blocks::NEXT_STEP
             ));
         }
         let length = field(2)? as usize;
@@ -198,6 +206,8 @@ impl Trace {
             ("clock", "thread-cpu") => self.clocks = Clocks::ThreadCpu,
             ("data-file-overflow", value) => self.has_overflowed = value == "true",
             ("elapsed-time-usec", value) => self.elapsed = value.parse().unwrap_or(0),
+            ("elapsed-time-nsec", value) => self.elapsed = value.parse().unwrap_or(0) / 1000,
+            ("is_precise_trace", value) => self.is_imprecise = value == "false",
             ("num-method-calls", value) => self.stated_records = value.parse().ok(),
             ("pid", value) => self.pid = value.parse().unwrap_or(0),
             _ => {}

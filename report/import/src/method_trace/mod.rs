@@ -285,6 +285,10 @@ impl<'a> Replay<'a> {
                 "the trace's clock wraps after 71 minutes, so threads that began later are placed \
                  too early",
             ),
+            (
+                trace.is_imprecise,
+                "ART says that this trace is not precise, so calls may be missing",
+            ),
             (misfits > 0, &misfit),
         ]
         .map(|(applies, text)| applies.then(|| text.to_owned()))

@@ -148,12 +148,129 @@ fn what_is_missing_or_does_not_fit_is_said() {
         );
     }
     for (file, reason) in [
-        (header(0xf5, 0), "version 5"),
+        (header(0xf6, 0), "version 6"),
         (header(3, 2), "header"),
         (whole[..30].to_vec(), "among its names"),
         (plain(2, "clock=dual", &NESTED), "lacks one of the clocks"),
         (plain(3, "", &[]), "no time passes"),
     ] {
         assert!(load(&file).unwrap_err().contains(reason), "{reason}");
+    }
+}
+
+/// As ART writes one with a sign. For a small number without, that is only a longer spelling.
+fn leb128(mut number: i64, to: &mut Vec<u8>) {
+    while !(-64..64).contains(&number) {
+        to.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    to.push(number as u8 & 0x7f);
+}
+
+/// Version 4 or 5, in blocks of four records. `has_counter` chooses the later layout.
+fn in_blocks(keys: &str, has_counter: bool, events: &[(u32, u32)]) -> Vec<u8> {
+    const METHODS: i64 = 0x7f12_3456_0000;
+    const FIRST_TICK: i64 = 1 << 50;
+    const TICKS_A_MICROSECOND: i64 = 19;
+    let has_two_clocks = keys.contains("dual");
+    let mut file = b"SLOW".to_vec();
+    file.extend([4 + u8::from(has_two_clocks), 0]);
+    let counter =
+        [FIRST_TICK, TICKS_A_MICROSECOND * 1_000_000].map(|it| it * i64::from(has_counter));
+    file.extend(
+        [5_000_000, counter[0], counter[1]]
+            .map(i64::to_le_bytes)
+            .concat(),
+    );
+    file.extend([0, 0]);
+    let text = |text: &str| [&(text.len() as u16).to_le_bytes(), text.as_bytes()].concat();
+    let thread = 70_000_u32.to_le_bytes();
+    file.extend([&[0][..], &thread, &text("main")].concat());
+    for block in events.chunks(4) {
+        let (mut bytes, mut last) = (Vec::new(), [0; 3]);
+        for &(word, time) in block {
+            let (method, action) = (METHODS + i64::from(word & !3), i64::from(word & 3));
+            let nanoseconds = 1000 * i64::from(time);
+            let tick = match keys.contains("thread-cpu") {
+                true => nanoseconds,
+                false => FIRST_TICK + TICKS_A_MICROSECOND * i64::from(time),
+            };
+            let on_cpu = has_two_clocks.then_some(nanoseconds / 2);
+            let numbers = match has_counter {
+                true => [
+                    Some(tick << 2 | action),
+                    on_cpu,
+                    (action == 0).then_some(method),
+                ],
+                false => [Some(method | action), Some(nanoseconds), on_cpu],
+            };
+            for (number, last) in numbers.into_iter().zip(&mut last) {
+                if let Some(number) = number {
+                    leb128(number - std::mem::replace(last, number), &mut bytes);
+                }
+            }
+        }
+        let size = (bytes.len() as u32).to_le_bytes();
+        file.extend([&[2][..], &thread, &[block.len() as u8, 0, 0], &size, &bytes].concat());
+    }
+    for (id, name) in [
+        (RUN, "run"),
+        (STEP, "step"),
+        (OTHER_STEP, "step"),
+        (DRAW, "draw"),
+    ] {
+        let address = (METHODS + i64::from(id)).to_le_bytes();
+        file.extend(
+            [
+                &[1][..],
+                &address,
+                &text(&format!("a.Game\t{name}\t()V\t\n")),
+            ]
+            .concat(),
+        );
+    }
+    [file, vec![3], text(&format!("*version\n5\n{keys}\n*end\n"))].concat()
+}
+
+const BOTH_CLOCKS: &str = "clock=dual\nelapsed-time-nsec=300000";
+
+#[test]
+fn versions_4_and_5_are_read_in_both_layouts() {
+    for has_counter in [false, true] {
+        let read = |clock: &str| {
+            let keys = BOTH_CLOCKS.replace("dual", clock);
+            load(&in_blocks(&keys, has_counter, &NESTED)).unwrap()
+        };
+        assert_eq!(stacks(&read("wall"), "wall-clock"), NESTED_STACKS);
+        assert_eq!(stacks(&read("thread-cpu"), "task-clock"), NESTED_STACKS);
+        let profile = read("dual");
+        assert_eq!(stacks(&profile, "wall-clock"), NESTED_STACKS);
+        assert_eq!(
+            stacks(&profile, "task-clock"),
+            "run 30, run;step 15, run;step;step 100"
+        );
+        let first = profile.samples.get(0);
+        let thread = &profile.threads[first.thread];
+        assert_eq!(
+            (first.time, thread.tid, &*thread.name),
+            (Time(5_010_000), Tid(70_000), "main")
+        );
+        assert_eq!(profile.warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_layout_of_version_5_is_never_guessed() {
+    let [older, newer] = [false, true].map(|it| in_blocks(BOTH_CLOCKS, it, &NESTED));
+    let cut = load(&newer[..newer.len() - 1]).unwrap();
+    assert!(stacks(&cut, "wall-clock") == NESTED_STACKS && cut.warnings[0].contains("cut"));
+    for file in [
+        in_blocks("clock=dual\nelapsed-time-usec=300", false, &NESTED),
+        older[..older.len() - 1].to_vec(),
+        [&older[..32], &newer[32..]].concat(),
+        [&newer[..32], &older[32..]].concat(),
+    ] {
+        let reason = load(&file).unwrap_err();
+        assert!(reason.contains("layout that is not known") && reason.contains("am profile start"));
     }
 }

@@ -11,8 +11,7 @@ const MOST_METHODS: usize = 3;
 
 /// `None` if they name no method that hooks could time and have not.
 pub fn of(profile: &Profile, findings: &[Finding]) -> Option<String> {
-    let functions = findings.iter().filter_map(|it| it.cause.function);
-    let methods = functions.filter_map(|id| apps_method(profile, &profile.functions[id]));
+    let methods = findings.iter().filter_map(|it| pattern(profile, it));
     let is_timed = |method: &str| {
         let timed = &profile.capture.timed_functions;
         timed
@@ -23,6 +22,11 @@ pub fn of(profile: &Profile, findings: &[Finding]) -> Option<String> {
     let patterns = untimed.take(MOST_METHODS).join(",");
     (!patterns.is_empty())
         .then(|| format!("Each call, with frameperf.jar's hooks: --time-functions '{patterns}'"))
+}
+
+/// What chooses the finding's method, if hooks could time that.
+pub fn pattern<'a>(profile: &'a Profile, finding: &Finding) -> Option<&'a str> {
+    apps_method(profile, &profile.functions[finding.cause.function?])
 }
 
 fn apps_method<'a>(profile: &Profile, function: &'a Function) -> Option<&'a str> {

@@ -31,7 +31,7 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn TextOut) -> i
     if !profile.cmdline.is_empty() {
         heading(&format!("Cmdline: {}", printable(&profile.cmdline)))?;
     }
-    if !profile.is_of_dumps {
+    if !profile.arch.is_empty() {
         heading(&format!("Arch: {}", printable(&profile.arch)))?;
     }
 

@@ -9,12 +9,14 @@ mod frames;
 mod marker_buffer;
 mod recording;
 mod scratch;
+mod stack_maps;
 mod symbol_lists;
 
 pub use binaries::{art, dex, ehabi};
 pub use frames::traces;
 pub use marker_buffer::markers;
 pub use recording::{perf_data, perfetto};
+pub use stack_maps::stack_maps;
 
 /// Dumps of frames, and the other small files that a user hands in.
 pub fn dumps(input: &[u8]) -> usize {

@@ -6,6 +6,7 @@ use frameperf_analysis::{self as analysis, Findings, Judged, Kind, LateFrame, Pa
 use frameperf_profile::{Frame, Profile};
 use serde::Serialize;
 
+use crate::frames::timing_hint;
 use crate::units::milliseconds;
 
 #[derive(Serialize)]
@@ -30,6 +31,8 @@ struct Finding<'a> {
     parts_ms: BTreeMap<&'static str, f64>,
     worst_frame: u32,
     possible: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_functions: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     throttling: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -130,6 +133,7 @@ impl<'a> Causes<'a> {
                 .collect(),
             worst_frame: it.worst_frame(),
             possible: it.is_possible,
+            time_functions: timing_hint::pattern(profile, it),
             throttling: &it.throttling,
             breakdown: breakdown(profile, &it.breakdown),
         });
