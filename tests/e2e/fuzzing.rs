@@ -17,6 +17,7 @@ const TARGETS: [(&str, Check); 9] = [
     ("markers", checks::markers),
     ("perf_data", checks::perf_data),
     ("perfetto", checks::perfetto),
+    ("stack_maps", checks::stack_maps),
     ("traces", checks::traces),
     ("windows", checks::windows),
 ];
