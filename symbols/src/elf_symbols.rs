@@ -30,11 +30,13 @@ fn load(binary: &Binary) -> SymbolTable {
     #[cfg(feature = "windows")]
     if binary.is_pe() || binary.is_pdb() {
         let mut builder = TableBuilder::default();
-        match binary.is_pe() {
-            true => crate::pe_symbols::add_symbols(&mut builder, binary),
-            false => crate::pdb_file::add_symbols(&mut builder, binary.bytes()),
+        // Microsoft's linker folds functions by default, and MinGW's cannot.
+        if binary.is_pdb() {
+            crate::pdb_file::add_symbols(&mut builder, binary.bytes());
+            return builder.finish().marking_shared_code(Folder::Linker);
         }
-        return builder.finish();
+        crate::pe_symbols::add_symbols(&mut builder, binary);
+        return builder.finish().marking_shared_code(Folder::Compiler);
     }
     if binary.headers.is_64_bit {
         load_as::<Elf64>(binary)

@@ -11,6 +11,10 @@ impl Binary {
     /// The addresses of the function that holds `address`, if a table delimits it. A part that the
     /// compiler split off, such as its cold code, counts as a function of its own.
     pub fn function_extent(&self, address: u64) -> Option<Range<u64>> {
+        #[cfg(feature = "windows")]
+        if let Some(functions) = self.pe_functions() {
+            return functions.extent(address);
+        }
         let listed_in = |file: &Binary| {
             let mut formats = [FrameFormat::EhFrame, FrameFormat::DebugFrame].into_iter();
             formats.find_map(|format| file.frame_table(format)?.extent(address))

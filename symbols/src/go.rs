@@ -11,9 +11,9 @@ use std::ops::Range;
 use self::values::Values;
 use crate::binary::Binary;
 use crate::bytes::Bytes;
-use crate::debug_info::SourceFrame;
 use crate::lookup::partition_point;
 use crate::names::printable;
+use crate::source_frame::SourceFrame;
 use crate::table::{Binding, Candidate, Name, TableBuilder, string_at};
 
 /// The 32-bit fields of a function's record, after its entry address.

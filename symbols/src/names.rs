@@ -41,8 +41,9 @@ pub fn demangle(name: &[u8]) -> Cow<'_, str> {
     demangle_plain(name)
 }
 
-fn is_mangled(name: &[u8]) -> bool {
-    name.starts_with(b"_Z") || name.starts_with(b"_R")
+/// As C++ on Linux, Rust, or C++ on Windows.
+pub(crate) fn is_mangled(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'Z' | b'R', ..] | [b'?', ..])
 }
 
 fn demangle_plain(name: &[u8]) -> Cow<'_, str> {

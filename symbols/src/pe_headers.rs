@@ -40,7 +40,8 @@ fn parse_as<Pe: ImageNtHeaders>(data: &[u8]) -> Result<Headers, Error> {
             pe::IMAGE_FILE_MACHINE_AMD64 => Some(Arch::X86_64),
             pe::IMAGE_FILE_MACHINE_I386 => Some(Arch::X86),
             pe::IMAGE_FILE_MACHINE_ARM64 => Some(Arch::Arm64),
-            _ => None,
+            // As in .NET's precompiled code for Linux, which its runtime names.
+            _ => return Err(Error::NotElf),
         },
         entry: optional.address_of_entry_point().into(),
         build_id: pdb.and_then(|it| BuildId::of_windows(it.guid(), it.age())),

@@ -5,7 +5,7 @@
 //! shared code cannot tell which function ran, and is named as ART's shared code is.
 
 use crate::art::{ALTERNATIVE, MOST_ALTERNATIVES, SHARED_CODE};
-use crate::names::demangle;
+use crate::names::{demangle, is_mangled};
 
 /// Allocators and C libraries export these under several unrelated names.
 const MUCH_ALIASED: &str = "malloc calloc realloc free memalign posix_memalign aligned_alloc \
@@ -73,10 +73,6 @@ impl Sharer<'_> {
         let is_plain = !self.is_weak && !is_reserved && !self.name.contains(&b' ');
         is_plain && (self.is_local || folder == Folder::Linker)
     }
-}
-
-fn is_mangled(name: &[u8]) -> bool {
-    matches!(name, [b'_', b'Z' | b'R', ..] | [b'?', ..])
 }
 
 fn is_much_aliased(name: &[u8]) -> bool {

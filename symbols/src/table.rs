@@ -297,7 +297,9 @@ impl TableBuilder {
         let groups = self.candidates.chunk_by(|a, b| a.address == b.address);
         let aliases = groups.filter(|it| it.windows(2).any(may_differ)).flatten();
         let functions = aliases.filter(|it| it.is_function && it.has_size);
-        functions.map(|it| (it.address, it.name, it.binding)).collect()
+        functions
+            .map(|it| (it.address, it.name, it.binding))
+            .collect()
     }
 
     pub fn finish(mut self) -> SymbolTable {

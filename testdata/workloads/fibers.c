@@ -17,9 +17,11 @@ static ucontext_t home, fiber;
 void enter(void *top, void (*function)(void), uintptr_t return_address);
 void enter_by_call(void *top, void (*function)(void), uintptr_t unused);
 void misleading(long count);
+void finish(void);
 __asm__(".text\n"
         "enter: mov %rdi, %rsp; push %rdx; jmp *%rsi\n"
         "enter_by_call: mov %rdi, %rsp; call *%rsi; ud2\n"
+        ".fill 8, 1, 0x90; finish: ud2\n"
         ".type misleading, @function\n"
         "misleading: .cfi_startproc; push $0; push $0; .cfi_def_cfa_offset 16\n"
         "1: dec %rdi; jnz 1b; add $16, %rsp; ret; .cfi_endproc\n"
@@ -72,7 +74,7 @@ int main(int argc, char **argv) {
     swapcontext(&home, &fiber);
     run(enter, over_zero, 0);
     run(enter, over_mark, 0xdeaddeaddeaddead);
-    run(enter, over_function, (uintptr_t)abort);
+    run(enter, over_function, (uintptr_t)finish);
     run(enter_by_call, after_call, 0);
     for (long end = cpu_ms() + duration_ms; cpu_ms() < end;) {
         misleading(1000000);

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, NAME_SIZE = 8, OUTER = 16, SIZE = 16, FRAME = 24 };
+enum { PAGE = 4096, NAME_SIZE = 6, OUTER = 16, SIZE = 16, FRAME = 24 };
 // dec %rdi; jnz back; ret
 static const unsigned char INNER_CODE[SIZE] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
 // sub $24,%rsp; call inner; add $24,%rsp; ret

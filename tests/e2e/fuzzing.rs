@@ -9,12 +9,14 @@ use crate::support::{FRAMEPERF, Lab, needs_root};
 
 type Check = fn(&[u8]) -> usize;
 
-const TARGETS: [(&str, Check); 9] = [
+const TARGETS: [(&str, Check); 12] = [
     ("art", checks::art),
     ("dex", checks::dex),
     ("dumps", checks::dumps),
     ("ehabi", checks::ehabi),
+    ("go", checks::go),
     ("markers", checks::markers),
+    ("names", checks::names),
     ("perf_data", checks::perf_data),
     ("perfetto", checks::perfetto),
     ("stack_maps", checks::stack_maps),

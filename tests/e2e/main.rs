@@ -39,6 +39,7 @@ mod manual;
 mod markers;
 mod merge;
 mod method_traces;
+mod native_names;
 mod odd_names;
 mod one_answer;
 mod perf_names;

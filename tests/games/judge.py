@@ -16,7 +16,7 @@ TOLERANCE = 0.01
 PACE_TOLERANCE = 0.02
 # The length of a hitch in hitch.c.
 HITCH_MS = 100
-ROW = "{:<10}{:>7}{:>7}  {:<15}{:<15}{:<10}{}"
+ROW = "{:<10}{:>7}{:>7}  {:<17}{:<17}{:<10}{}"
 HEADER = ROW.format("Game", "Frames", "True", "Planted", "First finding", "In frames", "Result")
 
 

@@ -1,7 +1,7 @@
 //! Tells the start of a fiber from a walk that went wrong.
 //!
 //! Nothing called a fiber's first function. Whoever made its stack planted a return address: zero,
-//! a mark that is no address, or code that ends the fiber and follows no call. A wrong rule finds
+//! a well-known mark, or code that ends the fiber and follows no call. A wrong rule finds
 //! such values too, but then the true return address lies a little further up. So a fiber starts
 //! only where none does.
 
@@ -19,8 +19,8 @@ const MOST_FALSE_FRAMES: usize = 3;
 const REACH: u64 = 64;
 /// The same above the sampled function, whose rule no earlier step has borne out.
 const REACH_FROM_LEAF: u64 = 1024;
-/// All code lies here. Beyond are marks such as `0xdeaddeaddeaddead`.
-const USER_ADDRESSES: std::ops::Range<u64> = 1 << 12..1 << 48;
+/// Any other value that is no address is taken for damage.
+const MARKS: [u64; 2] = [0xdead_dead_dead_dead, 0xdead_beef];
 /// `mov %rbx,%rsp; mov (%rsp),%rdi`, with which glibc ends a fiber of `makecontext`.
 const START_CONTEXT: &[u8] = b"\x48\x89\xdc\x48\x8b\x3c\x24";
 
@@ -30,6 +30,8 @@ pub(crate) struct Trail {
     pub last: Registers,
     /// From this frame on, each was reached through a return address.
     pub first_plain_caller: usize,
+    /// Bit N mod 64 is set if no table gave the step to frame N.
+    pub guessed_steps: u64,
 }
 
 /// How many frames of `chain` are a fiber's, if it reached a fiber's first function.
@@ -68,11 +70,16 @@ pub(crate) fn entry(
             && is_top(code, stack, arch, root.sp, REACH);
         return is_root.then_some(certain_frames);
     };
+    if trail.guessed_steps >> (len % 64) & 1 == 1 {
+        return None;
+    }
     let is_aligned = planted.sp % 16 == 0 || planted.sp.wrapping_sub(callee.sp) % 16 == 0;
     let following = code_after(code, planted);
     let is_certain = planted.address == 0 && len > 1 && is_aligned
         || following.is_some_and(|it| memchr::memmem::find(it, START_CONTEXT).is_some());
-    let is_planted = following.is_some() || !USER_ADDRESSES.contains(&planted.address);
+    let is_planted = following.is_some()
+        || planted.address == 0 && len > 1
+        || (MARKS.iter()).any(|it| into_call(arch, it & stack.code_mask) == planted.address);
     let reach = if len == 1 { REACH_FROM_LEAF } else { REACH };
     (is_certain || is_planted && is_top(code, stack, arch, planted.sp, reach)).then_some(len)
 }
@@ -96,8 +103,9 @@ fn has_trap(code: &[u8]) -> bool {
     matches!(rest, [0x0f, 0x0b, ..] | [0xf4 | 0xcc, ..])
 }
 
-/// Whether no return address lies within `reach` words above `sp`.
+/// Whether `sp` is in the copy, and no return address lies within `reach` words above it.
 fn is_top(code: &mut Code, stack: &Stack, arch: Arch, sp: u64, reach: u64) -> bool {
     let mut words = (0..reach).map_while(|index| stack.read(sp.wrapping_add(8 * index), 8));
-    words.all(|word| code.landing(arch, word & stack.code_mask) == Landing::Stray)
+    sp.wrapping_sub(stack.start) <= stack.bytes.len() as u64
+        && words.all(|word| code.landing(arch, word & stack.code_mask) == Landing::Stray)
 }

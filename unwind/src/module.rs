@@ -220,7 +220,9 @@ impl Module {
         (cfg!(feature = "windows") && matches!(listed.cfa, Cfa::Expression(_))).then_some(())?;
         wine::dispatcher_rule(
             &self.binary,
-            self.eh_frame()?.extent(address)?,
+            self.binary
+                .frame_table(FrameFormat::EhFrame)?
+                .extent(address)?,
             is_interrupted,
         )
     }

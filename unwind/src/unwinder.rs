@@ -152,6 +152,7 @@ impl Unwinder {
         let (mut meets_generated_code, mut may_lack_caller) = (false, false);
         // Frames before this one are not all callers: one was interrupted, or is bytecode.
         let mut first_plain_caller = 1;
+        let mut guessed_steps = 0;
         let mut lacked_register = false;
         chain.truncate(0);
         let end = loop {
@@ -210,6 +211,7 @@ impl Unwinder {
                 Some(FrameKind::Signal) => false,
                 Some(_) => is_arm,
             };
+            guessed_steps |= u64::from(needs_check) << ((chain.len() + 1) % 64);
             // V8's built-in functions have no tables, and their instructions can mislead.
             found.take_if(|(rule, _)| {
                 rule.kind == FrameKind::Inferred
@@ -319,6 +321,7 @@ impl Unwinder {
             trail: fibers::Trail {
                 last: registers,
                 first_plain_caller,
+                guessed_steps,
             },
         }
     }

@@ -103,6 +103,7 @@ pub fn symbols(numbers: std::ops::Range<u64>) -> Vec<EmbeddedSymbol> {
 
 pub fn binary() -> EmbeddedBinary {
     EmbeddedBinary {
+        unnamed_functions: Vec::new(),
         path: b"/opt/demo/lib.so".to_vec(),
         kind: BinaryKind::Elf,
         file: FileId::Inode {

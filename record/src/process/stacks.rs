@@ -158,7 +158,14 @@ impl Stacks {
 
     /// The callers of the Windows code that made the copy's call, if they reach the entry point.
     pub fn windows_callers(&mut self, copy: &WindowsStack, space: &Space) -> Option<Vec<u64>> {
-        self.unwind(&copy.call.registers(), &copy.bytes, space);
+        let (registers, chain) = (copy.call.registers(), &mut self.chain);
+        (self.unwinder).unwind(
+            space,
+            |it| it.as_ref()?.module(),
+            &registers,
+            &copy.bytes,
+            chain,
+        );
         (self.chain.end() == ChainEnd::Whole).then(|| self.chain.addresses()[1..].to_vec())
     }
 

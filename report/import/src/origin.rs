@@ -80,6 +80,15 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "mscorlib.dll",
 ];
 
+/// Wine's own libraries, in Proton's folder and in a prefix.
+const WINE_FOLDERS: &[&str] = &[
+    "/wine/x86_64-",
+    "/wine/i386-",
+    "/wine/dxvk/",
+    "/wine/vkd3d-proton/",
+    "/drive_c/windows/",
+];
+
 const SHARED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64", "libexec", "sbin", "share"];
 
 /// Executable memory with no file behind it holds generated code.
@@ -137,6 +146,7 @@ fn is_runtime(path: &str) -> bool {
     (RUNTIME_PROGRAMS.iter()).any(|it| name.strip_prefix(it).is_some_and(is_version))
         || starts_with_any(name, RUNTIME_LIBRARIES)
         || path.contains("/lib-dynload/")
+        || WINE_FOLDERS.iter().any(|it| path.contains(it))
 }
 
 /// `PACKAGE-SUFFIX` for an app that was installed, and its name for one that came with the system.
@@ -252,6 +262,15 @@ mod tests {
             ("/opt/game/libcoreclr.so", Origin::System),
             ("/usr/bin/luajit-2.1.0-beta3", Origin::System),
             ("/opt/game/monopoly", Origin::App),
+            (
+                "/opt/Proton/files/lib/wine/x86_64-unix/ntdll.so",
+                Origin::System,
+            ),
+            (
+                "/opt/pfx/drive_c/windows/system32/d3d11.dll",
+                Origin::System,
+            ),
+            ("/opt/pfx/drive_c/Games/engine.dll", Origin::App),
             ("/system_ext/priv-app/SystemUI/SystemUI.apk", Origin::App),
             ("/product/app/webview/webview.apk", Origin::System),
             (

@@ -95,7 +95,7 @@ fn follows_a_debug_link_only_to_the_same_build() {
         builds.assert_named(find("cp debug d"));
         builds.assert_named(find("cp debug d/.debug"));
         let found = find("objcopy --only-keep-debug other d/debug");
-        assert_eq!(found.symbol(builds.hidden), None);
+        assert!(found.symbol(builds.hidden).is_none());
         assert_eq!(found.warnings.len(), 1, "{:?}", found.warnings);
     }
 }

@@ -4,6 +4,7 @@
 mod android;
 mod cache;
 mod damage;
+mod demangling;
 mod disassembly;
 mod finder;
 mod layouts;

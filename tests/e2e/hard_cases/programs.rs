@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
 
-use frameperf_perfdata::{Record, Recording, StackStatus, context};
+use frameperf_perfdata::{Record, Recording, context};
 use frameperf_testkit::{Workload, has_tools, run};
 
 use super::record_script;
-use crate::support::{Running, VIEWS, assert_at_least, assert_called_through, needs_root};
+use crate::support::{
+    Running, VIEWS, assert_at_least, assert_called_through, needs_root, whole_share,
+};
 
 #[test]
 fn a_recording_without_samples_suits_every_view() {
@@ -100,7 +102,7 @@ fn samples_late_in_exec_have_no_frame_of_the_old_program() {
 }
 
 #[test]
-fn a_goroutines_stack_is_whole() {
+fn a_goroutines_stack_is_named_and_whole_also_when_stripped() {
     if !has_tools(&["go"]) {
         return;
     }
@@ -112,20 +114,15 @@ fn a_goroutines_stack_is_whole() {
             println(sum)
         }";
     fs::write(lab.path("sum.go"), source).unwrap();
-    run(&mut lab.command("go build sum.go"));
-    lab.record("-g ./sum");
-    let calls = ["runtime.main", "main.main"];
-    assert_at_least(0.8, &lab.stacks(), |stack| stack.has_calls(&calls));
-    let (mut whole, mut all) = (0, 0);
-    let recording = Recording::open(lab.path("perf.data")).unwrap();
-    let count = |_, record: &Record| {
-        if let Record::Sample(sample) = record {
-            whole += u32::from(sample.status == StackStatus::Whole);
-            all += 1;
-        }
-    };
-    recording.read(count).unwrap();
-    assert!(whole * 10 >= all * 8, "{whole} of {all} stacks are whole");
+    for linker_flags in ["-ldflags=", "-ldflags=-s -w"] {
+        run(lab.command("go build").args([linker_flags, "sum.go"]));
+        lab.record("-g ./sum");
+        let calls = ["runtime.main", "main.main"];
+        assert_at_least(0.8, &lab.stacks(), |stack| stack.has_calls(&calls));
+        assert!(whole_share(&lab, "main.main") > 0.95, "{linker_flags}");
+        let hottest = lab.report("--sort srcline").rows.remove(0);
+        assert!(hottest.text("Source Line").ends_with("sum.go:4"));
+    }
 }
 
 #[test]

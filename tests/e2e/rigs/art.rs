@@ -92,7 +92,7 @@ fn compiled_code_never_gets_a_neighbours_name() {
     }
 }
 
-/// dex2oat writes DWARF from the same stack maps, which is right at calls.
+/// dex2oat writes DWARF from the same stack maps, which gives a call's line to its return address.
 #[test]
 fn every_method_of_a_library_fits_its_stack_maps() {
     if !Path::new("/usr/share/java/asm.jar").exists() {
@@ -143,7 +143,7 @@ fn every_method_of_a_library_fits_its_stack_maps() {
             placed += u32::from(spans.last().is_some_and(|it| !it.stretches.is_empty()));
             inlined += u32::from(spans.len() > 1);
             let theirs = dwarf
-                .frames(instruction.address)
+                .frames(instruction.address + u64::from(instruction.size))
                 .first()
                 .and_then(|it| it.line);
             if instruction.text.starts_with("call    qword ptr [rdi") && theirs.is_some() {

@@ -114,7 +114,7 @@ fn a_pdb_names_a_clang_program_and_goes_into_the_cache() {
     wine.assert_sixty_forty("");
     assert!(
         wine.stacks_with("--inline")
-            .weight(|it| it.has_calls(&["sixty", "spin"]))
+            .weight(|it| it.has_calls(&["sixty", "spin(unsigned int)"]))
             > 0
     );
 

@@ -4,6 +4,7 @@ use frameperf_analysis::Finding;
 use frameperf_profile::{Function, Origin, Profile};
 use itertools::Itertools;
 
+const DEX_IN_MEMORY: &str = "dexfile_in_memory";
 const BYTECODE: [&str; 6] = [".apk", ".dex", ".jar", ".oat", ".odex", ".vdex"];
 /// Made after a build's hooks, by D8, R8 or the JVM.
 const SYNTHETIC: [&str; 3] = ["$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda"];
@@ -33,7 +34,9 @@ fn apps_method<'a>(profile: &Profile, function: &'a Function) -> Option<&'a str>
     let path = &profile.libraries[function.library].path;
     let may_be_java = match profile.origin_of(function) {
         Origin::Jit => true,
-        Origin::App => BYTECODE.iter().any(|end| path.ends_with(end)),
+        Origin::App => {
+            path.starts_with(DEX_IN_MEMORY) || BYTECODE.iter().any(|end| path.ends_with(end))
+        }
         _ => false,
     };
     hookable_name(function.name()).filter(|_| may_be_java && function.is_resolved)

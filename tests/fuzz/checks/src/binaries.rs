@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use frameperf_symbols::{
     Apk, Arch, Binary, Bytes, DebugInfo, SymbolTable, demangle, dex_methods, dex_position,
-    dex_symbols,
+    dex_symbols, printable,
 };
 use frameperf_unwind::{AddressSpace, Chain, Mapping, Module, Registers, Unwinder};
 
@@ -54,6 +54,29 @@ pub fn windows(input: &[u8]) -> usize {
     let named = binary.symbols().len();
     let module = Module::new(Arc::new(binary), None);
     named + unwind_from(&module, Arch::X86_64, &places, &places)
+}
+
+/// A stripped Go program. Returns how many of its functions have a source line.
+pub fn go(input: &[u8]) -> usize {
+    let Ok(binary) = Binary::from_bytes(input.to_vec()) else {
+        return 0;
+    };
+    check_symbols(binary.symbols());
+    let middles = binary.symbols().iter().map(|it| it.address + it.size / 2);
+    let source = |address| binary.go_table()?.function_at(address)?.source(address);
+    let placed = middles.take(PLACES).filter_map(source).count();
+    let code = binary.segments().iter().filter(|it| it.executable);
+    let places = code.flat_map(|it| (it.file_offset..it.file_offset + it.size).step_by(5));
+    let places = Vec::from_iter(places.take(8 * PLACES));
+    let module = Module::new(Arc::new(binary), None);
+    unwind_from(&module, Arch::X86_64, &places, &places);
+    placed
+}
+
+/// Mangled names, one a line. Returns how many were demangled.
+pub fn names(input: &[u8]) -> usize {
+    let is_demangled = |name: &&[u8]| demangle(name) != printable(name);
+    input.split(|&it| it == b'\n').filter(is_demangled).count()
 }
 
 /// A dex or vdex file, or an APK. Returns the number of methods.

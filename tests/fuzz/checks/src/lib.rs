@@ -13,7 +13,7 @@ mod scratch;
 mod stack_maps;
 mod symbol_lists;
 
-pub use binaries::{art, dex, ehabi, windows};
+pub use binaries::{art, dex, ehabi, go, names, windows};
 pub use frames::traces;
 pub use marker_buffer::markers;
 pub use recording::{perf_data, perfetto};
