@@ -1,23 +1,21 @@
 //! Compresses records as `perf record -z` does.
 
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
-
 use crate::bytes::Put;
 use crate::record::raw::{HEADER_SIZE, MAX_SIZE, kind};
+use crate::zstd::{FRAME_SIZE, Packer};
 
-/// Under zstd's largest block, so that a frame is one block.
-const FRAME_SIZE: usize = 127 << 10;
+/// A frame goes on after each slice of this size, unless it happens to end there.
+pub const LARGEST_SLICE: usize = MAX_SIZE - HEADER_SIZE;
 
 /// Whole zstd frames, so that a file may end after any of them.
-pub fn frames(plain: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let chunks = plain.chunks(FRAME_SIZE);
-    chunks.map(|chunk| compress_to_vec(chunk, CompressionLevel::Fastest))
+pub fn frames(packer: &mut Packer, plain: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    plain.chunks(FRAME_SIZE).map(|chunk| packer.frame(chunk))
 }
 
 /// perf garbles a record that goes on past the end of a frame, so there is no padding either.
-pub fn put_records(plain: &[u8], out: &mut Vec<u8>) {
-    for frame in frames(plain) {
-        for slice in frame.chunks(MAX_SIZE - HEADER_SIZE) {
+pub fn put_records(packer: &mut Packer, plain: &[u8], out: &mut Vec<u8>) {
+    for frame in frames(packer, plain) {
+        for slice in frame.chunks(LARGEST_SLICE) {
             out.put_u32(kind::COMPRESSED);
             out.put_u16(0);
             out.put_u16((HEADER_SIZE + slice.len()) as u16);

@@ -23,6 +23,7 @@ mod sample_set;
 pub mod succession;
 mod wait_stacks;
 mod writer;
+mod zstd;
 
 pub use appendix::add_attachment;
 pub use attr::{Attr, AttrFlag, Event, read_format, sample_type};

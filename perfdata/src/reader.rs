@@ -6,6 +6,7 @@ mod description;
 mod event_map;
 mod file;
 mod in_band;
+mod packed;
 mod unpack;
 mod walk;
 
@@ -13,19 +14,26 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use self::description::Description;
+use self::description::{Description, Ending};
 use self::event_map::EventMap;
 use crate::attr::Event;
 use crate::bytes::{Cursor, text};
 use crate::contents::{BuildIdEntry, Dialect, EmbeddedBinary, Host, RecordStats, Tracepoint};
-use crate::error::Error;
+use crate::error::{Error, Fault};
 use crate::features;
 use crate::header::{Header, Span};
+use crate::prefetch::prefetch_all;
 use crate::progress::Progress;
 use crate::record::Record;
+use crate::record::raw::RawRecord;
 
 pub(crate) use self::file::main_file;
 use self::walk::Walk;
+
+/// How much of a file that is read in order stays in memory.
+const RESIDENT_BYTES: usize = 4 << 20;
+/// The CPU's own reading ahead stops at the end of each page.
+const FETCH_DISTANCE: usize = 4096;
 
 pub(crate) const KALLSYMS_ATTACHMENT: &str = "kallsyms";
 
@@ -188,12 +196,14 @@ impl Recording {
         &self,
         mut visit: impl FnMut(&StoredRecord) -> Result<(), E>,
     ) -> Result<Vec<String>, E> {
-        let mut event_map = self.event_map.clone();
-        let mut walk = self.walk();
-        for (offset, raw) in &mut walk {
+        let (mut event_map, mut outcome) = (self.event_map.clone(), Ok(()));
+        let ending = self.in_file_order(|offset, raw| {
+            if outcome.is_err() {
+                return;
+            }
             event_map.learn(raw);
             let event = event_map.event_of(raw);
-            visit(&StoredRecord {
+            outcome = visit(&StoredRecord {
                 span: Span {
                     offset: offset as u64,
                     size: raw.size() as u64,
@@ -201,9 +211,50 @@ impl Recording {
                 kind: raw.kind,
                 event,
                 record: event.and_then(|event| Record::from_raw(&self.events()[event].attr, raw)),
-            })?;
+            });
+        });
+        outcome.map(|()| match ending {
+            Ok(ending) => self.about.warnings(&ending),
+            Err(fault) => vec![fault.at(&self.path).to_string()],
+        })
+    }
+
+    /// Each record comes with its offset. In a compressed file, that counts unpacked bytes.
+    fn in_file_order(&self, mut visit: impl FnMut(usize, RawRecord)) -> Result<Ending, Fault> {
+        let (pass, mut released) = (self.progress.begin_pass(), 0);
+        let mut reach = |offset: usize| {
+            if offset - released >= RESIDENT_BYTES {
+                self.bytes.release(released..offset);
+                released = offset;
+                pass.reach(offset, self.records().len());
+            }
+        };
+        let mut visit_all =
+            |records: &[u8], walk: &mut Walk, start: usize, reach: &mut dyn FnMut(usize)| {
+                for (offset, raw) in walk {
+                    reach(offset);
+                    let ahead = records.get(offset + FETCH_DISTANCE..).unwrap_or_default();
+                    prefetch_all(&ahead[..raw.size().min(FETCH_DISTANCE).min(ahead.len())]);
+                    visit(start + offset, raw);
+                }
+            };
+        if !self.about.is_packed {
+            let mut walk = self.walk();
+            visit_all(self.records(), &mut walk, 0, &mut reach);
+            return Ok(Ending::from(&walk));
         }
-        Ok(self.about.warnings(&walk))
+        let mut start = self.about.data.start;
+        let is_sound = packed::read(&self.bytes, self.about.data.clone(), |piece| {
+            visit_all(
+                piece.records(),
+                &mut Walk::over(piece.records()),
+                start,
+                &mut drop,
+            );
+            start += piece.records().len();
+            reach(piece.file_offset);
+        })?;
+        Ok(self.about.packed_ending(is_sound))
     }
 
     fn walk(&self) -> Walk<'_> {

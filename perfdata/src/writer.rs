@@ -14,6 +14,7 @@ use crate::journal::{self, Entry, Named, Start, Symbols};
 use crate::record::Record;
 use crate::record::raw::{kind, put_record};
 use crate::wait_stacks::{WAIT_STACKS, WaitStack, WaitStacks};
+use crate::zstd::Packer;
 use crate::{compress, event_names, features};
 
 const FLUSH_SIZE: usize = 256 << 10;
@@ -44,6 +45,7 @@ pub struct WriterOptions {
 /// What waits to be compressed, and what came of it so far.
 #[derive(Default)]
 struct Compression {
+    packer: Packer,
     records: Vec<u8>,
     journal: Vec<u8>,
     plain_bytes: u64,
@@ -297,10 +299,15 @@ impl Writer {
             return;
         };
         if !compression.journal.is_empty() {
-            let frames: Vec<_> = compress::frames(&compression.journal).collect();
+            let frames: Vec<_> =
+                compress::frames(&mut compression.packer, &compression.journal).collect();
             self.queue_plain(Entry::Compressed(frames.concat()));
         }
-        compress::put_records(&compression.records, &mut self.pending);
+        compress::put_records(
+            &mut compression.packer,
+            &compression.records,
+            &mut self.pending,
+        );
         compression.plain_bytes += (compression.journal.len() + compression.records.len()) as u64;
         compression.journal.clear();
         compression.records.clear();

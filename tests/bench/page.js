@@ -1,4 +1,4 @@
-// page.js PAGE: times the opening of a page, and selections in each of its tabs.
+// page.js PAGE [open]: times the opening of a page and, without `open`, selections in each of its tabs.
 /* eslint-env node */
 "use strict";
 
@@ -25,11 +25,12 @@ async function takeTime(browser) {
   return browser.run(() => window.times.pop());
 }
 
-runTour(async (browser, file) => {
+runTour(async (browser, file, only) => {
   await browser.beforeEachPage(keepTimes);
   await openPage(browser, file);
   const ms = { open: await takeTime(browser) };
   const { samples } = await readStatus(browser);
+  if (only === "open") return { samples, ms };
   for (const [index, tab] of TABS.entries()) {
     await browser.press(String(index + 1));
     const times = [];

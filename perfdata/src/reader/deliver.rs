@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Recording;
+use super::description::Ending;
 use super::event_map::EventMap;
 use super::in_band::KernelCode;
 use super::walk::Walk;
@@ -15,16 +16,11 @@ use crate::attr::{AttrFlag, Event, read_format, sample_type};
 use crate::bytes::{Cursor, Put, Words};
 use crate::contents::Dialect;
 use crate::error::{Error, Fault};
-use crate::prefetch::prefetch_all;
 use crate::record::raw::{RawRecord, kind, misc};
 use crate::record::{CpuMode, Mmap, Record, Sample, StackStatus, Stamp, context};
 
 /// A damaged file can hold any number of unknown types.
 const MAX_KINDS_NAMED: usize = 8;
-/// How much of a file that is read in order stays in memory.
-const RESIDENT_BYTES: usize = 4 << 20;
-/// The CPU's own reading ahead stops at the end of each page.
-const FETCH_DISTANCE: usize = 4096;
 
 /// What a pass over the records could not read.
 #[derive(Debug)]
@@ -59,9 +55,8 @@ fn in_time_order(
         deferred_chains: FxHashMap::default(),
         tally: Tally::default(),
     };
-    let mut walk = recording.walk();
-    let pass = recording.progress.begin_pass();
-    if needs_sorting(recording) {
+    let ending = if needs_sorting(recording) {
+        let (mut walk, pass) = (recording.walk(), recording.progress.begin_pass());
         let order = delivery.sorted(&mut walk);
         for (done, &(_, offset)) in order.iter().enumerate() {
             if done % 4096 == 0 {
@@ -71,28 +66,16 @@ fn in_time_order(
                 delivery.deliver(raw);
             }
         }
+        Ending::from(&walk)
     } else {
-        let mut released = 0;
-        for (offset, raw) in &mut walk {
-            if offset - released >= RESIDENT_BYTES {
-                recording.bytes.release(released..offset);
-                released = offset;
-                pass.reach(offset, recording.records().len());
-            }
-            let ahead = recording
-                .records()
-                .get(offset + FETCH_DISTANCE..)
-                .unwrap_or_default();
-            prefetch_all(&ahead[..raw.size().min(FETCH_DISTANCE).min(ahead.len())]);
-            delivery.deliver(raw);
-        }
-    }
+        recording.in_file_order(|_, raw| delivery.deliver(raw))?
+    };
     let passed_over = delivery.tally.without_event + delivery.tally.too_short;
-    let mut warnings = recording.about.warnings(&walk);
+    let mut warnings = recording.about.warnings(&ending);
     warnings.extend(delivery.finish()?);
     Ok(Reading {
         warnings,
-        lacks_records: passed_over > 0 || recording.about.lacks_records(&walk),
+        lacks_records: passed_over > 0 || recording.about.lacks_records(&ending),
     })
 }
 

@@ -33,6 +33,23 @@ enum State {
     CutInAppendix,
 }
 
+/// Where a pass over the records stopped.
+pub struct Ending {
+    offset: usize,
+    bytes_left: usize,
+    met_damage: bool,
+}
+
+impl From<&Walk<'_>> for Ending {
+    fn from(walk: &Walk) -> Ending {
+        Ending {
+            offset: walk.offset(),
+            bytes_left: walk.bytes_left(),
+            met_damage: false,
+        }
+    }
+}
+
 pub struct Description {
     pub header: Header,
     pub sections: BTreeMap<u8, Span>,
@@ -46,6 +63,8 @@ pub struct Description {
     pub callers_moved_into_call: bool,
     /// Stands in for the file's records, if those cannot be read where they lie.
     pub unpacked: Option<Vec<u8>>,
+    /// Whether it is a compressed file of ours, which is unpacked as it is read.
+    pub is_packed: bool,
     state: State,
     damaged_parts: Vec<&'static str>,
 }
@@ -64,6 +83,7 @@ impl Description {
             attachments: Vec::new(),
             callers_moved_into_call: true,
             unpacked: None,
+            is_packed: false,
             state: State::Whole,
             damaged_parts: Vec::new(),
         }
@@ -129,6 +149,7 @@ impl Description {
             attachments: Vec::new(),
             callers_moved_into_call: dialect == Dialect::Simpleperf,
             unpacked: None,
+            is_packed: false,
             state,
             damaged_parts: Vec::new(),
         };
@@ -192,20 +213,20 @@ impl Description {
         }
     }
 
-    /// `walk` has gone as far as it can.
-    pub fn lacks_records(&self, walk: &Walk) -> bool {
+    pub fn lacks_records(&self, ending: &Ending) -> bool {
         matches!(
             self.state,
             State::Unfinished | State::CutInRecords | State::CutInPipe
-        ) || walk.bytes_left() > 0
+        ) || ending.bytes_left > 0
+            || ending.met_damage
             || self.damaged_parts.contains(&"data")
             || self.contents.meta.contains_key(LACKS_RECORDS_KEY)
     }
 
-    /// What is wrong with the file, once `walk` has gone as far as it can.
-    pub fn warnings(&self, walk: &Walk) -> Vec<String> {
+    /// What is wrong with the file.
+    pub fn warnings(&self, ending: &Ending) -> Vec<String> {
         let mut warnings = Vec::new();
-        let (offset, left) = (walk.offset(), walk.bytes_left());
+        let (offset, left) = (ending.offset, ending.bytes_left);
         let is_tail = match self.state {
             State::Unfinished => offset as u64 >= self.header.data.end(),
             State::CutInRecords => true,
@@ -241,7 +262,7 @@ impl Description {
                 "the recording is cut short: its pipe ended early, so its last samples are missing"
                     .to_owned(),
             ),
-            State::CutInRecords if self.unpacked.is_some() => {
+            State::CutInRecords if self.unpacked.is_some() || self.is_packed => {
                 Some("the recording is cut short among its records; copy it again".to_owned())
             }
             State::CutInRecords => Some(format!(
@@ -272,7 +293,7 @@ impl Description {
                 "passed over feature sections of unknown type: {bits}"
             ));
         }
-        let damaged = self.damaged_parts.iter();
+        let damaged = (self.damaged_parts.iter()).chain(ending.met_damage.then_some(&"data"));
         warnings.extend(damaged.map(|part| {
             format!("the recording's {part} section is damaged, and was not read in full")
         }));
@@ -289,7 +310,7 @@ impl Description {
             None => self.scanned_entries(file)?,
         };
         let (mut binaries, mut room) = (BTreeMap::new(), Room::of(file));
-        let is_compressed = matches!(entries.first(), Some(Entry::Start(it)) if it.is_compressed);
+        self.is_packed = matches!(entries.first(), Some(Entry::Start(it)) if it.is_compressed);
         for entry in entries {
             match entry {
                 Entry::Compressed(frames) => {
@@ -297,9 +318,6 @@ impl Description {
                 }
                 entry => self.apply(entry, &mut binaries),
             }
-        }
-        if is_compressed {
-            self.unpack_own(file)?;
         }
         self.contents.binaries = binaries.into_values().collect();
         let binaries = self.contents.binaries.iter();
@@ -326,17 +344,16 @@ impl Description {
         Ok(())
     }
 
-    fn unpack_own(&mut self, file: &[u8]) -> Result<(), Fault> {
-        let mut unpacked = Unpacked::default();
-        unpacked.add(&file[self.data.clone()])?;
+    /// Of a pass over compressed records.
+    pub fn packed_ending(&self, is_sound: bool) -> Ending {
         // A file that is cut short or still grows may well end within a frame.
         let may_be_torn = self.state == State::CutInRecords
             || self.state == State::Unfinished && self.data.end as u64 > self.header.data.end();
-        if unpacked.saw_damage && !may_be_torn {
-            self.damaged_parts.push("data");
+        Ending {
+            offset: self.data.end,
+            bytes_left: 0,
+            met_damage: !is_sound && !may_be_torn,
         }
-        self.unpacked = Some(unpacked.bytes);
-        Ok(())
     }
 
     /// `None` unless the index leads from the first entry to the last without a fault.

@@ -101,6 +101,16 @@ impl Room {
     pub fn of(packed: &[u8]) -> Room {
         Room((packed.len() as u64 * MAX_RATIO).clamp(ALWAYS_ALLOWED, NEVER_ALLOWED))
     }
+
+    /// For contents that are never all in memory.
+    pub fn in_pieces(packed: &[u8]) -> Room {
+        Room((packed.len() as u64 * MAX_RATIO).max(ALWAYS_ALLOWED))
+    }
+
+    pub fn take(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.0 = self.0.checked_sub(bytes as u64).ok_or(TOO_LARGE)?;
+        Ok(())
+    }
 }
 
 /// Gives all that comes before the first fault, and whether there was none.
@@ -119,7 +129,7 @@ pub fn decompress(mut stream: &[u8], room: &mut Room) -> Result<(Vec<u8>, bool),
                 is_sound &= decoder.decode_blocks(&FRAME_END[..], one_block()).is_ok();
             }
             let more = decoder.can_collect();
-            room.0 = room.0.checked_sub(more as u64).ok_or(TOO_LARGE)?;
+            room.take(more)?;
             plain.try_reserve(more).or(Err(TOO_LARGE))?;
             is_sound &= decoder.collect_to_writer(&mut plain).is_ok();
         }

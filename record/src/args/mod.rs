@@ -158,7 +158,8 @@ impl RecordArgs {
             ring_pages: self.mmap_pages,
             symfs: self.symfs.clone(),
             output: self.output.clone(),
-            compresses: self.compress,
+            // An hour of play would take gigabytes.
+            compresses: self.compress || expects_frames,
             size_limit: self.size_limit,
             meta: self.add_meta_info.clone(),
             exits_as_command: self.use_cmd_exit_code,

@@ -12,7 +12,11 @@ use rustc_hash::{FxHashSet, FxHasher};
 
 #[derive(Default)]
 pub struct Census {
+    /// Of the first event. The others tell thread states.
     pub samples: f64,
+    /// What those stand for, in nanoseconds.
+    pub weight: f64,
+    pub switches: f64,
     pub lost: f64,
     pub shortened: f64,
     /// Different call chains, by their addresses.
@@ -24,13 +28,15 @@ impl Census {
     pub fn of(path: &Path) -> Result<Census> {
         let recording = Recording::open(path)?;
         let (mut census, mut chains) = (Census::default(), FxHashSet::default());
-        recording.read(|_, record| match record {
-            Record::Sample(sample) => {
+        recording.read(|event, record| match record {
+            Record::Sample(sample) if event == 0 => {
+                census.weight += sample.period as f64;
                 let mut hasher = FxHasher::default();
                 sample.callchain.iter().for_each(|it| hasher.write_u64(it));
                 chains.insert(hasher.finish());
                 census.samples += 1.0;
             }
+            Record::Switch(_) => census.switches += 1.0,
             Record::Lost { count, .. } => census.lost += *count as f64,
             _ => {}
         })?;

@@ -1,6 +1,7 @@
 //! A temporary folder in which one case builds, records and reports.
 
 use std::cell::Cell;
+use std::fmt;
 use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -37,6 +38,15 @@ pub struct Settings {
         default_value = "target/bench-inputs"
     )]
     pub inputs: PathBuf,
+}
+
+/// A path that prints as one word of shell.
+pub struct Input(pub PathBuf);
+
+impl fmt::Display for Input {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "'{}'", self.0.to_string_lossy().replace('\'', r"'\''"))
+    }
 }
 
 /// Holds `./frameperf`, a copy that an ordinary user can reach, and the compile's source.

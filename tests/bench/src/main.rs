@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
-use cases::CASES;
+use cases::{Case, MAIN, OTHERS};
 use lab::{Lab, Settings};
 
 /// Measures frameperf against its targets and its peers. Fails if a target is missed or the
@@ -29,24 +29,35 @@ use lab::{Lab, Settings};
 struct Arguments {
     #[command(flatten)]
     settings: Settings,
-    /// The cases to run, in this order [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(CASES.iter().map(|case| case.name)))]
+    /// Run every case
+    #[arg(long, conflicts_with = "cases")]
+    all: bool,
+    /// The cases to run, in this order [default: those up to `demo`]
+    #[arg(value_parser = PossibleValuesParser::new(every_case().map(|case| case.name)))]
     cases: Vec<String>,
 }
 
+fn every_case() -> impl Iterator<Item = &'static Case> {
+    MAIN.iter().chain(OTHERS)
+}
+
 fn main() -> Result<ExitCode> {
-    let Arguments { settings, cases } = Arguments::parse();
+    let Arguments {
+        settings,
+        all,
+        cases,
+    } = Arguments::parse();
     println!("{}\n", describe_machine()?);
     if settings.quick {
         println!("Quick mode: these figures are not for quoting.\n");
     }
     println!("{}", table::HEADING);
     let mut status = ExitCode::SUCCESS;
-    let named = |name: &String| CASES.iter().find(|case| case.name == name);
-    let chosen: Vec<_> = if cases.is_empty() {
-        CASES.iter().collect()
-    } else {
-        cases.iter().filter_map(named).collect()
+    let named = |name: &String| every_case().find(|case| case.name == name);
+    let chosen: Vec<_> = match cases.is_empty() {
+        true if all => every_case().collect(),
+        true => MAIN.iter().collect(),
+        false => cases.iter().filter_map(named).collect(),
     };
     for case in chosen {
         let start = Instant::now();

@@ -21,6 +21,15 @@ pub fn our_folded(file: &str) -> String {
     format!("./frameperf export --format folded -i {file}")
 }
 
+/// The words that make root give up its privileges.
+pub fn as_ordinary_user(lab: &Lab) -> Result<&'static str> {
+    if lab.shell("id -u")?.trim() != "0" {
+        return Ok("");
+    }
+    lab.shell("chmod -R a+rX . && chmod a+w .")?;
+    Ok(AS_ORDINARY_USER)
+}
+
 #[derive(Clone, Copy)]
 pub struct Recorder {
     /// Ends with the flag that takes the rate.
@@ -35,6 +44,18 @@ pub const FRAMEPERF: Recorder = Recorder {
     file: "ours.data",
     folded: our_folded,
     is_unprivileged: false,
+};
+
+pub const RUN: Recorder = Recorder {
+    command: "./frameperf run -f",
+    ..FRAMEPERF
+};
+
+/// Records as `run` does, with thread states and the search for frames, but makes no report.
+pub const AS_RUN: Recorder = Recorder {
+    command: "./frameperf record -g -z --shows-frames -f",
+    is_unprivileged: true,
+    ..FRAMEPERF
 };
 
 pub const FRAMEPERF_COMPRESSING: Recorder = Recorder {
@@ -63,11 +84,10 @@ impl Recorder {
     pub fn record(self, lab: &Lab, hertz: usize, workload: &str) -> Result<(Run, Census)> {
         let Recorder { command, file, .. } = self;
         lab.shell(&format!("rm -f {file}"))?;
-        let mut user = "";
-        if self.is_unprivileged && lab.shell("id -u")?.trim() == "0" {
-            lab.shell("chmod -R a+rX . && chmod a+w .")?;
-            user = AS_ORDINARY_USER;
-        }
+        let user = match self.is_unprivileged {
+            true => as_ordinary_user(lab)?,
+            false => "",
+        };
         let launcher = format!("{user} {command} {hertz} -e task-clock:u -o {file} --");
         let run = workloads::run(lab, &launcher, workload)?;
         Ok((run, Census::of(&lab.path(file))?))

@@ -96,6 +96,18 @@ impl Row {
         .sides(ours, other, Unit::Percent)
     }
 
+    /// By how many percent frameperf's time is longer than another.
+    pub fn increase(measure: impl Into<String>, ours: &Series, other: &Series) -> Row {
+        let percent = ours.zip(other, |ours, other| 100.0 * (ours / other - 1.0));
+        Row::new(measure, percent, Unit::Percent).sides(ours, other, Unit::Microseconds)
+    }
+
+    /// By how much frameperf's count exceeds another.
+    pub fn surplus(measure: impl Into<String>, ours: &Series, other: &Series) -> Row {
+        let more = ours.zip(other, |ours, other| ours - other);
+        Row::new(measure, more, Unit::Count).sides(ours, other, Unit::Count)
+    }
+
     fn sides(mut self, ours: &Series, other: &Series, unit: Unit) -> Row {
         self.sides = [ours, other].map(|side| unit.show(side.median()));
         self

@@ -3,8 +3,9 @@
 use std::fs;
 
 use anyhow::{Context, Result};
+use frameperf_testkit::workspace_root;
 
-use crate::lab::{Lab, cores};
+use crate::lab::{Input, Lab, cores};
 use crate::usage::Usage;
 
 pub const COMPILE: &str = "clang++ -O2 -std=c++17 -c compile_me.cpp -o /dev/null";
@@ -36,6 +37,15 @@ pub fn short_processes(lab: &Lab, count: usize) -> Result<String> {
         "seq {count} | xargs -P {} -I@ as small.s -o /dev/null",
         cores()?
     ))
+}
+
+/// The Godot game of `scripts/games`: 480 frames, of which 8 load a PNG file.
+pub fn godot(lab: &Lab) -> Result<String> {
+    let games = Input(workspace_root().join("tests/games"));
+    lab.shell(&format!(
+        "cp {games}/godot/* . && python3 {games}/make_png.py > big.png"
+    ))?;
+    Ok("rm -f frames.log; godot3-runner --audio-driver Dummy >/dev/null 2>&1".to_owned())
 }
 
 /// One run of a workload. Times are in seconds.

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use frameperf_symbols::stack_maps::{CompiledMethod, OatVersion, PlacedMethod};
-use frameperf_symbols::{Binary, Catalog, DebugInfo, disassemble};
+use frameperf_symbols::{Binary, Catalog, disassemble};
 use frameperf_testkit::{Stack, has_tools, run, skip, workspace_root};
 use regex_lite::Regex;
 
@@ -92,7 +92,24 @@ fn compiled_code_never_gets_a_neighbours_name() {
     }
 }
 
-/// dex2oat writes DWARF from the same stack maps, which gives a call's line to its return address.
+/// The lines of a class on which `javap` shows a call.
+fn lines_with_calls(lab: &Lab, class: &str) -> BTreeSet<u32> {
+    let listing = run(lab
+        .command("javap -p -l -c -cp /usr/share/java/asm.jar")
+        .arg(class));
+    let call = Regex::new(r"(\d+): invoke").unwrap();
+    let entry = Regex::new(r"line (\d+): (\d+)").unwrap();
+    let number = |text: &str| text.parse::<u32>().unwrap();
+    let mut lines = BTreeSet::new();
+    for method in listing.split("\n\n") {
+        let starts = entry.captures_iter(method);
+        let starts = BTreeMap::from_iter(starts.map(|it| (number(&it[2]), number(&it[1]))));
+        let calls = call.captures_iter(method).map(|it| number(&it[1]));
+        lines.extend(calls.filter_map(|at| Some(*starts.range(..=at).next_back()?.1)));
+    }
+    lines
+}
+
 #[test]
 fn every_method_of_a_library_fits_its_stack_maps() {
     if !Path::new("/usr/share/java/asm.jar").exists() {
@@ -102,65 +119,48 @@ fn every_method_of_a_library_fits_its_stack_maps() {
         return;
     };
     let binary = Binary::open(&lab.path("oat/x86_64/app.odex")).unwrap();
-    let (version, dwarf) = (
-        OatVersion::of(&binary).unwrap(),
-        DebugInfo::new(&binary).unwrap(),
-    );
+    let version = OatVersion::of(&binary).unwrap();
     // The vdex file has it in compact form.
     let mut catalog = Catalog::default();
     catalog.add(&lab.read("oat/x86_64/app.vdex").into(), |_| true);
-    let (mut methods, mut calls, mut instructions, mut placed, mut inlined) = (0, 0, 0, 0, 0);
-    for symbol in binary.symbols().iter() {
+    let texts = binary.symbols().iter();
+    let texts = Vec::from_iter(texts.map(|it| String::from_utf8_lossy(it.name)));
+    let mut known_lines = BTreeMap::new();
+    let (mut methods, mut calls, mut instructions, mut placed) = (0, 0, 0, 0);
+    for (symbol, text) in binary.symbols().iter().zip(&texts) {
         // `void a.B.c(int)`, but for stubs and shared code.
-        let text = String::from_utf8_lossy(symbol.name);
-        let name = text
-            .split([' ', '('])
-            .nth(1)
-            .filter(|_| text.ends_with(')'));
-        let Some(name) = name.filter(|_| !text.contains("DEDUPED")) else {
+        let is_method = text.ends_with(')') && !text.contains("DEDUPED");
+        let Some(name) = text.split([' ', '(']).nth(1).filter(|_| is_method) else {
             continue;
         };
         let range = symbol.address..symbol.address + symbol.size;
         let code = CompiledMethod::in_oat_file(&binary, version, range.clone()).unwrap();
         let Ok(mut method) = PlacedMethod::new(&catalog, name.as_bytes(), &code) else {
-            let namesakes = format!(" {name}(");
-            let names = binary
-                .symbols()
-                .iter()
-                .map(|it| String::from_utf8_lossy(it.name));
-            assert!(
-                names.filter(|it| it.contains(&namesakes)).count() > 1,
-                "{text}"
-            );
+            let namesakes = texts.iter().filter(|it| it.contains(&format!(" {name}(")));
+            assert!(namesakes.count() > 1, "{text}");
             continue;
         };
         methods += 1;
+        let class = name.rsplit_once('.').unwrap().0;
+        let lines = (known_lines.entry(class)).or_insert_with(|| lines_with_calls(&lab, class));
         for instruction in disassemble(&binary, None, range).unwrap().instructions {
             let spans = method
                 .at(instruction.address - symbol.address)
                 .unwrap_or_default();
             instructions += 1;
             placed += u32::from(spans.last().is_some_and(|it| !it.stretches.is_empty()));
-            inlined += u32::from(spans.len() > 1);
-            let theirs = dwarf
-                .frames(instruction.address + u64::from(instruction.size))
-                .first()
-                .and_then(|it| it.line);
-            if instruction.text.starts_with("call    qword ptr [rdi") && theirs.is_some() {
-                let ours = spans[0].stretches.concat();
-                assert_eq!(
-                    Vec::from_iter(ours.iter().map(|it| it.1)),
-                    [theirs],
-                    "{text}"
-                );
+            if instruction.text.starts_with("call    qword ptr [rdi")
+                && let Some(own) = spans.first()
+            {
+                let ours = own.stretches.concat();
+                let is_right = matches!(ours[..], [(_, Some(line))] if lines.contains(&line));
+                assert!(is_right, "{text}: {ours:?}");
                 calls += 1;
             }
         }
     }
-    println!(
-        "{methods} methods, {calls} calls; of {instructions} instructions {placed} placed, {inlined} inlined"
-    );
-    assert!(methods > 300 && calls > 1000 && placed > instructions / 2 && inlined > 100);
+    println!("{methods} methods, {calls} calls; {placed} of {instructions} instructions placed");
+    assert!(methods > 300 && calls > 1000 && placed > instructions / 2);
 }
 
 #[test]

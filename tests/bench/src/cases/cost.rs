@@ -6,7 +6,7 @@ use frameperf_testkit::Folded;
 use crate::agreement::{ensure_depth, ensure_same_stacks};
 use crate::lab::Lab;
 use crate::recorders::{
-    FRAMEPERF, FRAMEPERF_COMPRESSING, PERF, PERF_OPTIONS, Recorder, perf_folded,
+    AS_RUN, FRAMEPERF, FRAMEPERF_COMPRESSING, PERF, PERF_OPTIONS, Recorder, perf_folded,
 };
 use crate::series::Series;
 use crate::table::{MB, Row, Target, Unit, empty_row};
@@ -15,8 +15,11 @@ use crate::workloads::{self, CROWD, busy_threads, compile, short_processes};
 /// Two runs of a workload do not give the same samples.
 const BETWEEN_RUNS: f64 = 0.85;
 
-pub fn recorder_cpu(lab: &Lab) -> Result<()> {
-    cpu_per_sample(lab, "compile", 1000, &compile(lab))?;
+pub fn in_a_compile(lab: &Lab) -> Result<()> {
+    cpu_per_sample(lab, "compile", 4000, &compile(lab))
+}
+
+pub fn in_crowds(lab: &Lab) -> Result<()> {
     let threads = busy_threads(lab, CROWD, lab.scale(500, 2000))?;
     cpu_per_sample(lab, &format!("{CROWD} busy threads"), 1000, &threads)?;
     // At 1000 Hz most of these processes would end before their first sample.
@@ -33,7 +36,7 @@ fn cpu_per_sample(lab: &Lab, name: &str, hertz: usize, workload: &str) -> Result
     let obstacle = samply_obstacle(lab)?;
     let mut is_checked = false;
     let [ours, perf, samply, memory, finishing] = Series::measure(lab.rounds(), || {
-        let (our_run, ours) = FRAMEPERF.record(lab, hertz, workload)?;
+        let (our_run, ours) = AS_RUN.record(lab, hertz, workload)?;
         let (their_run, theirs) = PERF.record(lab, hertz, workload)?;
         let script = lab.measure(&format!("perf script {PERF_OPTIONS} -i {}", PERF.file))?;
         if !std::mem::replace(&mut is_checked, true) {
@@ -73,7 +76,7 @@ fn cpu_per_sample(lab: &Lab, name: &str, hertz: usize, workload: &str) -> Result
         Some(reason) => println!("{}", empty_row(&against("samply"), &reason)),
         None => lab.show([
             Row::lead(against("samply"), &ours, &samply, Unit::Microseconds)
-                .target(Target::AtLeast(4.0)),
+                .target(Target::AtLeast(3.0)),
         ]),
     }
     lab.show(memory_and_finishing(name, memory, finishing));

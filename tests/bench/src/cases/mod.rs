@@ -1,7 +1,11 @@
 //! The benchmarks. Each checks its results, so that no figure is bought with a wrong answer.
 
 mod cost;
+mod demo;
+mod exports;
+mod frame_time;
 mod hooks;
+mod hour;
 mod page;
 mod recorder;
 mod reports;
@@ -23,9 +27,22 @@ const fn case(name: &'static str, run: fn(&Lab) -> Result<()>) -> Case {
     Case { name, run }
 }
 
-pub const CASES: &[Case] = &[
+/// What a user feels. These run unless others are named.
+pub const MAIN: &[Case] = &[
+    case("frame-time", frame_time::against_a_discarding_sampler),
+    case("cpu", cost::in_a_compile),
+    case("pressure", recorder::under_pressure),
+    case("hour", hour::of_a_game),
+    case("million", scale::a_million),
+    case("exports", exports::memory),
+    case("sql", exports::sql_examples),
+    case("demo", demo::from_a_fresh_clone),
+];
+
+pub const OTHERS: &[Case] = &[
     case("inputs", crate::inputs::make_all),
-    case("cpu", cost::recorder_cpu),
+    case("deep-hour", hour::with_a_compilers_stacks),
+    case("crowds", cost::in_crowds),
     case("size", cost::file_size),
     case("slowdown", slowdown::against_a_discarding_sampler),
     case("hooks", hooks::in_java),

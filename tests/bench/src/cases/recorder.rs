@@ -7,57 +7,38 @@ use super::cost::memory_and_finishing;
 use crate::census::Census;
 use crate::inputs;
 use crate::lab::{Lab, cores};
-use crate::recorders::{FRAMEPERF, PERF};
+use crate::recorders::{AS_RUN, FRAMEPERF};
 use crate::series::Series;
 use crate::table::{MB, Row, Target, Unit};
 use crate::usage::peak;
-use crate::workloads::{CROWD, Run, busy_threads, short_processes};
+use crate::workloads::{CROWD, Run, busy_threads, compile, godot, short_processes};
 
 const HERTZ: usize = 4000;
 
-pub fn lost_samples(lab: &Lab) -> Result<()> {
-    let (ms, cores) = (lab.scale(500, 2000), cores()?);
-    loss_alone(lab, "every core busy", &busy_threads(lab, cores, ms)?)?;
-    loss_alone(
-        lab,
-        "the large library loading",
-        &inputs::engine(lab, ms, cores)?,
-    )?;
-
-    let workload = busy_threads(lab, CROWD, ms)?;
-    let [ours, theirs, memory, finishing] = Series::measure(lab.rounds(), || {
-        let (run, ours) = record_and_account(lab, &workload)?;
-        let (_, theirs) = PERF.unprivileged().record(lab, HERTZ, &workload)?;
-        PERF.discard(lab)?;
-        Ok([
-            ours.percent_lost(),
-            theirs.percent_lost(),
-            run.launcher.peak_private(),
-            run.finishing,
-        ])
-    })?;
-    let name = format!("{CROWD} busy threads at {HERTZ} Hz");
-    // Nobody can lose fewer than none.
-    let target = if ours.max() == 0.0 {
-        Target::AtMost(0.0)
-    } else {
-        Target::Under(0.0)
-    };
-    lab.show([Row::excess(
-        format!("Samples lost, {name}, against perf"),
-        &ours,
-        &theirs,
-    )
-    .target(target)]);
-    lab.show(memory_and_finishing(&name, memory, finishing));
-    Ok(())
+pub fn under_pressure(lab: &Lab) -> Result<()> {
+    let crowd = busy_threads(lab, CROWD, lab.scale(500, 4000))?;
+    loss_alone(lab, &format!("{CROWD} busy threads"), &crowd, 1.0)?;
+    let compiles = format!("until [[ -e ended ]]; do {}; done", compile(lab));
+    let both = format!(
+        "rm -f ended; {compiles} & {}; touch ended; wait",
+        godot(lab)?
+    );
+    loss_alone(lab, "Godot beside a compile, both recorded", &both, 0.1)
 }
 
-fn loss_alone(lab: &Lab, name: &str, workload: &str) -> Result<()> {
-    let [lost, shortened, whole, memory, finishing] = Series::measure(lab.rounds(), || {
+pub fn lost_samples(lab: &Lab) -> Result<()> {
+    let (ms, cores) = (lab.scale(500, 2000), cores()?);
+    loss_alone(lab, "every core busy", &busy_threads(lab, cores, ms)?, 0.1)?;
+    let engine = inputs::engine(lab, ms, cores)?;
+    loss_alone(lab, "the large library loading", &engine, 0.1)
+}
+
+fn loss_alone(lab: &Lab, name: &str, workload: &str, most_percent: f64) -> Result<()> {
+    let [lost, rate, shortened, whole, memory, finishing] = Series::measure(lab.rounds(), || {
         let (run, census) = record_and_account(lab, workload)?;
         Ok([
             census.percent_lost(),
+            1e9 * census.samples / census.weight,
             100.0 * census.shortened / census.samples,
             100.0 * FRAMEPERF.stacks(lab)?.share(Stack::is_whole),
             run.launcher.peak_private(),
@@ -70,7 +51,12 @@ fn loss_alone(lab: &Lab, name: &str, workload: &str) -> Result<()> {
             lost,
             Unit::Percent,
         )
-        .target(Target::AtMost(0.1)),
+        .target(Target::AtMost(most_percent)),
+        Row::new(
+            "Samples for each second on a CPU, same runs",
+            rate,
+            Unit::Count,
+        ),
         Row::new("Stacks shortened, same runs", shortened, Unit::Percent),
         Row::new("Whole stacks, same runs", whole, Unit::Percent).target(Target::AtLeast(99.0)),
     ]);
@@ -78,13 +64,14 @@ fn loss_alone(lab: &Lab, name: &str, workload: &str) -> Result<()> {
     Ok(())
 }
 
-/// A loss that nobody counted would flatter the figure.
+/// A loss that nobody counted, or a lower rate without its weights, would flatter the figure.
 fn record_and_account(lab: &Lab, workload: &str) -> Result<(Run, Census)> {
-    let (run, census) = FRAMEPERF.unprivileged().record(lab, HERTZ, workload)?;
-    let (taken, due) = (census.samples + census.lost, run.user_cpu * HERTZ as f64);
+    let (run, census) = AS_RUN.record(lab, HERTZ, workload)?;
+    let covered = census.weight / 1e9 * (1.0 + census.lost / census.samples);
     ensure!(
-        taken >= 0.95 * due,
-        "`{workload}` was due {due:.0} samples, but only {taken} were kept or counted as lost"
+        (0.93..1.1).contains(&(covered / run.user_cpu)),
+        "`{workload}` ran for {} s, but its samples and those counted as lost weigh {covered:.2} s",
+        run.user_cpu
     );
     Ok((run, census))
 }

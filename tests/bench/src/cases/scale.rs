@@ -13,6 +13,16 @@ use crate::usage::Usage;
 
 const REPORT: &str = "report --children";
 
+pub fn a_million(lab: &Lab) -> Result<()> {
+    let input = inputs::million(lab)?;
+    let census = Census::of(&input.0)?;
+    let time = || Ok([run_whole(lab, REPORT, &input, &census)?.wall]);
+    let [time] = Series::measure(lab.rounds(), time)?;
+    let measure = format!("`{REPORT}`, {} samples", census.samples);
+    lab.show([Row::new(measure, time, Unit::Seconds).target(Target::AtMost(1.0))]);
+    Ok(())
+}
+
 pub fn millions(lab: &Lab) -> Result<()> {
     memory_per_sample(lab)?;
     let (small, large) = (inputs::million(lab)?, inputs::ten_million(lab)?);

@@ -1,34 +1,33 @@
 //! The large inputs, each made when it is first needed and then kept.
 
+mod graft;
 mod grow;
+mod hour;
 pub mod system_trace;
 
-use std::fmt;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use frameperf_perfdata::{Record, Recording};
 
 use self::grow::{Stacks, grow};
 use crate::census::Census;
+pub use crate::lab::Input;
 use crate::lab::Lab;
-use crate::recorders::{FRAMEPERF, PERF, Recorder};
-use crate::workloads::compile;
+use crate::recorders::{FRAMEPERF, PERF, RUN, Recorder};
+use crate::workloads::{compile, godot};
 
-/// A file among the inputs. It prints as one word of shell.
-pub struct Input(pub PathBuf);
-
-impl fmt::Display for Input {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "'{}'", self.0.to_string_lossy().replace('\'', r"'\''"))
-    }
-}
+pub const FRAMES_IN_AN_HOUR: usize = 216_000;
+pub const SAMPLES_IN_AN_HOUR: usize = 10_000_000;
 
 pub fn make_all(lab: &Lab) -> Result<()> {
     let makers = [
         million,
         ten_million,
         repeated,
+        hour_of_godot,
+        hour_with_a_compilers_stacks,
         perf_raw,
         engine_recording,
         engine_perf_recording,
@@ -109,6 +108,49 @@ pub fn repeated(lab: &Lab) -> Result<Input> {
             path,
         )
     })
+}
+
+/// At the rate that gives an hour its samples, on this machine.
+fn seconds_of_godot(lab: &Lab) -> Result<Input> {
+    cached(lab, "godot.data", |path| {
+        const TRIAL_HERTZ: usize = 4000;
+        let game = godot(lab)?;
+        record(lab, RUN, TRIAL_HERTZ, &game, path)?;
+        let trial = Recording::open(path)?;
+        let frames = hour::steady_frames(&trial)?;
+        let (span, mut samples) = (hour::span_of(&frames), 0);
+        trial.read(|event, record| {
+            let is_work = event == 0 && matches!(record, Record::Sample(_));
+            samples += usize::from(is_work && span.contains(&record.time()));
+        })?;
+        let wanted = SAMPLES_IN_AN_HOUR * frames.len() / FRAMES_IN_AN_HOUR;
+        // With a margin, since two runs differ.
+        record(
+            lab,
+            RUN,
+            TRIAL_HERTZ * wanted / samples.max(1) * 21 / 20,
+            &game,
+            path,
+        )
+    })
+}
+
+pub fn hour_of_godot(lab: &Lab) -> Result<Input> {
+    cached(lab, "hour.data", |path| {
+        hour::write(&seconds_of_godot(lab)?.0, None, frames_of_hour(lab), path)
+    })
+}
+
+/// They are twice as deep as a game's, and far more varied.
+pub fn hour_with_a_compilers_stacks(lab: &Lab) -> Result<Input> {
+    cached(lab, "hour-of-compiles.data", |path| {
+        let (game, donor) = (seconds_of_godot(lab)?.0, all_compiles(lab)?.0);
+        hour::write(&game, Some(&donor), frames_of_hour(lab), path)
+    })
+}
+
+pub fn frames_of_hour(lab: &Lab) -> usize {
+    lab.scale(FRAMES_IN_AN_HOUR / 100, FRAMES_IN_AN_HOUR)
 }
 
 /// 500,000 functions. Compiling them all would be slow, so one unit's object file is copied, with a
