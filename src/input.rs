@@ -83,6 +83,10 @@ impl InputArgs {
         })
     }
 
+    pub fn chooses_off_cpu(&self) -> bool {
+        self.symbols.trace_offcpu.is_some()
+    }
+
     pub fn rules(&self) -> Rules {
         self.frames.rules(&self.selection)
     }

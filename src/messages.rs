@@ -63,7 +63,7 @@ fn tell_quality(selected: &Selected, quality: &Quality, warnings: &[String]) {
 
 /// Says how a selected stretch could get a verdict, if the recording has no thread states.
 pub fn hint_at_verdicts(selected: &Selected) {
-    if selected.selection().is_a_stretch() && !selected.profile.schedule.has_switches() {
+    if selected.selection().is_a_stretch() && selected.profile.states().is_none() {
         note(frameperf_analysis::NO_STATES_HINT);
     }
 }

@@ -69,6 +69,8 @@ mod in_rust {
 mod tests {
     use super::*;
 
+    type Unpack<'a> = &'a mut dyn FnMut(&mut &[u8], &mut [u8]) -> Option<usize>;
+
     #[test]
     fn each_library_reads_the_others_frames() {
         let plain = Vec::from_iter((0..FRAME_SIZE).map(|it| (it * it % 251) as u8));
@@ -77,10 +79,9 @@ mod tests {
             in_rust::Packer::default().frame(&plain),
         ];
         let (mut ours, mut rusts) = (Unpacker::default(), in_rust::Unpacker::default());
-        let unpackers: [&mut dyn FnMut(&mut &[u8], &mut [u8]) -> Option<usize>; 2] =
-            [&mut |from, to| ours.frame(from, to), &mut |from, to| {
-                rusts.frame(from, to)
-            }];
+        let unpackers: [Unpack; 2] = [&mut |from, to| ours.frame(from, to), &mut |from, to| {
+            rusts.frame(from, to)
+        }];
         for unpack in unpackers {
             let (mut rest, mut found) = (&frames.concat()[..], vec![0; FRAME_SIZE]);
             for frame in &frames {

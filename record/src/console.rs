@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use frameperf_symbols::printable;
 
+use crate::kernel::rates::THINNING;
 use crate::process::Tally;
 
 /// Returns to the start of the line and clears it.
@@ -94,6 +95,12 @@ pub fn summary(
             "{} sampled file(s) were changed or out of reach, such as {first}, so their code may \
              lack names and callers; report with --symdir, or record as root if you may not read them",
             tally.unreadable_files.len()
+        ));
+    }
+    if tally.sparse > 0 {
+        note(format_args!(
+            "the machine was crowded, so {} samples were taken at a lower rate and weigh {THINNING} times as much",
+            tally.sparse
         ));
     }
     if tally.left_out > 0 {

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::capture::{Answer, Batch, Drain, Order, WindowsStack};
+use crate::capture::{Answer, Batch, Drain, Order, Shedder, WindowsStack};
 use crate::control::Control;
 use crate::frames::Frames;
 use crate::header;
@@ -78,6 +78,8 @@ impl<'a> Recorder<'a> {
         let is_sampled_once = !counters.may_overlap && plan.scope.app.is_none();
         let time_to_fill =
             (setup.time_to_fill(rings[0].samples.size())).filter(|_| is_sampled_once);
+        let follows_command = matches!(target, Target::Command);
+        let shedder = Shedder::new(counters.rates.clone(), rings.len(), follows_command);
         Ok(Recorder {
             plan,
             family: Family::new(),
@@ -85,6 +87,7 @@ impl<'a> Recorder<'a> {
             drain: Drain::start(
                 rings,
                 setup.sources.share(),
+                shedder,
                 plan.counted_events(),
                 time_to_fill,
             )

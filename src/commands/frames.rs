@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use frameperf_analysis::diff::Limit;
 use frameperf_analysis::{NO_STATES_HINT, Selected, Weighing};
 use frameperf_frames::ATTACHMENT;
+use frameperf_import::LoadOptions;
 use frameperf_profile::Profile;
 use frameperf_views::frames::{Limits, Overview, write_json, write_text};
 
@@ -109,7 +110,10 @@ impl Args {
 
     fn show_recording(&self) -> Result<u8> {
         let saved_in = self.save.then(|| self.only_recording()).transpose()?;
-        let profile = self.input.load(input::with_lines(true))?;
+        let profile = self.input.load(LoadOptions {
+            skips_wait_rows: !self.input.chooses_off_cpu(),
+            ..input::with_lines(true)
+        })?;
         let selected = self.input.select(&profile, Weighing::default())?;
         ensure!(
             has_anything_to_show(&profile),

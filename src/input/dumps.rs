@@ -84,7 +84,7 @@ pub fn load_dumps(paths: &[PathBuf], options: &LoadOptions, rules: &Rules) -> Re
             || has_counts(capture)
             || !capture.totals().is_empty()
             || !capture.tracks.is_empty()
-            || profile.schedule.has_switches(),
+            || profile.states().is_some(),
         "no frames to count: {}",
         capture.why_no_frames(timeline)
     );

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 enum { INIT_VIDEO = 0x20, SIDE = 64, DEPTH = 30, PERIOD_NS = 16666667 };
-enum { CELLS = 1 << 20, STEPS = 3000000, VISITS = 100000, SECOND = 1000000000 };
+enum { CELLS = 1 << 20, STEPS = 3000000, VISITS = 25000, SECOND = 1000000000 };
 
 #define CALL(result, name, ...) ((result(*)(__VA_ARGS__))dlsym(sdl, #name))
 

@@ -62,6 +62,8 @@ pub struct Losses {
     pub in_kernel: u64,
     pub dropped: u64,
     pub side_records: u64,
+    /// Samples that were taken at the lower rate.
+    pub sparse: u64,
 }
 
 impl Batch {

@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::batch::{Batch, Gap, RECORD_LOST, RECORD_SAMPLE, SAMPLE_ID};
+use super::batch::{Batch, Gap, RECORD_LOST, RECORD_SAMPLE, SAMPLE_ID, SAMPLE_THREAD, time_of};
 use super::blocked::{BlockedThreads, Thread};
 use super::gaps::GapFinder;
+use super::shedding::Shedder;
 use super::snapshots::{self, Answer};
 use super::windows_stacks::{self, ActiveThreads, WindowsStack, WineThreads};
 use crate::kernel::ring::{Ring, RingRecord};
@@ -24,7 +25,9 @@ use crate::kernel::sys::{self, Poller};
 const BATCH_INTERVAL: Duration = Duration::from_millis(25);
 const BATCH_SIZE: usize = 512 << 10;
 const SPARE_BATCHES: usize = 4;
-/// With this much waiting, stacks are shortened; then samples are dropped; then everything is.
+/// With this much waiting, the rate is lowered; then stacks are shortened; then samples are
+/// dropped; then everything is.
+const SHED_ABOVE: usize = 16 << 20;
 const SHORTEN_ABOVE: usize = 24 << 20;
 const DROP_SAMPLES_ABOVE: usize = 32 << 20;
 const DROP_ALL_ABOVE: usize = 36 << 20;
@@ -59,6 +62,7 @@ impl Drain {
     pub fn start(
         rings: Vec<CpuRings>,
         sources: Sources,
+        shedder: Shedder,
         counted_events: usize,
         time_to_fill: Option<Duration>,
     ) -> io::Result<Drain> {
@@ -73,6 +77,7 @@ impl Drain {
             shared: Arc::clone(&shared),
             sender,
             sources,
+            shedder,
             counted_events,
             batch: Batch::default(),
             blocked: BlockedThreads::default(),
@@ -156,6 +161,7 @@ struct Copier {
     shared: Arc<Shared>,
     sender: Sender<Batch>,
     sources: Sources,
+    shedder: Shedder,
     counted_events: usize,
     batch: Batch,
     blocked: BlockedThreads,
@@ -184,6 +190,8 @@ impl Copier {
             for (it, [_, finder]) in rings.iter_mut().zip(&mut finders) {
                 self.read(&mut it.side, it.cpu, true, finder);
             }
+            let is_behind = self.shared.waiting.load(Ordering::Relaxed) > SHED_ABOVE;
+            self.shedder.adapt(now, is_behind);
             let requests = self.shared.windows_stacks.get();
             let next_copies = requests.map(|it| self.active.send(it, sys::monotonic_time()));
             let next_round = self
@@ -256,11 +264,19 @@ impl Copier {
         note(&mut self.batch, last_gap, finder);
     }
 
-    /// Returns whether the record was kept.
+    /// Returns false if the record is lost.
     fn take(&mut self, record: RingRecord, is_side_ring: bool) -> bool {
         let waiting = self.shared.waiting.load(Ordering::Relaxed) + self.batch.bytes.len();
         let kind = record.word(0) as u32;
-        let source = (kind == RECORD_SAMPLE).then(|| self.sources.get(record.word(SAMPLE_ID)));
+        let mut source = (kind == RECORD_SAMPLE).then(|| self.sources.get(record.word(SAMPLE_ID)));
+        if let Some(Some(first @ (Source::Event(0) | Source::Sparse))) = &mut source {
+            let (is_sparse, pid) = (*first == Source::Sparse, record.word(SAMPLE_THREAD) as u32);
+            if !self.shedder.counts(is_sparse, pid, time_of(record)) {
+                return true;
+            }
+            self.batch.losses.sparse += u64::from(is_sparse);
+            *first = Source::Event(0);
+        }
         let most_waiting = match is_side_ring {
             true => DROP_ALL_ABOVE,
             false => DROP_SAMPLES_ABOVE,

@@ -9,11 +9,13 @@ mod blocked;
 mod drain;
 mod gaps;
 mod order;
+mod shedding;
 mod snapshots;
 mod windows_stacks;
 
 pub use batch::{Batch, BreakpointHit, Entry};
 pub use drain::Drain;
 pub use order::Order;
+pub use shedding::Shedder;
 pub use snapshots::{Answer, Snapshot};
 pub use windows_stacks::{WindowsStack, WineThreads};

@@ -103,7 +103,7 @@ pub fn start(
             calls: FxHashMap::default(),
         };
         let mut found = rounds.iter().flat_map(|active| reader.round(&active));
-        found.try_for_each(|it| copy.send(it))
+        found.try_for_each(|it| copy.send(it).ok())
     })?;
     Ok((request, copies))
 }

@@ -2,12 +2,14 @@
 //! rings of their CPU.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use frameperf_perfdata::{Attr, AttrFlag};
 use rustc_hash::FxHashSet;
 
 use super::perf_event::{PerfEvent, Subject};
+use super::rates::{Rates, sparse_twin};
 use super::setup::Setup;
 use super::sources::Source;
 use super::{open_files, refusal};
@@ -27,7 +29,7 @@ pub struct Thread {
 pub type Threads<'a> = &'a dyn Fn() -> Vec<Thread>;
 
 struct Counter {
-    event: PerfEvent,
+    event: Arc<PerfEvent>,
     source: Source,
     has_side_records: bool,
 }
@@ -47,6 +49,9 @@ pub struct Lost {
 
 pub struct Counters {
     counters: Vec<Counter>,
+    pub rates: Rates,
+    /// What the first threads got. Later ones get the same, so that all have the lower rate or none.
+    part: Part,
     inherit: bool,
     /// Whether a thread that was attached late may also have inherited its parent's events.
     pub may_overlap: bool,
@@ -64,7 +69,7 @@ enum Part {
 impl Counters {
     /// Opens everything disabled.
     pub fn open(setup: &Setup, threads: Threads, inherit: bool) -> Result<Counters> {
-        let per_cpu = threads().len() * (setup.events.len() + 1) + 6;
+        let per_cpu = threads().len() * (setup.events.len() + 2) + 6;
         let needed = per_cpu * setup.outlets.len() + SPARE_FILES;
         let part = match open_files::raise_limit() < needed {
             true => Part::EverythingSparingly,
@@ -72,6 +77,8 @@ impl Counters {
         };
         let mut counters = Counters {
             counters: Vec::new(),
+            rates: Rates::default(),
+            part,
             inherit,
             may_overlap: false,
         };
@@ -89,7 +96,7 @@ impl Counters {
     pub fn add_process(&mut self, setup: &Setup, threads: Threads) -> Result<()> {
         // It may be the child of a recorded one.
         self.may_overlap = true;
-        self.attach_all(setup, Part::Everything, threads)
+        self.attach_all(setup, self.part, threads)
     }
 
     /// Opens and enables the scheduler's events, which `setup` has gained since the others.
@@ -114,10 +121,13 @@ impl Counters {
     }
 
     pub fn enable_samples(&self) -> Result<()> {
-        enable(self.counters.iter().filter(|it| it.is_sampled()))
+        enable(self.counters.iter().filter(|it| it.is_sampled()))?;
+        self.rates.restate();
+        Ok(())
     }
 
     pub fn disable(&self) {
+        self.rates.stop();
         for counter in &self.counters {
             // The recording ends whether or not this works.
             let _ = counter.event.set_enabled(false);
@@ -132,6 +142,7 @@ impl Counters {
         for counter in &self.counters {
             let total = match counter.source {
                 Source::Event(index) if index < counted_events => &mut lost.samples,
+                Source::Sparse => &mut lost.samples,
                 Source::Event(_) => &mut lost.state_samples,
                 _ => &mut lost.side_records,
             };
@@ -203,6 +214,19 @@ impl Counters {
                     };
                     let is_open = self.add(setup, opening, thread.subject, rings.cpu)?;
                     lacks_side_records &= !(is_open && with_side_records);
+                    // The two rates are told apart by their samples' times.
+                    let has_twin = index == 0
+                        && is_open
+                        && matches!(part, Part::Everything)
+                        && setup.basis.has_monotonic_clock();
+                    if let Some(attr) = &sparse_twin(&event.attr).filter(|_| has_twin) {
+                        let twin = Opening {
+                            attr,
+                            source: Source::Sparse,
+                            ..opening
+                        };
+                        self.add(setup, twin, thread.subject, rings.cpu)?;
+                    }
                 }
             }
             // Also on CPUs and threads that are not sampled, since they map code for those that are.
@@ -230,14 +254,21 @@ impl Counters {
             AttrFlag::Inherit,
             self.inherit && subject != Subject::Everyone,
         );
-        attr.set_flag(AttrFlag::EnableOnExec, subject == Subject::CallingThread);
+        let is_sparse = opening.source == Source::Sparse;
+        attr.set_flag(
+            AttrFlag::EnableOnExec,
+            subject == Subject::CallingThread && !is_sparse,
+        );
         let opened = PerfEvent::open(&attr, subject, cpu).and_then(|event| {
             event.write_into(opening.ring.as_fd())?;
-            Ok((event.read()?.id, event))
+            Ok((event.read()?.id, Arc::new(event)))
         });
         match opened {
             Ok((id, event)) => {
                 setup.sources.insert(id, opening.source);
+                if is_sparse || opening.source == Source::Event(0) {
+                    self.rates.add(&event, is_sparse);
+                }
                 self.counters.push(Counter {
                     event,
                     source: opening.source,
@@ -251,6 +282,7 @@ impl Counters {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Opening<'a> {
     name: &'a str,
     attr: &'a Attr,

@@ -7,6 +7,7 @@ pub mod events;
 pub mod open_files;
 pub mod perf_event;
 pub mod procfs;
+pub mod rates;
 pub mod refusal;
 pub mod ring;
 pub mod rings;

@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 pub enum Source {
     /// The sampled event with this index.
     Event(usize),
+    /// The first sampled event at its lower rate.
+    Sparse,
     /// An event that reports mappings, names, forks and exits, and takes no samples.
     Side,
     /// An event that only reports its thread's switches.

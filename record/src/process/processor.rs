@@ -92,6 +92,7 @@ impl Processor {
         stats.dropped_by_recorder += losses.dropped;
         stats.lost_in_kernel += losses.in_kernel;
         stats.lost_side_records += losses.side_records;
+        self.sink.tally.sparse += losses.sparse;
         self.sink.hold_lost(losses.dropped + losses.in_kernel);
         if losses.side_records > 0 {
             self.programs.system.doubt_everything();

@@ -103,6 +103,7 @@ impl Sink {
         self.stored = self.tally.stats;
         for (key, count) in [
             ("unnamed_java_samples", self.tally.unnamed_java),
+            ("sparse_samples", self.tally.sparse),
             ("left_out_samples", self.tally.left_out),
             ("lost_state_samples", self.tally.lost_state_samples),
         ] {

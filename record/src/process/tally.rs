@@ -18,6 +18,8 @@ pub struct Tally {
     pub unnamed_java: u64,
     /// Stretches in which a CPU's switch records were lost.
     pub switch_gaps: u64,
+    /// Samples that were taken at the lower rate.
+    pub sparse: u64,
     /// Samples that `--keep` did not choose.
     pub left_out: u64,
     /// Files that were sampled, and that could not be read or changed meanwhile.

@@ -83,6 +83,7 @@ pub fn join(mut parts: Vec<Part>, dumps: &[PathBuf], rules: &Rules) -> Result<Pr
     }
     traced_schedule::complete(&mut profile, &runs);
     seams::forget_threads(&mut profile.schedule, &runs);
+    profile.settle_states();
     idle::exempt_idle_pauses(&mut profile);
     Ok(profile)
 }

@@ -29,6 +29,9 @@ pub struct LoadOptions {
     pub hide_addresses: bool,
     /// Keeps the unnamed addresses of one function apart, as simpleperf does.
     pub keeps_addresses_apart: bool,
+    /// Leaves the table of waits empty, unless they were recorded on purpose. It is a third of a
+    /// long run's memory, and findings need only the thread states.
+    pub skips_wait_rows: bool,
     /// ProGuard's or R8's.
     pub mapping_files: Vec<PathBuf>,
     /// Keeps the profiled program's arguments in the command line.

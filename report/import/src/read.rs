@@ -40,8 +40,12 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     }
     let mapping = java::Mapping::read(&options.mapping_files)?;
     let events = Events::of(&recording);
-    let mut scheduler = (events.follows_threads)
-        .then(|| (Scheduler::new(&recording, &events), WaitLog::new(&events)));
+    let mut scheduler = (events.follows_threads).then(|| {
+        (
+            Scheduler::new(&recording, &events),
+            WaitLog::new(&events, options),
+        )
+    });
     let mut search = options.search.clone();
     search.cache.get_or_insert_with(|| cache::beside(path));
     let images = Images::new(&recording, &search, options);
@@ -118,6 +122,12 @@ pub fn read(path: &Path, options: &LoadOptions) -> Result<Part, Error> {
     if let Some(selection) = recording.meta().get("selection") {
         let selection = printable(selection.as_bytes());
         warnings.push(format!("this recording is a selection: {selection}"));
+    }
+    if let Some(count) = recording.meta().get("sparse_samples") {
+        let count = printable(count.as_bytes());
+        (profile.notes).push(format!(
+            "the machine was crowded, so {count} samples were taken at a lower rate and weigh more"
+        ));
     }
     let host = recording.host();
     let arch = Arch::from_uname(&host.arch).map_or(host.arch.as_str(), |arch| arch.name());

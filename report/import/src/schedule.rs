@@ -1,9 +1,11 @@
 //! Collects a recording's switches, waits and wake-ups into a [`Schedule`].
 
+use std::collections::hash_map::Entry;
+
 use frameperf_perfdata::{self as perfdata, Record, Recording, Stamp};
-use frameperf_profile::{Change, Profile, Schedule, Step, Tid, Time, Waker};
+use frameperf_profile::{Change, Id, Profile, Schedule, Step, Tid, Time, Waker};
 use frameperf_symbols::printable;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::events::{Events, Role};
 use crate::lines::numbers;
@@ -12,6 +14,9 @@ use crate::runs::Run;
 
 /// Bits of a tracepoint's `common_flags`: in a hard interrupt, a soft one, or an NMI.
 const IN_INTERRUPT: u8 = 0x08 | 0x10 | 0x40;
+/// A wait's stack is read some time after its switch. Up to so many changes later, it is put in
+/// place at once.
+const MOST_OVERTAKEN: usize = 1 << 14;
 const SWITCH_GAPS: &str = "switch_gaps";
 const FLAGS_OFFSET: usize = 2;
 /// Of the woken tid, where the recording does not describe its tracepoints.
@@ -22,12 +27,13 @@ pub struct Scheduler<'a> {
     /// For each event, where its samples would hold the woken tid.
     tid_offsets: Vec<usize>,
     schedule: Schedule,
-    /// These repeat the switches of threads that have records of their own.
-    cpu_wide: Vec<Change>,
+    /// When each thread had its first switch record of its own. A whole CPU's repeat those.
+    followed_since: FxHashMap<Tid, Time>,
+    has_cpu_wide: bool,
     /// Whether a LOST record is the only sign of missing switches.
     loses_switches: bool,
-    /// Rows of the samples, whose stacks are final only at the end.
-    rows: Vec<(usize, Role)>,
+    /// Without switch records: the threads whose last sample was of a wait.
+    away: FxHashSet<Tid>,
     last_time: Time,
 }
 
@@ -39,10 +45,11 @@ impl<'a> Scheduler<'a> {
             events,
             tid_offsets: recording.events().iter().map(offset).collect(),
             schedule: Schedule::default(),
-            cpu_wide: Vec::new(),
+            followed_since: FxHashMap::default(),
+            has_cpu_wide: false,
             loses_switches: recording.stats().is_none_or(|it| it.lost_side_records > 0)
                 && recording.attachments(SWITCH_GAPS).next().is_none(),
-            rows: Vec::new(),
+            away: FxHashSet::default(),
             last_time: Time::ZERO,
         }
     }
@@ -60,7 +67,8 @@ impl<'a> Scheduler<'a> {
                 }
                 role @ (Role::Work | Role::Wait) => {
                     self.last_time = self.last_time.max(Time(sample.stamp.time));
-                    return self.rows.push((replay.sample_count(), role));
+                    let row = (role == Role::Wait).then(|| replay.sample_count());
+                    return self.add_sample(sample.stamp, row);
                 }
                 Role::Other => return,
             },
@@ -78,60 +86,71 @@ impl<'a> Scheduler<'a> {
             _ => return,
         };
         self.last_time = self.last_time.max(Time(stamp.time));
-        let changes = match record {
-            Record::Switch(switch) if switch.other.is_some() => &mut self.cpu_wide,
-            _ => &mut self.schedule.changes,
-        };
-        changes.push(Change {
-            time: Time(stamp.time),
-            tid: Tid(tid),
-            cpu: cpu_of(stamp),
-            step,
-        });
+        let change = change_at(stamp, Tid(tid), step);
+        match record {
+            Record::Switch(switch) if switch.other.is_some() => {
+                // Every CPU's idle task has this tid.
+                if change.tid == Tid::NONE || self.followed_since.contains_key(&change.tid) {
+                    return;
+                }
+                self.has_cpu_wide = true;
+            }
+            Record::Switch(_) => {
+                if let Entry::Vacant(first) = self.followed_since.entry(change.tid) {
+                    first.insert(change.time);
+                    let is_repeat = |it: &mut Change| {
+                        (it.time, it.tid, it.step) == (change.time, change.tid, step)
+                    };
+                    self.schedule.changes.pop_if(is_repeat);
+                }
+            }
+            _ => {}
+        }
+        self.schedule.changes.push(change);
     }
 
-    /// The sample in this row has the stack of a wait, and the time of its start.
-    pub fn add_wait(&mut self, row: usize) {
-        self.rows.push((row, Role::Wait));
+    /// `wait` is the row of a sample that has the stack of a wait, and the time of its start.
+    pub fn add_sample(&mut self, stamp: Stamp, wait: Option<usize>) {
+        let (tid, infers_switches) = (Tid(stamp.tid), !self.events.has_switches);
+        let changes = &mut self.schedule.changes;
+        if infers_switches && self.away.remove(&tid) {
+            changes.push(change_at(stamp, tid, Step::In));
+        }
+        let Some(row) = wait else {
+            return;
+        };
+        // Stacks are final only at the end, so the row stands in for one.
+        let leaving = change_at(stamp, tid, Step::Leaving(Id::new(row)));
+        let recent = changes.iter().rev().take(MOST_OVERTAKEN);
+        let later = recent.take_while(|it| order(it) > order(&leaving)).count();
+        changes.insert(changes.len() - later, leaving);
+        if infers_switches && self.away.insert(tid) {
+            changes.push(change_at(
+                stamp,
+                tid,
+                Step::Out {
+                    is_preempted: false,
+                },
+            ));
+        }
     }
 
     /// Comes after the last change to any stack, and before the waits leave the samples.
     pub fn finish(mut self, recording: &Recording, runs: &[Run], profile: &mut Profile) {
-        let changes = &mut self.schedule.changes;
-        let switches = changes
-            .iter()
-            .filter(|it| matches!(it.step, Step::In | Step::Out { .. }));
-        let followed: FxHashSet<Tid> = switches.map(|it| it.tid).collect();
-        changes.extend(
-            self.cpu_wide
-                .iter()
-                .filter(|it| !followed.contains(&it.tid)),
-        );
-        let kept = numbers(recording, "kept");
-        let mut away = FxHashSet::default();
-        for &(row, role) in self.rows.iter().filter(|it| it.0 < profile.samples.len()) {
-            let sample = profile.samples.get(row);
-            let (time, cpu, tid) = (sample.time, sample.cpu, profile.threads[sample.thread].tid);
-            let mut add = |step| {
-                self.schedule.changes.push(Change {
-                    time,
-                    tid,
-                    cpu,
-                    step,
-                })
-            };
-            if !self.events.has_switches && away.remove(&tid) {
-                add(Step::In);
-            }
-            if role == Role::Wait {
-                add(Step::Leaving(sample.stack));
-                if !self.events.has_switches && away.insert(tid) {
-                    add(Step::Out {
-                        is_preempted: false,
-                    });
+        self.schedule
+            .changes
+            .retain_mut(|change| match &mut change.step {
+                Step::Leaving(row) if row.index() < profile.samples.len() => {
+                    *row = profile.samples.get(row.index()).stack;
+                    true
                 }
-            }
-        }
+                Step::Leaving(_) => false,
+                Step::In | Step::Out { .. } if self.has_cpu_wide => {
+                    (self.followed_since.get(&change.tid)).is_none_or(|&it| it <= change.time)
+                }
+                _ => true,
+            });
+        let kept = numbers(recording, "kept");
         let schedule = &mut self.schedule;
         for [start, end, _] in numbers(recording, SWITCH_GAPS) {
             schedule.ends.push(Time(start).min(self.last_time));
@@ -159,8 +178,10 @@ impl<'a> Scheduler<'a> {
                 },
             );
         }
-        // A wait's sample comes before its switch, also where the clock does not tell them apart.
-        (schedule.changes).sort_by_key(|it| (it.time, !matches!(it.step, Step::Leaving(_))));
+        // A sort takes half as much memory again.
+        if !schedule.changes.is_sorted_by_key(order) {
+            schedule.changes.sort_by_key(order);
+        }
         let is_continued = |end| kept.binary_search_by_key(&end, |it| Time(it[0])).is_ok();
         let ends = kept.iter().map(|it| Time(it[1]));
         schedule
@@ -181,8 +202,18 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-fn cpu_of(stamp: Stamp) -> u16 {
-    stamp.cpu.try_into().unwrap_or(u16::MAX)
+/// A wait's sample comes before its switch, also where the clock does not tell them apart.
+fn order(change: &Change) -> (Time, bool) {
+    (change.time, !matches!(change.step, Step::Leaving(_)))
+}
+
+fn change_at(stamp: Stamp, tid: Tid, step: Step) -> Change {
+    Change {
+        time: Time(stamp.time),
+        tid,
+        cpu: stamp.cpu.try_into().unwrap_or(u16::MAX),
+        step,
+    }
 }
 
 /// The woken thread and its waker.

@@ -45,7 +45,7 @@ impl<'a> SeenWaits<'a> {
             let Some(stamp) = waits.place(seen.tid, seen.since, row) else {
                 continue;
             };
-            scheduler.add_wait(row);
+            scheduler.add_sample(stamp, Some(row));
             let words = Vec::from_iter(seen.addresses.iter().flat_map(|it| it.to_le_bytes()));
             let sample = Sample {
                 stamp,

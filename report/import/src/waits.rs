@@ -4,84 +4,101 @@
 
 use frameperf_perfdata::{Record, Recording, Stamp};
 use frameperf_profile::{
-    Address, Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample,
-    Samples, Stack, Thread, Time, Wait, Waits,
+    Address, Completeness, Event, Function, Id, Library, Location, Origin, Profile, Sample, Stack,
+    Time, Wait, Waits,
 };
 use rustc_hash::FxHashMap;
 
 use crate::events::{Events, Role, WAITS, describe};
+use crate::options::LoadOptions;
 use crate::replay::Replay;
 
-struct Begun {
-    /// Of its own sample, or else of the next one.
-    row: usize,
-    bare: Option<Bare>,
-    end: Option<Time>,
+/// Where a wait's stack comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Seen {
+    /// The row of the kernel's sample, or of the stack that the recorder read meanwhile.
+    Sample(u32),
+    Blocked,
+    Preempted,
 }
 
-/// What a switch record tells of a wait that the kernel did not sample.
-struct Bare {
+/// A wait that has not ended.
+struct Open {
     stamp: Stamp,
-    thread: Id<Thread>,
-    is_preempted: bool,
-    /// The sample that has its stack, if the recorder read that while the thread was blocked.
-    seen_in: Option<usize>,
+    seen: Seen,
 }
 
 pub struct WaitLog<'a> {
     events: &'a Events,
     sampled_by: Option<usize>,
-    begun: Vec<Begun>,
-    /// By tid, the wait that has not ended.
-    open: FxHashMap<u32, usize>,
+    keeps_waits: bool,
+    /// Their `samples_before` still count the samples of waits.
+    waits: Vec<Wait>,
+    seen: Vec<Seen>,
+    /// By tid, each with its index.
+    open: FxHashMap<u32, (Open, usize)>,
 }
 
 impl<'a> WaitLog<'a> {
-    pub fn new(events: &'a Events) -> Self {
+    pub fn new(events: &'a Events, options: &LoadOptions) -> Self {
         Self {
             events,
             sampled_by: events.roles.iter().position(|&it| it == Role::Wait),
-            begun: Vec::new(),
+            keeps_waits: events.waits_were_asked_for || !options.skips_wait_rows,
+            waits: Vec::new(),
+            seen: Vec::new(),
             open: FxHashMap::default(),
         }
     }
 
     /// Comes before `replay` takes the record in.
     pub fn follow(&mut self, event: usize, record: &Record, replay: &mut Replay) {
-        let (stamp, begins, bare) = match record {
+        let row = replay.sample_count();
+        let (stamp, begun) = match record {
             Record::Sample(sample) => match self.events.role(event) {
-                role @ (Role::Work | Role::Wait) => (sample.stamp, role == Role::Wait, None),
+                Role::Work => (sample.stamp, None),
+                Role::Wait => (sample.stamp, Some(Seen::Sample(row as u32))),
                 _ => return,
             },
-            Record::Switch(switch) if !switch.is_out => (switch.stamp, false, None),
+            Record::Switch(switch) if !switch.is_out => (switch.stamp, None),
             // These are the tids of the idle tasks, and of any number of tasks that were reaped.
             Record::Switch(switch)
                 if self.sampled_by.is_none() && !matches!(switch.stamp.tid, 0 | u32::MAX) =>
             {
-                let (stamp, is_preempted) = (switch.stamp, switch.preempted);
-                let thread = replay.thread(stamp);
-                (
-                    stamp,
-                    true,
-                    Some(Bare {
-                        stamp,
-                        thread,
-                        is_preempted,
-                        seen_in: None,
-                    }),
-                )
+                let seen = if switch.preempted {
+                    Seen::Preempted
+                } else {
+                    Seen::Blocked
+                };
+                (switch.stamp, Some(seen))
             }
             _ => return,
         };
-        if let Some(open) = self.open.remove(&stamp.tid) {
-            self.begun[open].end = Some(Time(stamp.time));
+        if let Some((_, index)) = self.open.remove(&stamp.tid)
+            && let Some(wait) = self.waits.get_mut(index)
+        {
+            wait.end = Some(Time(stamp.time));
         }
-        if begins {
-            self.open.insert(stamp.tid, self.begun.len());
-            self.begun.push(Begun {
-                row: replay.sample_count(),
-                bare,
+        let Some(seen) = begun else {
+            return;
+        };
+        self.open
+            .insert(stamp.tid, (Open { stamp, seen }, self.waits.len()));
+        if self.keeps_waits {
+            self.seen.push(seen);
+            self.waits.push(Wait {
+                leaving: Sample {
+                    time: Time(stamp.time),
+                    weight: 1,
+                    // `finish` fills these in.
+                    stack: Id::new(0),
+                    event: WAITS,
+                    thread: replay.thread(stamp),
+                    cpu: stamp.cpu.try_into().unwrap_or(u16::MAX),
+                    completeness: Completeness::Unknown,
+                },
                 end: None,
+                samples_before: row,
             });
         }
     }
@@ -89,14 +106,17 @@ impl<'a> WaitLog<'a> {
     /// Gives the sample in `row` to a thread's open wait, if that began at `since` and has no stack
     /// yet. Returns the stamp of its start.
     pub fn place(&mut self, tid: u32, since: u64, row: usize) -> Option<Stamp> {
-        let bare = self.begun[*self.open.get(&tid)?].bare.as_mut()?;
-        (bare.stamp.time == since && !bare.is_preempted && bare.seen_in.is_none()).then_some(())?;
-        bare.seen_in = Some(row);
-        Some(bare.stamp)
+        let (open, index) = self.open.get_mut(&tid)?;
+        (open.stamp.time == since && open.seen == Seen::Blocked).then_some(())?;
+        open.seen = Seen::Sample(row as u32);
+        if let Some(seen) = self.seen.get_mut(*index) {
+            *seen = open.seen;
+        }
+        Some(open.stamp)
     }
 
     /// Takes the waits' own samples out of the profile's. Comes after the last change to a stack.
-    pub fn finish(self, recording: &Recording, profile: &mut Profile) {
+    pub fn finish(mut self, recording: &Recording, profile: &mut Profile) {
         let work = profile.events.iter().find(|it| it.1.is_work).map(|it| it.0);
         let event = match self.sampled_by {
             Some(index) => describe(&recording.events()[index]),
@@ -106,52 +126,27 @@ impl<'a> WaitLog<'a> {
             },
         };
         let state_stacks = self.sampled_by.is_none().then(|| state_stacks(profile));
-        let (mut samples, mut all) = (Samples::default(), Vec::with_capacity(self.begun.len()));
-        let mut begun = self.begun.into_iter().peekable();
-        for row in 0..=profile.samples.len() {
-            while let Some(Begun { bare, end, .. }) = begun.next_if(|it| it.row <= row) {
-                let leaving = match bare.zip(state_stacks) {
-                    Some((
-                        Bare {
-                            seen_in: Some(row), ..
-                        },
-                        _,
-                    )) => profile.samples.get(row),
-                    Some((bare, stacks)) => bare.sample(stacks),
-                    None => profile.samples.get(row),
-                };
-                all.extend(work.map(|event| Wait {
-                    leaving: Sample { event, ..leaving },
-                    end,
-                    samples_before: samples.len(),
-                }));
+        let [blocked, runnable] = state_stacks.unwrap_or([Id::new(0); 2]);
+        let (mut row, mut before) = (0, 0);
+        for (wait, seen) in self.waits.iter_mut().zip(self.seen) {
+            let passed = row..wait.samples_before;
+            before += passed
+                .filter(|&it| profile.samples.get(it).event != WAITS)
+                .count();
+            row = std::mem::replace(&mut wait.samples_before, before);
+            match seen {
+                Seen::Sample(row) => wait.leaving = profile.samples.get(row as usize),
+                Seen::Blocked => wait.leaving.stack = blocked,
+                Seen::Preempted => wait.leaving.stack = runnable,
             }
-            let sample = (row < profile.samples.len()).then(|| profile.samples.get(row));
-            sample
-                .into_iter()
-                .filter(|it| it.event != WAITS)
-                .for_each(|it| samples.push(it));
+            wait.leaving.event = work.unwrap_or(WAITS);
         }
-        profile.samples = samples;
+        profile.samples.retain(|it| it.event != WAITS);
         profile.waits = Waits {
-            all,
+            all: work.map_or_else(Vec::new, |_| self.waits),
             event: Some(event),
             were_asked_for: self.events.waits_were_asked_for,
         };
-    }
-}
-
-impl Bare {
-    fn sample(self, [blocked, runnable]: [Id<Stack>; 2]) -> Sample {
-        Sample {
-            time: Time(self.stamp.time),
-            weight: 1,
-            stack: if self.is_preempted { runnable } else { blocked },
-            thread: self.thread,
-            event: WAITS,
-            cpu: self.stamp.cpu.try_into().unwrap_or(u16::MAX),
-            completeness: Completeness::Unknown,
-        }
     }
 }
 

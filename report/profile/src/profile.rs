@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use frameperf_frames::{Capture, Pid, Time, Timeline};
+use frameperf_frames::{Capture, Pid, Tid, Time, Timeline};
 use frameperf_perfdata::SampleSet;
 use frameperf_symbols::parallel;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Function, Library, Location, Origin, Stack, StackForm};
@@ -14,8 +15,8 @@ use crate::event::Event;
 use crate::listing::Listing;
 use crate::owners::Owners;
 use crate::samples::{Sample, Samples};
-use crate::schedule::Schedule;
-use crate::states::{States, WorkSample};
+use crate::schedule::{Change, Schedule, Step};
+use crate::states::States;
 use crate::table::{Id, Table};
 use crate::thinning::Thinning;
 use crate::thread::Thread;
@@ -83,6 +84,7 @@ pub struct Profile {
 #[derive(Debug, Default)]
 pub struct Derived {
     states: OnceLock<Option<States>>,
+    work_by_thread: OnceLock<FxHashMap<Tid, Vec<u32>>>,
 }
 
 impl Profile {
@@ -117,20 +119,67 @@ impl Profile {
             .all(|(_, it)| it.counts_time || !it.is_work)
     }
 
+    /// The indices of each thread's samples of work, in time order.
+    pub fn work_by_thread(&self) -> &FxHashMap<Tid, Vec<u32>> {
+        self.derived.work_by_thread.get_or_init(|| {
+            let mut by_thread: FxHashMap<Tid, Vec<u32>> = FxHashMap::default();
+            for (index, sample) in self.work() {
+                let tid = self.threads[sample.thread].tid;
+                by_thread.entry(tid).or_default().push(index as u32);
+            }
+            by_thread
+        })
+    }
+
+    /// Those of one thread in some time.
+    pub fn work_of(&self, tid: Tid, time: Range<Time>) -> &[u32] {
+        let all = self
+            .work_by_thread()
+            .get(&tid)
+            .map_or(&[][..], Vec::as_slice);
+        let time_of = |index: u32| self.samples.get(index as usize).time;
+        let rest = &all[all.partition_point(|&it| time_of(it) < time.start)..];
+        // Most times are short, and each step of a search waits for memory.
+        let mut reach = 16;
+        while rest.get(reach).is_some_and(|&it| time_of(it) < time.end) {
+            reach *= 4;
+        }
+        let near = &rest[..reach.min(rest.len())];
+        &near[..near.partition_point(|&it| time_of(it) < time.end)]
+    }
+
     /// `None` if no switches were seen. Their stacks are in the default form.
     pub fn states(&self) -> Option<&States> {
-        let tidied = |stack| self.stack_in(StackForm::default(), stack);
-        let work = self.work().map(|(index, it)| WorkSample {
-            time: it.time,
-            weight: it.weight / self.thinning.weight_at(it.time),
-            stack: tidied(it.stack),
-            thread: it.thread,
-            index: index as u32,
-            cpu: it.cpu,
-        });
-        let work = work.map(|it| (self.threads[it.thread].tid, it));
-        let states = || States::new(&self.schedule, work, tidied);
+        let states =
+            || (self.schedule.has_switches()).then(|| self.sweep(self.schedule.changes.clone()));
         self.derived.states.get_or_init(states).as_ref()
+    }
+
+    /// Turns the schedule's changes into [`Self::states`] for good, which halves their memory.
+    pub fn settle_states(&mut self) {
+        let has_switches = self.schedule.has_switches();
+        let changes = std::mem::take(&mut self.schedule.changes);
+        self.derived.states = has_switches.then(|| self.sweep(changes)).into();
+    }
+
+    fn sweep(&self, changes: Vec<Change>) -> States {
+        let sampled = || {
+            let work = self.work().filter(|_| !self.schedule.is_traced);
+            work.map(|(_, it)| Change {
+                time: it.time,
+                tid: self.threads[it.thread].tid,
+                cpu: it.cpu,
+                step: Step::In,
+            })
+        };
+        let (ends, tidied) = (&self.schedule.ends, |stack| {
+            self.stack_in(StackForm::default(), stack)
+        });
+        // simpleperf's samples are only roughly in order.
+        match sampled().is_sorted_by_key(|it| it.time) {
+            true => States::new(changes, sampled(), ends, tidied),
+            false => States::new(changes, sampled().sorted_by_key(|it| it.time), ends, tidied),
+        }
     }
 
     /// For each thread's row, the last row of that thread.

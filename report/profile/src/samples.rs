@@ -54,6 +54,23 @@ impl Samples {
         self.completeness.push(sample.completeness);
     }
 
+    /// In place, since a copy would double the memory.
+    pub fn retain(&mut self, mut is_kept: impl FnMut(Sample) -> bool) {
+        fn keep<T>(column: &mut Vec<T>, kept: &[bool]) {
+            let mut kept = kept.iter();
+            column.retain(|_| kept.next() == Some(&true));
+            column.shrink_to_fit();
+        }
+        let kept = Vec::from_iter(self.iter().map(&mut is_kept));
+        keep(&mut self.times, &kept);
+        keep(&mut self.weights, &kept);
+        keep(&mut self.stacks, &kept);
+        keep(&mut self.threads, &kept);
+        keep(&mut self.events, &kept);
+        keep(&mut self.cpus, &kept);
+        keep(&mut self.completeness, &kept);
+    }
+
     pub fn set_completeness(&mut self, index: usize, completeness: Completeness) {
         self.completeness[index] = completeness;
     }

@@ -9,7 +9,7 @@ use crate::table::Id;
 
 #[derive(Debug, Default)]
 pub struct Schedule {
-    /// In time order.
+    /// In time order. Empty once the import has made thread states of them.
     pub changes: Vec<Change>,
     /// When watching stopped, in order: the recording's end, and those of its kept stretches.
     pub ends: Vec<Time>,
@@ -56,6 +56,7 @@ pub enum Waker {
 }
 
 impl Schedule {
+    /// During the import. Afterwards, ask the profile for its states.
     pub fn has_switches(&self) -> bool {
         self.is_traced
             || self

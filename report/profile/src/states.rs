@@ -11,21 +11,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::code::Stack;
-use crate::schedule::{Change, Schedule, Step, Waker};
+use crate::schedule::{Change, Step, Waker};
 use crate::table::Id;
-use crate::thread::Thread;
-
-/// A sample of a thread's work, at the weight that it had before any thinning.
-#[derive(Debug, Clone, Copy)]
-pub struct WorkSample {
-    pub time: Time,
-    pub weight: u64,
-    pub stack: Id<Stack>,
-    pub thread: Id<Thread>,
-    /// Among the profile's samples.
-    pub index: u32,
-    pub cpu: u16,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -61,11 +48,45 @@ impl Span {
     pub fn length(&self) -> u64 {
         self.end - self.start
     }
+
+    #[inline]
+    fn cut_to(self, time: &Range<Time>) -> Option<Span> {
+        let (start, end) = (self.start.max(time.start), self.end.min(time.end));
+        (start < end).then_some(Span { start, end, ..self })
+    }
+}
+
+/// A span as it is stored, since an hour has tens of millions. It lasts until the next one's start.
+#[derive(Debug, Clone, Copy)]
+struct Stored {
+    start: Time,
+    /// `None` for a time without a state, such as that after the last span.
+    state: Option<State>,
+    cpu: u16,
+    stack: Option<Id<Stack>>,
+    is_woken: bool,
+    /// That of no thread stands for an interrupt.
+    waker: Tid,
+}
+
+impl Stored {
+    fn span(self, tid: Tid, end: Time) -> Option<Span> {
+        let waker = self.waker.known().map_or(Waker::Interrupt, Waker::Thread);
+        Some(Span {
+            start: self.start,
+            end,
+            tid,
+            state: self.state?,
+            cpu: self.cpu,
+            stack: self.stack,
+            waker: self.is_woken.then_some(waker),
+        })
+    }
 }
 
 #[derive(Default)]
 struct Track {
-    spans: Vec<Span>,
+    spans: Vec<Stored>,
     open: Option<Span>,
     leaving: Option<Id<Stack>>,
     is_after_wake: bool,
@@ -74,8 +95,27 @@ struct Track {
 
 impl Track {
     fn close(&mut self, end: Time) {
-        let closed = self.open.take().filter(|it| it.start < end);
-        self.spans.extend(closed.map(|it| Span { end, ..it }));
+        let Some(span) = self.open.take().filter(|it| it.start < end) else {
+            return;
+        };
+        let stored = Stored {
+            start: span.start,
+            state: Some(span.state),
+            cpu: span.cpu,
+            stack: span.stack,
+            is_woken: span.waker.is_some(),
+            waker: match span.waker {
+                Some(Waker::Thread(tid)) => tid,
+                _ => Tid::NONE,
+            },
+        };
+        self.spans.pop_if(|gap| gap.start >= span.start);
+        let gap = Stored {
+            start: end,
+            state: None,
+            ..stored
+        };
+        self.spans.extend([stored, gap]);
     }
 
     fn follow(&mut self, change: Change) {
@@ -141,73 +181,57 @@ enum Moment {
 
 #[derive(Debug)]
 pub struct States {
-    by_thread: FxHashMap<Tid, Vec<Span>>,
+    by_thread: FxHashMap<Tid, Vec<Stored>>,
     /// Running spans only. Few questions need them.
     by_cpu: OnceLock<FxHashMap<u16, Vec<Span>>>,
-    work: FxHashMap<Tid, Vec<WorkSample>>,
     pub has_wakers: bool,
     pub has_stacks: bool,
 }
 
 impl States {
-    /// `samples` come with their tids. `tidied` gives the form in which stacks are kept.
+    /// Both `changes` and `sampled`, the times at which threads were seen to run, are in order.
+    /// `tidied` gives the form in which stacks are kept.
     pub(crate) fn new(
-        schedule: &Schedule,
-        samples: impl Iterator<Item = (Tid, WorkSample)>,
+        changes: Vec<Change>,
+        sampled: impl Iterator<Item = Change>,
+        ends: &[Time],
         tidied: impl Fn(Id<Stack>) -> Id<Stack>,
-    ) -> Option<Self> {
-        if !schedule.has_switches() {
-            return None;
-        }
-        let (changes, ends) = (&schedule.changes, &schedule.ends);
-        let mut work: FxHashMap<Tid, Vec<WorkSample>> = FxHashMap::default();
-        samples.for_each(|(tid, sample)| work.entry(tid).or_default().push(sample));
+    ) -> Self {
         let has = |test: fn(Step) -> bool| changes.iter().any(|it| test(it.step));
         let has_wakers = has(|it| matches!(it, Step::Woken(_)));
         let has_stacks = has(|it| matches!(it, Step::Leaving(_)));
-
-        let tracks = tracks_with_room(changes);
-        let changes = changes
-            .iter()
-            .map(|&it| match it.step {
-                Step::Leaving(stack) => Change {
-                    step: Step::Leaving(tidied(stack)),
-                    ..it
-                },
-                _ => it,
-            })
-            .map(|it| (it.time, Moment::Change(it)));
-        let mut moments = Vec::new();
-        for (&tid, samples) in work.iter().filter(|_| !schedule.is_traced) {
-            moments.extend(samples.iter().map(|&WorkSample { time, cpu, .. }| {
-                (
-                    time,
-                    Moment::Sampled(Change {
-                        time,
-                        tid,
-                        cpu,
-                        step: Step::In,
-                    }),
-                )
-            }));
+        let mut sweep = Sweep::new(&changes);
+        let sampled = sampled.map(|it| (it.time, Moment::Sampled(it)));
+        let ends = ends.iter().map(|&end| (end, Moment::End));
+        let mut others = sampled.merge_by(ends, |a, b| a.0 <= b.0).peekable();
+        for mut change in freeing(changes) {
+            while let Some((time, moment)) = others.next_if(|it| it.0 < change.time) {
+                sweep.meet(time, moment);
+            }
+            if let Step::Leaving(stack) = &mut change.step {
+                *stack = tidied(*stack);
+            }
+            sweep.meet(change.time, Moment::Change(change));
         }
-        moments.extend(ends.iter().map(|&end| (end, Moment::End)));
-        moments.sort_by_key(|it| it.0);
-        Some(Self {
-            by_thread: sweep(tracks, changes.merge_by(moments, |a, b| a.0 <= b.0)),
+        others.for_each(|(time, moment)| sweep.meet(time, moment));
+        Self {
+            by_thread: sweep
+                .0
+                .into_iter()
+                .map(|(tid, it)| (tid, it.spans))
+                .collect(),
             by_cpu: OnceLock::new(),
-            work,
             has_wakers,
             has_stacks,
-        })
+        }
     }
 
     fn by_cpu(&self) -> &FxHashMap<u16, Vec<Span>> {
         self.by_cpu.get_or_init(|| {
             let mut by_cpu: FxHashMap<u16, Vec<Span>> = FxHashMap::default();
-            let spans = self.by_thread.values().flatten();
+            let spans = (self.by_thread.keys()).flat_map(|&tid| self.of_thread(tid, Time::ALL));
             for span in spans.filter(|it| it.state == State::Running) {
-                by_cpu.entry(span.cpu).or_default().push(*span);
+                by_cpu.entry(span.cpu).or_default().push(span);
             }
             (by_cpu.values_mut()).for_each(|spans| spans.sort_by_key(|it| it.start));
             by_cpu
@@ -216,7 +240,24 @@ impl States {
 
     /// A thread's spans, cut to `time`. What they leave out is unknown.
     pub fn of_thread(&self, tid: Tid, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-        clip(self.by_thread.get(&tid), time)
+        let all = self.by_thread.get(&tid).map_or(&[][..], Vec::as_slice);
+        let first = all
+            .partition_point(|it| it.start <= time.start)
+            .saturating_sub(1);
+        let inside = all[first..]
+            .windows(2)
+            .take_while(move |it| it[0].start < time.end);
+        let spans = inside.filter_map(move |it| it[0].span(tid, it[1].start));
+        spans.filter_map(move |it| it.cut_to(&time))
+    }
+
+    /// About how many spans of any thread begin in `time`.
+    pub fn count_in(&self, time: &Range<Time>) -> usize {
+        let count = |all: &Vec<Stored>| {
+            let before = |edge| all.partition_point(|it| it.start < edge);
+            before(time.end).saturating_sub(before(time.start))
+        };
+        self.by_thread.values().map(count).sum()
     }
 
     /// Who was seen to run on a CPU.
@@ -230,35 +271,43 @@ impl States {
             .values()
             .flat_map(move |it| clip(Some(it), time.clone()))
     }
+}
 
-    /// A thread's on-CPU samples.
-    pub fn samples(&self, tid: Tid, time: Range<Time>) -> &[WorkSample] {
-        let all = self.work.get(&tid).map_or(&[][..], Vec::as_slice);
-        let rest = &all[all.partition_point(|it| it.time < time.start)..];
-        &rest[..rest.partition_point(|it| it.time < time.end)]
+/// Gives back the list's memory as it goes, so that the spans can take its place.
+fn freeing(mut changes: Vec<Change>) -> impl Iterator<Item = Change> {
+    const AT_A_TIME: usize = 1 << 19;
+    changes.reverse();
+    std::iter::from_fn(move || {
+        if changes.len().is_multiple_of(AT_A_TIME) {
+            changes.shrink_to_fit();
+        }
+        changes.pop()
+    })
+}
+
+struct Sweep(FxHashMap<Tid, Track>);
+
+impl Sweep {
+    /// Lists that grew as needed would leave as much memory again behind them.
+    fn new(changes: &[Change]) -> Sweep {
+        let mut counts: FxHashMap<Tid, usize> = FxHashMap::default();
+        (changes.iter()).for_each(|it| *counts.entry(it.tid).or_default() += 1);
+        counts.remove(&Tid::NONE);
+        let track = |count| Track {
+            spans: Vec::with_capacity(count + 2),
+            ..Track::default()
+        };
+        Sweep(
+            counts
+                .into_iter()
+                .map(|(tid, count)| (tid, track(count)))
+                .collect(),
+        )
     }
-}
 
-/// Lists that grew as needed would leave as much memory again behind them.
-fn tracks_with_room(changes: &[Change]) -> FxHashMap<Tid, Track> {
-    let mut counts: FxHashMap<Tid, usize> = FxHashMap::default();
-    (changes.iter()).for_each(|it| *counts.entry(it.tid).or_default() += 1);
-    counts.remove(&Tid::NONE);
-    let track = |count| Track {
-        spans: Vec::with_capacity(count),
-        ..Track::default()
-    };
-    counts
-        .into_iter()
-        .map(|(tid, count)| (tid, track(count)))
-        .collect()
-}
-
-fn sweep(
-    mut tracks: FxHashMap<Tid, Track>,
-    moments: impl Iterator<Item = (Time, Moment)>,
-) -> FxHashMap<Tid, Vec<Span>> {
-    for (time, moment) in moments {
+    #[inline]
+    fn meet(&mut self, time: Time, moment: Moment) {
+        let tracks = &mut self.0;
         match moment {
             Moment::End => tracks.values_mut().for_each(|it| it.close(time)),
             Moment::Change(change) if change.step == Step::Lost => {
@@ -276,20 +325,11 @@ fn sweep(
             }
         }
     }
-    tracks
-        .into_iter()
-        .map(|(tid, it)| (tid, it.spans))
-        .collect()
 }
 
 fn clip(spans: Option<&Vec<Span>>, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
     let spans = spans.map_or(&[][..], Vec::as_slice);
     let rest = &spans[spans.partition_point(|it| it.end <= time.start)..];
     let inside = rest.iter().take_while(move |it| it.start < time.end);
-    let cut = inside.map(move |&it| Span {
-        start: it.start.max(time.start),
-        end: it.end.min(time.end),
-        ..it
-    });
-    cut.filter(|it| it.start < it.end)
+    inside.filter_map(move |it| it.cut_to(&time))
 }

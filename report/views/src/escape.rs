@@ -1,6 +1,7 @@
 //! Keeps names as plain text in each output format, whatever they hold.
 
 use std::borrow::Cow;
+use std::io;
 
 use frameperf_symbols::is_unprintable;
 
@@ -67,6 +68,27 @@ pub fn inert_json(document: &str) -> Cow<'_, str> {
         }
     }
     inert.into()
+}
+
+/// Writes [`inert_json`] as it is made, so that a long document is never whole in memory.
+pub fn write_json(out: &mut dyn io::Write, document: &impl serde::Serialize) -> io::Result<()> {
+    struct Inert<'a>(&'a mut dyn io::Write);
+
+    impl io::Write for Inert<'_> {
+        /// serde_json writes whole characters.
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let text = str::from_utf8(bytes).map_err(io::Error::other)?;
+            self.0.write_all(inert_json(text).as_bytes())?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    serde_json::to_writer_pretty(Inert(out), document)?;
+    writeln!(out)
 }
 
 /// A name for a CSV cell. An apostrophe keeps a spreadsheet from evaluating it.

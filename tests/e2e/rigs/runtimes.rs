@@ -93,7 +93,7 @@ fn assert_names_hitch(lab: &Lab, command: &mut Command, calls: &[&str]) {
 #[track_caller]
 fn assert_is_in_planted_frames(finding: &Value) {
     let frames = finding["frames"].as_array().unwrap();
-    let is_planted = |frame: &Value| frame.as_u64().unwrap() % 15 == 0;
+    let is_planted = |frame: &Value| frame.as_u64().unwrap().is_multiple_of(15);
     assert!(
         frames.len() >= 3 && frames.iter().all(is_planted),
         "{finding}"

@@ -1,12 +1,15 @@
 //! Whose code a function is, and what kind of wait a stack shows.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use frameperf_profile::{Collector, Function, Id, Origin, Profile, Stack, is_event_wait};
+use frameperf_profile::{
+    Collector, Function, Id, NumberedMap, Origin, Profile, Stack, is_event_wait,
+};
 use frameperf_symbols::art::ALTERNATIVE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::function_paths::FunctionPaths;
 use crate::named_waits::{is_display_wait, is_gpu_wait};
 
 /// Where programs and threads begin. They hold everything, and so say nothing.
@@ -54,13 +57,11 @@ pub enum WaitKind {
     Gpu,
 }
 
-/// What is worked out once for each stack.
+/// What is worked out once for all stacks that have the same functions.
 pub struct Calls {
     /// Distinct, from the root.
     pub functions: Vec<Id<Function>>,
-    /// The part of the stack that ends in the app's innermost function, which may be `main`.
-    pub own: Option<Id<Stack>>,
-    /// That function, or else the leaf.
+    /// The app's innermost function, which may be `main`, or else the leaf.
     pub place: Id<Function>,
     /// What the innermost of the garbage collector's functions does, if there is one.
     pub collector: Option<Collector>,
@@ -80,8 +81,11 @@ impl Calls {
 
 pub struct Code<'a> {
     profile: &'a Profile,
-    roles: RefCell<FxHashMap<Id<Function>, Role>>,
-    calls: RefCell<FxHashMap<Id<Stack>, Rc<Calls>>>,
+    /// By function.
+    roles: Vec<OnceCell<Role>>,
+    paths: RefCell<FunctionPaths>,
+    /// By the number of a path.
+    calls: RefCell<Vec<Option<Rc<Calls>>>>,
     wait_kinds: RefCell<FxHashMap<Id<Stack>, WaitKind>>,
 }
 
@@ -89,15 +93,15 @@ impl<'a> Code<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         Self {
             profile,
-            roles: RefCell::default(),
+            roles: profile.functions.map(|_| OnceCell::new()),
+            paths: FunctionPaths::new(profile).into(),
             calls: RefCell::default(),
             wait_kinds: RefCell::default(),
         }
     }
 
     pub fn role(&self, function: Id<Function>) -> Role {
-        let find = || role_of(self.profile, function);
-        *self.roles.borrow_mut().entry(function).or_insert_with(find)
+        *self.roles[function.index()].get_or_init(|| role_of(self.profile, function))
     }
 
     /// `main` is never to blame, but it is a place in the app's code.
@@ -129,29 +133,50 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// The part of the stack that ends in the app's innermost function, which may be `main`.
+    pub fn own_part(&self, stack: Id<Stack>) -> Option<Id<Stack>> {
+        (self.outwards(stack)).find(|&it| self.is_own_or_main(self.function(it)))
+    }
+
+    /// The same for all stacks that have the same functions.
+    pub fn path_number(&self, stack: Id<Stack>) -> usize {
+        self.paths.borrow_mut().number(self.profile, stack)
+    }
+
+    /// Adds up the times of the samples that have the same functions, in the order of their first.
+    pub fn by_calls(
+        &self,
+        samples: impl Iterator<Item = (Id<Stack>, f64)>,
+    ) -> impl Iterator<Item = (Rc<Calls>, f64)> {
+        let mut sums = NumberedMap::default();
+        for (stack, time) in samples {
+            sums.entry(self.path_number(stack))
+                .or_insert((stack, 0.0))
+                .1 += time;
+        }
+        sums.into_values()
+            .map(|(stack, time)| (self.calls(stack), time))
+    }
+
     pub fn calls(&self, stack: Id<Stack>) -> Rc<Calls> {
         let find = || {
             let mut functions = Vec::from_iter(self.outwards(stack).map(|it| self.function(it)));
             functions.reverse();
             let mut seen = FxHashSet::default();
             functions.retain(|&function| seen.insert(function));
-            let own = self
-                .outwards(stack)
-                .find(|&it| self.is_own_or_main(self.function(it)));
             let mut innermost_first = functions.iter().rev();
             Rc::new(Calls {
                 collector: innermost_first
                     .find_map(|&it| Collector::of(&self.profile.functions[it])),
                 functions,
-                own,
-                place: self.function(own.unwrap_or(stack)),
+                place: self.function(self.own_part(stack).unwrap_or(stack)),
             })
         };
-        self.calls
-            .borrow_mut()
-            .entry(stack)
-            .or_insert_with(find)
-            .clone()
+        let (number, mut known) = (self.path_number(stack), self.calls.borrow_mut());
+        if known.len() <= number {
+            known.resize(number + 1, None);
+        }
+        known[number].get_or_insert_with(find).clone()
     }
 
     pub fn wait_kind(&self, stack: Id<Stack>) -> WaitKind {

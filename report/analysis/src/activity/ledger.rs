@@ -86,20 +86,24 @@ impl Activities<'_> {
         let first = ledger.samples.len();
         // Running time that has no entry yet, and who last waited for I/O.
         let (mut pending, mut last_caller) = (0.0, None);
+        let (lacks_samples, mut samples) = (
+            self.lacks_samples(tid),
+            self.samples(tid, time.clone()).peekable(),
+        );
         for (&span, stack) in spans.iter().zip(self.wait_stacks(&spans)) {
             self.enter_without_states(ledger, tid, reached..span.start);
+            while samples.next_if(|it| it.time < span.start).is_some() {}
+            let in_span = std::iter::from_fn(|| samples.next_if(|it| it.time < span.end));
             reached = span.end;
             match span.state {
                 State::Runnable => ledger.runnable.push(span),
-                State::Running if self.lacks_samples(tid) => {
-                    ledger
-                        .samples
-                        .extend(self.samples(tid, span.start..span.end));
+                State::Running if lacks_samples => {
+                    ledger.samples.extend(in_span);
                     ledger.running += span.length() as f64;
                 }
                 State::Running => {
                     let mut reached = span.start;
-                    for sample in self.samples(tid, span.start..span.end) {
+                    for sample in in_span {
                         pending += (sample.time - reached) as f64;
                         let silence =
                             self.settle(ledger, first, std::mem::take(&mut pending), Some(sample));
@@ -232,7 +236,7 @@ impl Activities<'_> {
         let nest = (!is_placed).then(|| self.nesting.at(span.tid, span.start.midpoint(span.end)));
         Place {
             section: nest.flatten().map(|it| self.nesting.name(it)),
-            stack: stack.map(|it| self.code.calls(it).own.unwrap_or(it)),
+            stack: stack.map(|it| self.code.own_part(it).unwrap_or(it)),
             kind: by_name.or(stack.map(|it| self.code.wait_kind(it))),
             name: named.map(|it| it.text.clone()).or_else(|| {
                 let awaits = self.code.calls(stack?).collector == Some(Collector::Awaiting);

@@ -2,6 +2,7 @@
 
 mod bursts;
 mod code;
+mod function_paths;
 mod ledger;
 mod nesting;
 mod sources;

@@ -33,8 +33,6 @@ pub struct Activities<'a> {
     /// The running time between two samples. Without any samples it is infinite.
     pub period: f64,
     pub(super) sees_kernel: bool,
-    /// The indices of each thread's samples, in time order.
-    samples: FxHashMap<Tid, Vec<u32>>,
     sampled_processes: FxHashSet<Pid>,
     /// Each thread's synchronous calls, in order.
     binder_calls: FxHashMap<Tid, Vec<&'a BinderCall>>,
@@ -44,11 +42,7 @@ pub struct Activities<'a> {
 
 impl<'a> Activities<'a> {
     pub fn new(profile: &'a Profile, frame_threads: &[Vec<Tid>]) -> Self {
-        let mut samples: FxHashMap<Tid, Vec<u32>> = FxHashMap::default();
-        for (index, sample) in profile.work() {
-            let tid = profile.threads[sample.thread].tid;
-            samples.entry(tid).or_default().push(index as u32);
-        }
+        let samples = profile.work_by_thread();
         let nanoseconds = nanoseconds(profile, &profile.events, &profile.samples);
         let busiest = samples.iter().max_by_key(|it| (it.1.len(), it.0));
         let period = busiest.map(|it| f64::from(nanoseconds[it.1[it.1.len() / 2] as usize]));
@@ -75,7 +69,6 @@ impl<'a> Activities<'a> {
             named_waits: NamedWaits::new(&profile.timeline.sections),
             period: period.unwrap_or(f64::INFINITY),
             sees_kernel: events.any(|it| it.is_work && !it.excludes_kernel),
-            samples,
             nanoseconds,
         }
     }
@@ -104,16 +97,13 @@ impl<'a> Activities<'a> {
         tid: Tid,
         time: Range<Time>,
     ) -> impl DoubleEndedIterator<Item = Ran> + '_ {
-        let all = self.samples.get(&tid).map_or(&[][..], Vec::as_slice);
-        let sample = |index: u32| self.profile.samples.get(index as usize);
-        let [first, last] =
-            [time.start, time.end].map(|edge| all.partition_point(|&it| sample(it).time < edge));
-        all[first..last.max(first)].iter().map(move |&index| Ran {
-            time: sample(index).time,
-            stack: self
-                .profile
-                .stack_in(StackForm::default(), sample(index).stack),
-            nanoseconds: self.nanoseconds[index as usize].into(),
+        self.profile.work_of(tid, time).iter().map(|&index| {
+            let sample = self.profile.samples.get(index as usize);
+            Ran {
+                time: sample.time,
+                stack: self.profile.stack_in(StackForm::default(), sample.stack),
+                nanoseconds: self.nanoseconds[index as usize].into(),
+            }
         })
     }
 }

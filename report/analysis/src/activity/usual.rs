@@ -45,9 +45,8 @@ impl Usual {
             usual.runnable += ledger.runnable_time();
             usual.unseen += ledger.unseen;
             usual.attendance += f64::from(ledger.running > 0.0);
-            for same in ledger.samples.chunk_by(|a, b| a.stack == b.stack) {
-                let time: f64 = same.iter().map(|it| it.nanoseconds).sum();
-                let calls = code.calls(same[0].stack);
+            let samples = ledger.samples.iter().map(|it| (it.stack, it.nanoseconds));
+            for (calls, time) in code.by_calls(samples) {
                 if calls.collects_garbage() {
                     usual.collecting += time;
                 }

@@ -218,7 +218,9 @@ impl Gains<'_> {
         for sample in &lane.ledger.samples {
             let calls = self.activities.code.calls(sample.stack);
             if calls.collects_garbage() {
-                *times.entry(calls.own).or_default() += sample.nanoseconds;
+                *times
+                    .entry(self.activities.code.own_part(sample.stack))
+                    .or_default() += sample.nanoseconds;
             }
         }
         let time = (self.account).gain(times.values().sum(), lane.usual.collecting);

@@ -36,10 +36,10 @@ pub fn longest_stay(
 ) -> Option<Stay> {
     let (code, samples) = (&activities.code, &ledger.samples);
     let mut gains: FxHashMap<Id<Function>, (f64, usize)> = FxHashMap::default();
-    for sample in samples {
-        for (depth, &function) in code.calls(sample.stack).functions.iter().enumerate() {
+    for (calls, spent) in code.by_calls(samples.iter().map(|it| (it.stack, it.nanoseconds))) {
+        for (depth, &function) in calls.functions.iter().enumerate() {
             let first = || (-usual.map_or(0.0, |it| it.time_in(function)), depth);
-            gains.entry(function).or_insert_with(first).0 += sample.nanoseconds;
+            gains.entry(function).or_insert_with(first).0 += spent;
         }
     }
     let top = gains.values().map(|it| it.0).fold(0.0, f64::max);

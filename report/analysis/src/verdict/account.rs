@@ -1,16 +1,17 @@
 //! Adds up what threads did in some pieces of time.
 
+use std::cell::RefCell;
 use std::hash::Hash;
 use std::ops::Range;
 
 use frameperf_profile::{
-    Function, Id, Origin, Pid, Profile, Span, Stack, State, States, Tid, Time, Waker,
+    Function, Id, Origin, Pid, Profile, Span, Stack, StackForm, State, States, Tid, Time, Waker,
 };
 use rustc_hash::FxHashMap;
 
-use crate::activity::{Code, Role};
+use crate::activity::{Code, Role, WaitKind};
 use crate::answer::{Kind, Times};
-use crate::named_waits::{NamedWaits, passes_display_wait};
+use crate::named_waits::NamedWaits;
 use crate::path::Piece;
 
 /// The innermost function outside the kernel, and the app's own function that led to it. Stripped
@@ -137,6 +138,8 @@ pub struct Evidence<'a> {
     pub profile: &'a Profile,
     pub states: &'a States,
     code: Code<'a>,
+    /// By [`Code::path_number`].
+    places: RefCell<FxHashMap<usize, Option<Place>>>,
     pub named_waits: NamedWaits,
     pub thread_names: FxHashMap<Tid, &'a str>,
     pub pids: FxHashMap<Tid, Pid>,
@@ -161,6 +164,7 @@ impl<'a> Evidence<'a> {
             profile,
             states,
             code: Code::new(profile),
+            places: RefCell::default(),
             named_waits: NamedWaits::new(&profile.timeline.sections),
             thread_names: traced
                 .chain(recorded.map(|(_, it)| (it.tid, it.name.as_str())))
@@ -253,25 +257,31 @@ impl<'a> Evidence<'a> {
     /// Shares a thread's running time out among its samples' places. Returns the kernel's part.
     pub fn share_out(&self, tid: Tid, running: &[Range<Time>], places: &mut Sums<Place>) -> f64 {
         let time: f64 = running.iter().map(|it| (it.end - it.start) as f64).sum();
-        let samples = || {
-            running
-                .iter()
-                .flat_map(|it| self.states.samples(tid, it.clone()))
-        };
-        let weight: f64 = samples().map(|it| it.weight as f64).sum();
+        let indices = running
+            .iter()
+            .flat_map(|it| self.profile.work_of(tid, it.clone()));
+        let samples = Vec::from_iter(indices.map(|&index| {
+            let sample = self.profile.samples.get(index as usize);
+            // At the weight that it had before any thinning.
+            let weight = sample.weight / self.profile.thinning.weight_at(sample.time);
+            (
+                self.profile.stack_in(StackForm::default(), sample.stack),
+                weight as f64,
+            )
+        }));
+        let weight: f64 = samples.iter().map(|it| it.1).sum();
         let explained = if self.infers_kernel {
             time.min(weight)
         } else {
             time
         };
         let mut kernel = time - explained;
-        for sample in samples() {
-            let share = explained * sample.weight as f64 / weight.max(1.0);
-            let leaf = self.functions(sample.stack).next();
-            if leaf.is_some_and(|it| self.origin(it) == Origin::Kernel) {
+        for (stack, own_weight) in samples {
+            let share = explained * own_weight / weight.max(1.0);
+            if self.origin(self.code.function(stack)) == Origin::Kernel {
                 kernel += share;
             }
-            if let Some(place) = self.place(sample.stack) {
+            if let Some(place) = self.place(stack) {
                 places.add(place, share);
             }
         }
@@ -293,12 +303,17 @@ impl<'a> Evidence<'a> {
 
     fn is_for_display(&self, span: &Span) -> bool {
         self.named_waits.is_for_display(span)
-            || span
-                .stack
-                .is_some_and(|it| passes_display_wait(self.profile, it))
+            || span.stack.is_some_and(|it| {
+                matches!(self.code.wait_kind(it), WaitKind::Display | WaitKind::Gpu)
+            })
     }
 
     fn place(&self, stack: Id<Stack>) -> Option<Place> {
+        let mut known = self.places.borrow_mut();
+        *(known.entry(self.code.path_number(stack))).or_insert_with(|| self.find_place(stack))
+    }
+
+    fn find_place(&self, stack: Id<Stack>) -> Option<Place> {
         let code = &self.code;
         let mut calls =
             (code.outwards(stack)).filter(|&it| self.origin(code.function(it)) != Origin::Kernel);
@@ -315,12 +330,6 @@ impl<'a> Evidence<'a> {
             false => calls.find(is_own),
         };
         Some((leaf, caller.map(|it| code.function(it))))
-    }
-
-    fn functions(&self, stack: Id<Stack>) -> impl Iterator<Item = Id<Function>> + '_ {
-        self.profile
-            .walk(stack)
-            .map(|it| self.profile.locations[it].function)
     }
 
     pub fn origin(&self, function: Id<Function>) -> Origin {

@@ -42,18 +42,14 @@ impl<'a> Verdicts<'a> {
             .frames
             .iter()
             .filter(|it| it.is_smooth() && !it.is_damaged);
+        let smooth = Vec::from_iter(smooth);
         let usual = (0..paths.count()).map(|path| {
-            let pieces = smooth.clone().map(|frame| paths.of(frame, path));
-            let seen: Vec<_> = pieces
-                .filter(|it| evidence.times(it).is_mostly_known())
-                .collect();
-            let step = seen.len().div_ceil(MOST_SMOOTH_FRAMES).max(1);
-            Account::usual(
-                seen.iter()
-                    .step_by(step)
-                    .map(|it| evidence.account(it))
-                    .collect(),
-            )
+            let step = smooth.len().div_ceil(MOST_SMOOTH_FRAMES).max(1);
+            let seen = smooth.chunks(step).filter_map(|frames| {
+                let mut pieces = frames.iter().map(|frame| paths.of(frame, path));
+                pieces.find(|it| evidence.times(it).is_mostly_known())
+            });
+            Account::usual(seen.map(|it| evidence.account(&it)).collect())
         });
         Some(Self {
             selected: selected.clone(),

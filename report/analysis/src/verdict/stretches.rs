@@ -78,7 +78,7 @@ pub fn of_range(selected: &Selected, states: &States) -> Option<Piece> {
         .filter_map(|it| {
             let spans = || states.of_thread(it.tid, time.clone());
             let running = spans().filter(|it| it.state == State::Running);
-            let is_sampled = !states.samples(it.tid, Time::ALL).is_empty();
+            let is_sampled = selected.profile.work_by_thread().contains_key(&it.tid);
             let rank = (
                 is_sampled,
                 it.is_main(),

@@ -7,7 +7,7 @@ use frameperf_analysis::diff::{Change, Diff, FALSE_ALARMS, Outcome, Side, Verdic
 use serde::Serialize;
 
 use super::words::{found_finding, found_name};
-use crate::escape::inert_json;
+use crate::escape::write_json;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -166,11 +166,7 @@ pub fn write(diff: &Diff, gates: &[Outcome], out: &mut dyn Write) -> io::Result<
         warnings: &diff.warnings,
         notes: &diff.notes,
     };
-    writeln!(
-        out,
-        "{}",
-        inert_json(&serde_json::to_string_pretty(&document)?)
-    )
+    write_json(out, &document)
 }
 
 fn rows<'a, T, Row>(items: &'a [T], row: impl Fn(&'a T) -> Row) -> Vec<Row> {

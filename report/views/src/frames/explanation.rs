@@ -48,7 +48,7 @@ fn write_culprits(out: &mut dyn TextOut, profile: &Profile, findings: &Findings)
         let interval = format!("{:.1} to {:.1}", it.interval_ms.low, it.interval_ms.high);
         writeln!(
             out,
-            "{:9.1}{interval:>20}{:11.2}{:12.2}{:8}  {}",
+            "{:9.1} {interval:>19} {:10.2} {:11.2} {:7}  {}",
             it.excess_ms,
             it.ms_per_janky_frame,
             it.ms_per_smooth_frame,

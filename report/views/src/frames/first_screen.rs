@@ -45,7 +45,7 @@ pub fn write(out: &mut dyn TextOut, selected: &Selected) -> Result<()> {
         let frames = rest.iter().flat_map(|it| &it.frames).unique().count();
         writeln!(
             out,
-            "{late:>9}{frames:8}  {} more, which --json lists",
+            "{late:>9} {frames:7}  {} more, which --json lists",
             rest.len()
         )?;
     }

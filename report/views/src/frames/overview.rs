@@ -52,7 +52,7 @@ impl<'a> Overview<'a> {
         let has_evidence = !profile.samples.is_empty()
             || !profile.timeline.sections.is_empty()
             || !profile.capture.timeline_frames.is_empty()
-            || profile.schedule.has_switches();
+            || profile.states().is_some();
         let apps = App::all(scope, rules);
         Self {
             selected: (has_evidence && apps.len() < 2).then_some(scope),

@@ -39,7 +39,7 @@ pub fn write(
             step.time.end - step.time.start,
         );
         let text = wrapped(&printable(&step_text(profile, step)), 20, 22);
-        writeln!(out, "{from:9.1}{:>9}  {}", duration(time), &text[20..])?;
+        writeln!(out, "{from:9.1} {:>8}  {}", duration(time), &text[20..])?;
     }
     if !story.grown.is_empty() {
         out.heading("\n     Time  Typical  Count  Sections that grew")?;
@@ -47,7 +47,11 @@ pub fn write(
     for it in story.grown.iter().take(SECTIONS_LISTED) {
         let (time, typical) = (duration(it.time), duration(it.typical));
         let name = printable(&format!("{} [{}]", it.name, it.thread)).into_owned();
-        writeln!(out, "{time:>9}{typical:>9}{:7}  {name}", it.sections.len())?;
+        writeln!(
+            out,
+            "{time:>9} {typical:>8} {:6}  {name}",
+            it.sections.len()
+        )?;
     }
     writeln!(out)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use frameperf_analysis::{Culprit, Finding, Kind, NO_STATES_HINT, Selected, Verdict};
-use frameperf_profile::{Frame, Time};
+use frameperf_profile::{Frame, Numbering, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -130,6 +130,28 @@ impl<'a> Frames<'a> {
     /// Of the profile's frame with this index, if it is shown.
     pub fn place_of(&self, frame: usize) -> Option<usize> {
         self.places[frame]
+    }
+
+    /// By the profile's frame: a number that frames share if the page selects them together.
+    pub fn kinds(&self) -> Vec<u32> {
+        let mut findings_of: FxHashMap<u32, Vec<usize>> = FxHashMap::default();
+        for (index, finding) in self.selected.findings().ranked.iter().enumerate() {
+            (finding.frames.iter()).for_each(|&it| findings_of.entry(it).or_default().push(index));
+        }
+        let mut kinds = Numbering::default();
+        let kind = |frame: &Frame| {
+            let findings = findings_of.get(&frame.number);
+            kinds
+                .insert_full((frame.is_janky, frame.is_exempt, findings))
+                .0 as u32
+        };
+        self.selected
+            .profile
+            .timeline
+            .frames
+            .iter()
+            .map(kind)
+            .collect()
     }
 
     pub fn add_columns(&self, start: Time, columns: &mut Columns) {

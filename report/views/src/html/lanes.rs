@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::columns::{Column, Columns};
+use super::detail::Detail;
 use super::stories::Stories;
 use crate::escape::plain;
 
@@ -53,6 +54,7 @@ impl Lanes {
         selected: &Selected,
         span: &Range<Time>,
         stories: &Stories,
+        detail: &Detail,
         columns: &mut Columns,
     ) -> Self {
         let profile = selected.profile;
@@ -72,11 +74,16 @@ impl Lanes {
                 lane.samples_in_frames += u64::from(selected.frame_of(index).is_some());
             }
         }
-        let section_names = place_sections(selected, span, &mut by_ids);
+        let section_names = place_sections(selected, span, detail, &mut by_ids);
         let mut lanes: Vec<_> = by_ids.into_iter().collect();
         let states = profile.states();
-        let spans_of = |tid| (states.iter()).flat_map(move |it| it.of_thread(tid, span.clone()));
-        let is_sampled = |tid| (states.iter()).any(|it| !it.samples(tid, Time::ALL).is_empty());
+        let times = &detail.state_times(span);
+        let spans_of = |tid| {
+            let in_time =
+                move |time: &Range<Time>| states.map(|it| it.of_thread(tid, time.clone()));
+            times.iter().filter_map(in_time).flatten()
+        };
+        let is_sampled = |tid| profile.work_by_thread().contains_key(&tid);
         // A main thread that waits through all of the selected time is what a verdict is about.
         let is_waiting_main = |it: &Thread| {
             it.is_main()
@@ -165,6 +172,7 @@ fn state_codes(profile: &Profile) -> impl FnMut(&Span) -> u64 {
 fn place_sections(
     selected: &Selected,
     span: &Range<Time>,
+    detail: &Detail,
     lanes: &mut FxHashMap<(Pid, Tid), Lane>,
 ) -> Vec<String> {
     let threads = || selected.profile.threads.iter().map(|(_, it)| it);
@@ -172,6 +180,7 @@ fn place_sections(
     let pids: FxHashMap<Tid, Pid> = threads().map(|it| (it.tid, it.pid)).collect();
     let mut sections: Vec<_> = selected.profile.timeline.sections.iter().collect();
     sections.retain(|it| it.start < span.end && span.start < it.end && it.start <= it.end);
+    sections.retain(|it| !detail.omits_sections || detail.touches(it.start..it.end));
     sections.sort_by_key(|it| (it.start, Reverse(it.end)));
     let mut names = Numbering::default();
     for section in sections {

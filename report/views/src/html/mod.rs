@@ -7,6 +7,7 @@
 mod assets;
 mod calls;
 mod columns;
+mod detail;
 mod frames;
 mod lanes;
 mod lines;
@@ -25,6 +26,7 @@ use serde::Serialize;
 
 use self::calls::Calls;
 use self::columns::Columns;
+use self::detail::{Detail, MOST_ROWS};
 use self::frames::{Frames, Jank, Verdicts};
 use self::lanes::{LaneFacts, Lanes};
 use self::lines::{File, Lines};
@@ -55,6 +57,7 @@ struct Facts {
     min_function_share: f64,
     min_branch_share: f64,
     has_idle_waits: bool,
+    omits_states: bool,
     events: Vec<Event>,
     libraries: Vec<Library>,
     names: Vec<String>,
@@ -95,7 +98,7 @@ struct Library {
 }
 
 pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io::Result<()> {
-    let (facts, columns) = contents(selected, options);
+    let (facts, columns) = contents(selected, options, MOST_ROWS);
     let (head, tail) = assets::page(&xml(&options.title));
     out.write_all(head.as_bytes())?;
     out.write_all(columns::element("facts", None, &serde_json::to_vec(&facts)?)?.as_bytes())?;
@@ -103,8 +106,8 @@ pub fn write(selected: &Selected, options: &Options, out: &mut dyn Write) -> io:
     out.write_all(tail.as_bytes())
 }
 
-fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
-    let (profile, about) = (selected.profile, about(selected));
+fn contents(selected: &Selected, options: &Options, most_rows: usize) -> (Facts, Columns) {
+    let (profile, mut about) = (selected.profile, about(selected));
     let with_idle_waits = selected.sets_idle_waits_apart().then(|| {
         selected.reweighed(Weighing {
             keeps_idle_waits: true,
@@ -121,7 +124,9 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
     span.start = (selected.samples()).fold(span.start, |start, it| start.min(it.time));
     let calls = Calls::new(selected, options.threads, &mut columns);
     let stories = Stories::new(selected);
-    let lanes = Lanes::new(selected, &span, &stories, &mut columns);
+    let detail = Detail::of(selected, &span, most_rows);
+    about.warnings.extend(detail.warning());
+    let lanes = Lanes::new(selected, &span, &stories, &detail, &mut columns);
     let mut lines = Lines::new(selected, &calls);
     let jank = frames.jank(&calls, &mut lines, stories);
     frames.add_columns(span.start, &mut columns);
@@ -132,13 +137,14 @@ fn contents(selected: &Selected, options: &Options) -> (Facts, Columns) {
         lines: &lines,
         frames: &frames,
     };
-    samples::add_columns(selected, &places, &mut columns);
+    samples::add_columns(selected, &places, &detail, &mut columns);
     let facts = Facts {
         title: plain(&options.title),
         about,
         span: span_from_first_sample(selected, &span),
         min_function_share: options.min_function_share / 100.0,
         min_branch_share: options.min_branch_share / 100.0,
+        omits_states: detail.omits_states,
         has_idle_waits: selected.indices().any(|it| selected.is_idle(it)),
         events: selected.event_table().map(|it| Event {
             name: plain(&it.name),

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use frameperf_analysis::{Selected, Story, short_name};
 use frameperf_profile::{Frame, Tid, Time};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::escape::plain;
@@ -46,24 +47,28 @@ struct GrowthFacts {
     sections: Vec<(u32, [f64; 2])>,
 }
 
+/// The indices of the frames that get a story: each finding's worst, and then the latest.
+pub fn worst_first(selected: &Selected) -> Vec<usize> {
+    let (findings, frames) = (selected.findings(), &selected.profile.timeline.frames);
+    let worst = FxHashSet::from_iter(findings.ranked.iter().map(|it| it.worst_frame()));
+    let late = (frames.iter().enumerate()).filter_map(|it| Some((it.0, findings.on(it.1)?)));
+    let mut late = Vec::from_iter(late);
+    late.sort_by_cached_key(|(_, it)| Reverse((worst.contains(&it.number), it.late)));
+    late.into_iter().take(MOST_STORIES).map(|it| it.0).collect()
+}
+
 /// By frame number.
 pub struct Stories(BTreeMap<u32, StoryFacts>);
 
 impl Stories {
-    /// Each finding's worst frame has one, and then the latest frames.
     pub fn new(selected: &Selected) -> Self {
-        let (findings, frames) = (selected.findings(), &selected.profile.timeline.frames);
-        if findings.late_frames.is_empty() {
+        let (told, frames) = (worst_first(selected), &selected.profile.timeline.frames);
+        if told.is_empty() {
             return Self(BTreeMap::new());
         }
-        let worst = Vec::from_iter(findings.ranked.iter().map(|it| it.worst_frame()));
-        let late = (frames.iter().enumerate()).filter_map(|it| Some((it.0, findings.on(it.1)?)));
-        let mut late = Vec::from_iter(late);
-        late.sort_by_cached_key(|(_, it)| Reverse((worst.contains(&it.number), it.late)));
         let stories = selected.stories();
-        let told = late.into_iter().take(MOST_STORIES);
-        let told = told.map(|(index, it)| (it.number, describe(selected, stories.of(index))));
-        Self(told.collect())
+        let tell = |index: usize| (frames[index].number, describe(selected, stories.of(index)));
+        Self(told.into_iter().map(tell).collect())
     }
 
     /// The threads that some path crosses.

@@ -8,7 +8,7 @@ use super::*;
 use crate::testing::text;
 
 fn contents(selected: &Selected, options: &Options) -> (Value, Columns) {
-    let (facts, columns) = super::contents(selected, options);
+    let (facts, columns) = super::contents(selected, options, MOST_ROWS);
     (json!(facts), columns)
 }
 

@@ -125,3 +125,14 @@ CREATE VIEW stack_functions (stack_id, function_id) AS  -- all that a stack hold
         FROM outwards JOIN stacks AS caller ON caller.stack_id = outwards.parent_id
     )
     SELECT DISTINCT stack_id, function_id FROM outwards;
+
+CREATE VIEW frame_states AS  -- the part of each thread state that lies in each frame
+    SELECT frame_id, s.thread_id, state, stack_id, waker_tid,
+           min(s.end_ns, f.end_ns) - max(s.start_ns, f.start_ns) AS overlap_ns
+    FROM frames AS f
+    CROSS JOIN threads AS t
+    CROSS JOIN thread_states AS s
+        ON s.thread_id = t.thread_id AND s.start_ns < f.end_ns AND s.end_ns > f.start_ns
+        -- A thread's states never overlap. Without this bound, each frame would scan all before it.
+        AND s.start_ns >= ifnull((SELECT max(start_ns) FROM thread_states
+                                  WHERE thread_id = t.thread_id AND start_ns <= f.start_ns), 0);

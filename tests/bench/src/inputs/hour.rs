@@ -17,6 +17,8 @@ use frameperf_perfdata::{
 
 use super::graft::Grafter;
 
+pub const FRAMES_IN_AN_HOUR: usize = 216_000;
+pub const SAMPLES_IN_AN_HOUR: usize = 10_000_000;
 /// The game's start, which is played only once.
 const FIRST_FRAMES: usize = 10;
 /// The recorder stores frames about once a second.
@@ -25,7 +27,7 @@ const FRAMES_IN_A_PART: usize = 60;
 const LONGEST_ORDINARY_NS: u64 = 25_000_000;
 
 /// The frames that are repeated.
-pub fn steady_frames(game: &Recording) -> Result<Vec<MarkedFrame>> {
+fn steady_frames(game: &Recording) -> Result<Vec<MarkedFrame>> {
     let mut capture = Capture::default();
     for part in game.attachments(ATTACHMENT) {
         capture.merge(Capture::decode(part)?);
@@ -36,8 +38,19 @@ pub fn steady_frames(game: &Recording) -> Result<Vec<MarkedFrame>> {
     Ok(frames)
 }
 
-pub fn span_of(frames: &[MarkedFrame]) -> Range<u64> {
+fn span_of(frames: &[MarkedFrame]) -> Range<u64> {
     frames[0].start..frames[frames.len() - 1].end
+}
+
+/// Of the game's samples, for an hour to have just over [`SAMPLES_IN_AN_HOUR`].
+pub fn share_to_keep(game: &Recording) -> Result<f64> {
+    let frames = steady_frames(game)?;
+    let (span, mut samples) = (span_of(&frames), 0.0);
+    game.read(|event, record| {
+        let is_work = event == 0 && matches!(record, Record::Sample(_));
+        samples += f64::from(is_work && span.contains(&record.time()));
+    })?;
+    Ok(1.002 * (SAMPLES_IN_AN_HOUR * frames.len()) as f64 / FRAMES_IN_AN_HOUR as f64 / samples)
 }
 
 /// With a `donor`, ordinary frames get that recording's stacks in place of the game's.
@@ -48,6 +61,7 @@ pub fn write(game: &Path, donor: Option<&Path>, count: usize, output: &Path) -> 
     let mut writer = begin(&game, donor.as_ref(), output)?;
     let mut grafter = Grafter::of(donor.as_ref().unwrap_or(&game))?;
     let (span, mut donated, mut bytes) = (span_of(&frames), 0, Vec::new());
+    let (kept, mut due) = (share_to_keep(&game)?.min(1.0), 0.0);
     let mut unmapped = donor.as_ref();
     let is_ordinary = |time| {
         let frame = frames.get(frames.partition_point(|it| it.end <= time));
@@ -68,17 +82,19 @@ pub fn write(game: &Path, donor: Option<&Path>, count: usize, output: &Path) -> 
                     None => Some(own),
                 };
                 (own, donated) = (own + 1, donated + 1);
+                due += kept;
+                if due < 1.0 {
+                    return;
+                }
+                due -= 1.0;
+                let period = (sample.period as f64 / kept) as u64;
+                let mut sample = Sample { period, ..*sample };
                 if let Some(index) = index {
                     let is_grafted = pass > 0 && (index + pass) % 2 == 0;
-                    let (mode, ip) = grafter.write_chain(index, is_grafted, &mut bytes);
-                    let callchain = Words::new(&bytes);
-                    record = Record::Sample(Sample {
-                        mode,
-                        ip,
-                        callchain,
-                        ..*sample
-                    });
+                    (sample.mode, sample.ip) = grafter.write_chain(index, is_grafted, &mut bytes);
+                    sample.callchain = Words::new(&bytes);
                 }
+                record = Record::Sample(sample);
             }
             if time >= span.start
                 && let Some(donor) = unmapped.take()

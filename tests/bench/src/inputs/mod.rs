@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use frameperf_perfdata::{Record, Recording};
+use frameperf_perfdata::Recording;
 
 use self::grow::{Stacks, grow};
 use crate::census::Census;
@@ -18,8 +18,7 @@ use crate::lab::Lab;
 use crate::recorders::{FRAMEPERF, PERF, RUN, Recorder};
 use crate::workloads::{compile, godot};
 
-pub const FRAMES_IN_AN_HOUR: usize = 216_000;
-pub const SAMPLES_IN_AN_HOUR: usize = 10_000_000;
+pub use self::hour::{FRAMES_IN_AN_HOUR, SAMPLES_IN_AN_HOUR};
 
 pub fn make_all(lab: &Lab) -> Result<()> {
     let makers = [
@@ -110,25 +109,18 @@ pub fn repeated(lab: &Lab) -> Result<Input> {
     })
 }
 
-/// At the rate that gives an hour its samples, on this machine.
-fn seconds_of_godot(lab: &Lab) -> Result<Input> {
-    cached(lab, "godot.data", |path| {
+/// At a rate that gives an hour at least its samples, on this machine.
+fn seconds_of_godot(lab: &Lab, name: &str, recorder: Recorder) -> Result<Input> {
+    cached(lab, name, |path| {
         const TRIAL_HERTZ: usize = 4000;
         let game = godot(lab)?;
-        record(lab, RUN, TRIAL_HERTZ, &game, path)?;
-        let trial = Recording::open(path)?;
-        let frames = hour::steady_frames(&trial)?;
-        let (span, mut samples) = (hour::span_of(&frames), 0);
-        trial.read(|event, record| {
-            let is_work = event == 0 && matches!(record, Record::Sample(_));
-            samples += usize::from(is_work && span.contains(&record.time()));
-        })?;
-        let wanted = SAMPLES_IN_AN_HOUR * frames.len() / FRAMES_IN_AN_HOUR;
+        record(lab, recorder, TRIAL_HERTZ, &game, path)?;
+        let lack = hour::share_to_keep(&Recording::open(path)?)?;
         // With a margin, since two runs differ.
         record(
             lab,
-            RUN,
-            TRIAL_HERTZ * wanted / samples.max(1) * 21 / 20,
+            recorder,
+            (1.2 * lack * TRIAL_HERTZ as f64) as usize,
             &game,
             path,
         )
@@ -137,15 +129,22 @@ fn seconds_of_godot(lab: &Lab) -> Result<Input> {
 
 pub fn hour_of_godot(lab: &Lab) -> Result<Input> {
     cached(lab, "hour.data", |path| {
-        hour::write(&seconds_of_godot(lab)?.0, None, frames_of_hour(lab), path)
+        let game = seconds_of_godot(lab, "godot.data", RUN.unprivileged())?;
+        hour::write(&game.0, None, frames_of_hour(lab), path)
     })
 }
 
-/// They are twice as deep as a game's, and far more varied.
+/// They are twice as deep as a game's, and far more varied. If root records it, it also has the
+/// stack of every wait, every wake-up, and the switches of all other programs.
 pub fn hour_with_a_compilers_stacks(lab: &Lab) -> Result<Input> {
     cached(lab, "hour-of-compiles.data", |path| {
-        let (game, donor) = (seconds_of_godot(lab)?.0, all_compiles(lab)?.0);
-        hour::write(&game, Some(&donor), frames_of_hour(lab), path)
+        let game = seconds_of_godot(lab, "godot-in-full.data", RUN)?;
+        hour::write(
+            &game.0,
+            Some(&all_compiles(lab)?.0),
+            frames_of_hour(lab),
+            path,
+        )
     })
 }
 

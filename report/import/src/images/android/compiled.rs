@@ -13,12 +13,14 @@ use crate::images::{Image, Images, Layout};
 use crate::java::{Lack, Positions, bare_method_name};
 use crate::origin;
 
+/// By path and address. `None` where merged recordings disagree.
+type Copies<'a> = FxHashMap<(&'a [u8], u64), Option<CompiledMethod<'a>>>;
+
 /// Finds the bytecode at the locations of Java methods, interpreted or compiled.
 pub struct JavaPlaces<'i, 'a> {
     images: &'i Images<'a>,
     catalog: OnceCell<Catalog>,
-    /// By path and address. `None` where merged recordings disagree.
-    copies: OnceCell<FxHashMap<(&'a [u8], u64), Option<CompiledMethod<'a>>>>,
+    copies: OnceCell<Copies<'a>>,
 }
 
 impl<'i, 'a> JavaPlaces<'i, 'a> {
@@ -101,7 +103,7 @@ impl<'i, 'a> JavaPlaces<'i, 'a> {
         })
     }
 
-    fn copies(&self) -> &FxHashMap<(&'a [u8], u64), Option<CompiledMethod<'a>>> {
+    fn copies(&self) -> &Copies<'a> {
         self.copies.get_or_init(|| {
             let mut copies = FxHashMap::default();
             let attached = self.images.recording.attachments(ART_CODE);

@@ -12,7 +12,7 @@ use self::findings::{Causes, Verdicts};
 use super::apps::App;
 use super::overview::Overview;
 use super::{processes, startups, story};
-use crate::escape::inert_json;
+use crate::escape::write_json;
 
 #[derive(Serialize)]
 struct Root<'a> {
@@ -76,7 +76,7 @@ pub fn write(out: &mut dyn Write, overview: &Overview) -> Result<()> {
         warnings: overview.warnings(),
         verdicts: overview.selected.and_then(|it| Verdicts::of(it.findings())),
     };
-    writeln!(out, "{}", inert_json(&serde_json::to_string_pretty(&root)?))
+    write_json(out, &root)
 }
 
 fn one_app<'a>(overview: &Overview, app: Option<&'a App>) -> OneApp<'a> {

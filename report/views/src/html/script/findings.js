@@ -48,7 +48,7 @@ function worstFrames(app, frames) {
  * @param {App} app
  */
 function threadStates({ profile, state }) {
-  if (state.frames !== null || state.finding !== null) return [];
+  if (state.frames !== null || state.finding !== null || profile.facts.omitsStates) return [];
   const [start, end] = state.time ?? profile.facts.span;
   const lanes = state.threads.length ? state.threads.map((it) => profile.lanes[it]) : profile.lanes.slice(0, 1);
   return lanes.slice(0, MOST_LISTED).map((lane) => {

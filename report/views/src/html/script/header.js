@@ -28,6 +28,6 @@ export function startHeader({ profile: { facts, samples, lanes } }) {
   Object.assign(byId("command"), { textContent: facts.about.command, title: facts.about.command });
   const others = facts.jank
     ? frameFigures(facts.jank)
-    : [figure("Samples", grouped(samples.count)), figure("Threads", grouped(lanes.length))];
+    : [figure("Samples", grouped(samples.total)), figure("Threads", grouped(lanes.length))];
   fill(byId("figures"), figure("Duration", duration(facts.span[1] - facts.span[0])), ...others);
 }

@@ -96,13 +96,13 @@ function countSamples({ profile: { samples, lanes }, state }, axis, shown) {
   const width = axis.right - axis.left;
   const columns = new Uint32Array(shown.length * width);
   const rows = Int32Array.from(lanes, (_, lane) => shown.indexOf(lane));
-  const { time, lane, event, marks } = samples;
+  const { time, lane, event, marks, size } = samples;
   const { start, end, scale } = axis;
   let most = 1;
   for (let index = 0, count = shown.length && samples.count; index < count; index++) {
     const row = rows[lane[index]];
     if (row < 0 || time[index] < start || time[index] >= end || event[index] !== state.event || marks[index] & Mark.WAIT) continue;
-    most = Math.max(most, ++columns[row * width + Math.floor((time[index] - start) * scale)]);
+    most = Math.max(most, (columns[row * width + Math.floor((time[index] - start) * scale)] += size[index]));
   }
   return { most, of: (/** @type {number} */ lane) => columns.subarray(rows[lane] * width).subarray(0, width) };
 }
@@ -136,7 +136,7 @@ export function createLaneChart(app, box, currentAxis) {
     const [axis, steps, { threads }] = [currentAxis(), storyOf(app)?.steps ?? [], app.state];
     const { pen, width, top, bottom } = surface.begin(layout.height);
     const shown = layout.places.filter((it) => it.bottom > top && it.top < bottom);
-    const withoutStates = shown.map((it) => it.lane).filter((it) => !lanes[it].stateCount);
+    const withoutStates = shown.map((it) => it.lane).filter((it) => facts.omitsStates || !lanes[it].stateCount);
     const key = [axis.start, axis.end, axis.right, app.state.event, ...withoutStates].join();
     if (kept?.key !== key) kept = { key, counts: countSamples(app, axis, withoutStates) };
     for (const { lane: index, top: y, bottom: below, rows } of shown) {
@@ -150,7 +150,7 @@ export function createLaneChart(app, box, currentAxis) {
       drawLaneName(pen, lane, axis.left - 8, y + BAND_HEIGHT / 2 + 1);
       rows.forEach((row, depth) => drawSections(pen, row, facts.sectionNames, axis, y + BAND_HEIGHT + depth * SECTION_HEIGHT));
       const floor = y + BAND_HEIGHT - BAND_INSET + 1;
-      if (!lane.stateCount) drawActivity(pen, kept.counts.of(index), kept.counts.most, axis.left, floor);
+      if (withoutStates.includes(index)) drawActivity(pen, kept.counts.of(index), kept.counts.most, axis.left, floor);
       for (const step of steps) if (step.tid === lane.tid) drawStates(pen, lane.states, axis, floor, step.time);
       if (steps.length && !threads.includes(index)) pen.globalAlpha = FAINT;
       if (lane.stateCount) drawStates(pen, lane.states, axis, floor, [axis.start, axis.end]);

@@ -19,18 +19,20 @@ export const stateColour = (state) => (state === "GPU or display" ? "display" : 
 
 /** @param {number} start */
 async function loadSamples(start) {
-  const [ofStack, time, weight, marks, [event, lane, frame, line, ownLine]] = await Promise.all([
+  const [ofStack, time, weight, marks, [event, lane, frame, line, ownLine, size]] = await Promise.all([
     readIndices("stack-samples"),
     readAmounts("sample-time"),
     readAmounts("sample-weight"),
     readBytes("sample-marks"),
-    Promise.all(["event", "lane", "frame", "line", "own-line"].map((it) => readIndices(`sample-${it}`))),
+    Promise.all(["event", "lane", "frame", "line", "own-line", "count"].map((it) => readIndices(`sample-${it}`))),
   ]);
   for (let stack = 0, index = 0; stack < ofStack.length; stack++) {
     for (let reached = start, left = ofStack[stack]; left > 0; left--, index++) reached = time[index] += reached;
   }
   // `ofStack` counts each stack's samples. `frame` and the lines count from 1, and are 0 for none.
-  return { count: time.length, ofStack, time, weight, marks, event, lane, frame, line, ownLine, isKept: new Uint8Array(time.length) };
+  // In a long run, a row may be a bundle of `size` samples, and `total` is their sum.
+  const total = size.reduce((sum, it) => sum + it, 0);
+  return { count: time.length, total, size, ofStack, time, weight, marks, event, lane, frame, line, ownLine, isKept: new Uint8Array(time.length) };
 }
 
 /**

@@ -49,13 +49,13 @@ function keepSamples({ count, time, weight, event, lane, frame, marks, isKept },
  * @param {Tree} tree
  * @param {Uint32Array | null} stackOf In the tree, if it is not the samples' own.
  */
-function sumStacks({ ofStack, weight, isKept }, tree, stackOf) {
+function sumStacks({ ofStack, weight, size, isKept }, tree, stackOf) {
   const [weights, counts] = [0, 1].map(() => new Float64Array(tree.leaf.length + 1));
   for (let stack = 0, index = 0; stack < ofStack.length; stack++) {
     const place = (stackOf ? stackOf[stack] : stack) + 1;
     for (const last = index + ofStack[stack]; index < last; index++) {
       weights[place] += weight[index] * isKept[index];
-      counts[place] += isKept[index];
+      counts[place] += size[index] * isKept[index];
     }
   }
   return { weights, counts };
@@ -66,21 +66,21 @@ function sumStacks({ ofStack, weight, isKept }, tree, stackOf) {
  * @param {Uint32Array} line Of each sample, from 1.
  * @param {number} lineCount
  */
-function sumLines({ count, weight, isKept }, line, lineCount) {
+function sumLines({ count, weight, size, isKept }, line, lineCount) {
   const [weights, counts] = [0, 1].map(() => new Float64Array(lineCount + 1));
   for (let index = 0; index < count; index++) {
     weights[line[index]] += weight[index] * isKept[index];
-    counts[line[index]] += isKept[index];
+    counts[line[index]] += size[index] * isKept[index];
   }
   return { weights: weights.subarray(1), counts: counts.subarray(1) };
 }
 
 /** @param {Profile["samples"]} samples */
-function sumDoubts({ count, marks, weight, isKept }) {
+function sumDoubts({ count, marks, weight, size, isKept }) {
   let [joined, cut, squares] = [0, 0, 0];
   for (let index = 0; index < count; index++) {
-    joined += isKept[index] & +((marks[index] & Mark.JOINED) !== 0);
-    cut += isKept[index] & +((marks[index] & Mark.CUT) !== 0);
+    joined += size[index] * (isKept[index] & +((marks[index] & Mark.JOINED) !== 0));
+    cut += size[index] * (isKept[index] & +((marks[index] & Mark.CUT) !== 0));
     // A wait is timed, and not sampled.
     if (!(marks[index] & Mark.WAIT)) squares += weight[index] * weight[index] * isKept[index];
   }

@@ -17,7 +17,7 @@ function flawCount(count, what, title) {
 function showQuality(app) {
   const { selection, profile } = app;
   const { event, weight, count, samplingError } = selection;
-  const all = Math.max(profile.facts.about.recorded, app.state.idle ? profile.samples.count : 0);
+  const all = Math.max(profile.facts.about.recorded, app.state.idle ? profile.samples.total : 0);
   const waits = profile.facts.hasIdleWaits && !app.state.idle ? ", with late frames’ waits" : ", with time off the CPU";
   const total = `${amount(app, weight)} of ${event.name}${event.includesOffCpu ? waits : ""}`;
   if (profile.samples.count === 0) return fill(byId("quality"), element("li", "No samples, so no function can be named"));

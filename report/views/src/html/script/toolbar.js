@@ -57,7 +57,7 @@ export function startToolbar(app) {
   const drawn = STATES.filter((_, state) => lanes.some((it) => it.states.value.includes(state)));
   /** @type {[string, string][]} */
   const legend = drawn.map((it) => [stateColour(it), it]);
-  if (app.profile.samples.count && lanes.some((it) => !it.stateCount)) legend.push(["activity", "samples"]);
+  if (app.profile.samples.count && (app.profile.facts.omitsStates || lanes.some((it) => !it.stateCount))) legend.push(["activity", "samples"]);
   if (lanes.some((it) => it.sections.length)) legend.push(["section", "sections"]);
   fill(byId("lane-legend"), ...legendItems(legend));
 }

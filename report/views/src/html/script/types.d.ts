@@ -24,6 +24,8 @@ interface Facts {
   minBranchShare: number;
   /** Whether some samples are waits that no late frame depended on. A switch shows them. */
   hasIdleWaits: boolean;
+  /** Whether thread states are there only for the worst frames. */
+  omitsStates: boolean;
   events: { name: string; countsTime: boolean; includesOffCpu: boolean }[];
   libraries: { path: string; name: string; origin: Origin }[];
   /** Functions in alphabetical order, then groups of threads. The script's "name" is an index. */
