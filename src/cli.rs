@@ -22,7 +22,7 @@ Exit status:
 Examples:
   frameperf run ./game
   frameperf app -p com.example.game
-  frameperf frames
+  frameperf frames -i trace.pftrace
   frameperf report --help"
 )]
 pub struct Cli {

@@ -18,6 +18,7 @@ use crate::input::{with_lines, with_waits};
 use crate::{messages, output};
 
 const PAGE: &str = "report.html";
+const MOST_SAMPLES_FOR_A_QUICK_PAGE: usize = 1_000_000;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -66,16 +67,20 @@ pub fn run(args: &Args) -> Result<u8> {
     let profile = frames.input.load(with_lines(true))?;
     let selected = frames.input.select(&profile, Weighing::default())?;
     let with_waits = selected.reweighed(with_waits())?;
-    // The page comes first, since a pager may hold the answer on the screen for long.
-    let written = html.write(&with_waits);
-    if args.open && written.is_ok() {
-        open(page);
-    }
+    let write_page = || {
+        let written = html.write(&with_waits);
+        if args.open && written.is_ok() {
+            open(page);
+        }
+        written
+    };
+    // A page that is quick to write comes first, since a pager may hold the answer for long.
+    let written = (profile.samples.len() <= MOST_SAMPLES_FOR_A_QUICK_PAGE).then(write_page);
     match frames::has_anything_to_show(&profile) {
         true => frames.show(&selected)?,
         false => hottest::print(&with_waits)?,
     }
-    written?;
+    written.unwrap_or_else(write_page)?;
     messages::note(format_args!("wrote {PAGE}; open it in a browser"));
     Ok(status)
 }

@@ -54,6 +54,23 @@ fn rust_with_dwarf_and_v0_names() {
 }
 
 #[test]
+fn a_crowded_machine_is_sampled_less_often_and_keeps_its_totals() {
+    const MS_EACH: u64 = 60;
+    let lab = lab!(Workload::new("shares.c"));
+    let crowd = 20 * std::thread::available_parallelism().unwrap().get() as u64;
+    let script = format!("for _ in $(seq {crowd}); do ./shares {MS_EACH} & done; wait");
+    std::fs::write(lab.path("crowd.sh"), script).unwrap();
+    lab.record("-e task-clock:u -f 4000 -g sh crowd.sh");
+    assert_fifty_thirty_twenty(&lab, "");
+    let counted = lab.stacks().weight(|it| it.has("work")) as f64;
+    let share = counted / (crowd * MS_EACH * 1_000_000) as f64;
+    assert!((0.8..1.2).contains(&share), "{share} of the time");
+    let at_the_full_rate = 4 * crowd * MS_EACH;
+    let samples = lab.report("").samples();
+    assert!(samples < at_the_full_rate * 2 / 3, "{samples} samples");
+}
+
+#[test]
 fn raw_stacks_are_unwound_by_the_reader() {
     let lab = lab!(Workload::new("shares.c"));
     lab.record("-e task-clock:u -f 2000 --call-graph dwarf,16384 --no-unwind ./shares 400");

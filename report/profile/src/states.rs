@@ -182,8 +182,8 @@ enum Moment {
 #[derive(Debug)]
 pub struct States {
     by_thread: FxHashMap<Tid, Vec<Stored>>,
-    /// Running spans only. Few questions need them.
-    by_cpu: OnceLock<FxHashMap<u16, Vec<Span>>>,
+    /// Each running span's thread and place among that thread's. Few questions need them.
+    by_cpu: OnceLock<FxHashMap<u16, Vec<(Tid, u32)>>>,
     pub has_wakers: bool,
     pub has_stacks: bool,
 }
@@ -226,14 +226,17 @@ impl States {
         }
     }
 
-    fn by_cpu(&self) -> &FxHashMap<u16, Vec<Span>> {
+    fn by_cpu(&self) -> &FxHashMap<u16, Vec<(Tid, u32)>> {
         self.by_cpu.get_or_init(|| {
-            let mut by_cpu: FxHashMap<u16, Vec<Span>> = FxHashMap::default();
-            let spans = (self.by_thread.keys()).flat_map(|&tid| self.of_thread(tid, Time::ALL));
-            for span in spans.filter(|it| it.state == State::Running) {
-                by_cpu.entry(span.cpu).or_default().push(span);
+            let running = self.by_thread.iter().map(|(&tid, all)| {
+                let runs = |it: &(u32, &[Stored])| it.1[0].state == Some(State::Running);
+                let places = (0..).zip(all.windows(2)).filter(runs);
+                places.map(move |(place, it)| (it[0].start, it[0].cpu, tid, place))
+            });
+            let mut by_cpu: FxHashMap<u16, Vec<_>> = FxHashMap::default();
+            for (_, cpu, tid, place) in running.kmerge() {
+                by_cpu.entry(cpu).or_default().push((tid, place));
             }
-            (by_cpu.values_mut()).for_each(|spans| spans.sort_by_key(|it| it.start));
             by_cpu
         })
     }
@@ -262,14 +265,20 @@ impl States {
 
     /// Who was seen to run on a CPU.
     pub fn on_cpu(&self, cpu: u16, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-        clip(self.by_cpu().get(&cpu), time)
+        let places = self.by_cpu().get(&cpu).map_or(&[][..], Vec::as_slice);
+        let span = |&(tid, place): &(Tid, u32)| {
+            let rest = &self.by_thread[&tid][place as usize..];
+            rest[0].span(tid, rest[1].start)
+        };
+        let first = places.partition_point(|it| span(it).is_some_and(|it| it.end <= time.start));
+        let spans = places[first..].iter().filter_map(span);
+        let inside = spans.take_while(move |it| it.start < time.end);
+        inside.filter_map(move |it| it.cut_to(&time))
     }
 
-    /// Who was seen to run on any CPU.
-    pub fn on_any_cpu(&self, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-        self.by_cpu()
-            .values()
-            .flat_map(move |it| clip(Some(it), time.clone()))
+    /// When a thread was seen to run.
+    pub fn running(&self, tid: Tid, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
+        (self.of_thread(tid, time)).filter(|it| it.state == State::Running)
     }
 }
 
@@ -325,11 +334,4 @@ impl Sweep {
             }
         }
     }
-}
-
-fn clip(spans: Option<&Vec<Span>>, time: Range<Time>) -> impl Iterator<Item = Span> + '_ {
-    let spans = spans.map_or(&[][..], Vec::as_slice);
-    let rest = &spans[spans.partition_point(|it| it.end <= time.start)..];
-    let inside = rest.iter().take_while(move |it| it.start < time.end);
-    inside.filter_map(move |it| it.cut_to(&time))
 }

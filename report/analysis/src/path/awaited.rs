@@ -137,12 +137,12 @@ impl<'a> Follower<'a> {
     pub(super) fn infer(&self, question: &Question, trail: &Trail) -> Option<Vec<Leg>> {
         let activities = self.activities();
         let near = question.end.start - question.reach()..question.end.end;
-        let running = activities.states?.on_any_cpu(near).map(|it| it.tid);
-        let siblings = activities.threads.siblings(question.waiter());
-        let mut tids = Vec::from_iter(running.filter(|it| !question.chain.contains(it)));
+        let states = activities.states?;
+        let mut tids = activities.threads.siblings(question.waiter()).to_vec();
+        tids.retain(|&it| {
+            !question.chain.contains(&it) && states.running(it, near.clone()).next().is_some()
+        });
         tids.sort_unstable();
-        tids.dedup();
-        tids.retain(|it| siblings.contains(it));
         let poll = (question.hold.clone(), self.is_whole);
         let is_vetoed = |it: &Candidate| {
             !it.is_rare && self.votes.vetoed.contains(&(poll.clone(), Some(it.pool)))

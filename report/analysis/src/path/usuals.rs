@@ -12,9 +12,6 @@ use super::own::{Paths, Piece};
 use crate::activity::{Activities, Ledger, NestTimes, Pool, Usual};
 use crate::lateness::Lateness;
 
-/// Late frames come in order, so older references are not asked for again.
-const MOST_KEPT: usize = 512;
-
 /// The part of a frame that is looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
@@ -74,9 +71,6 @@ impl<'a> Usuals<'a> {
 
     pub fn of(&self, reference: &Arc<[usize]>, pool: Pool, scope: Scope) -> Rc<Usual> {
         let mut known = self.known.borrow_mut();
-        if known.len() > MOST_KEPT {
-            known.clear();
-        }
         let frames = reference.iter().map(|&it| self.ledger(it, pool, scope));
         let find = || Rc::new(Usual::of(&self.activities.code, frames));
         known
@@ -94,9 +88,6 @@ impl<'a> Usuals<'a> {
         is_running: bool,
     ) -> Rc<NestTimes> {
         let mut known = self.known_sections.borrow_mut();
-        if known.len() > MOST_KEPT {
-            known.clear();
-        }
         let find = || {
             let mut times = NestTimes::default();
             for (tid, time) in reference.iter().flat_map(|&it| self.times(it, pool, scope)) {

@@ -118,10 +118,10 @@ impl Evidence<'_> {
         });
         let meanwhile = (link.is_none() && !is_interrupt).then(|| {
             let pid = spans.first().and_then(|it| self.pid_of(it.tid));
-            let running = spans
-                .iter()
-                .flat_map(|it| self.states.on_any_cpu(it.start..it.end));
-            let siblings = running.filter(|it| self.pid_of(it.tid) == pid);
+            let tids = self.pids.iter().filter(|it| Some(*it.1) == pid);
+            let siblings = tids.flat_map(|(&tid, _)| {
+                (spans.iter()).flat_map(move |it| self.states.running(tid, it.start..it.end))
+            });
             let mut busiest = self
                 .busiest(siblings.collect())
                 .into_iter()

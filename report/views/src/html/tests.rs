@@ -92,6 +92,37 @@ fn janky_frames_carry_their_culprit() {
 }
 
 #[test]
+fn a_long_run_keeps_its_totals_and_its_worst_frames() {
+    let fixture = Fixture::game(1000, "decode");
+    let selected = Selected::all(&fixture.profile);
+    let (whole_facts, whole) = contents(&selected, &Options::default());
+    let (facts, bundled) = super::contents(&selected, &Options::default(), 2000);
+    let facts = json!(facts);
+
+    let counts = bundled.values("sample-count");
+    assert!(counts.len() <= 2000, "{} rows", counts.len());
+    assert_eq!(counts.iter().sum::<u64>(), selected.len() as u64);
+    let by_stack = |columns: &Columns| {
+        let mut weights = columns.values("sample-weight").into_iter();
+        let lengths = columns.values("stack-samples").into_iter();
+        Vec::from_iter(lengths.map(|it| weights.by_ref().take(it as usize).sum::<u64>()))
+    };
+    assert_eq!(by_stack(&bundled), by_stack(&whole));
+    assert_eq!(facts["jank"]["findings"], whole_facts["jank"]["findings"]);
+
+    let frames = bundled.values("sample-frame");
+    let single = Vec::from_iter(frames.iter().zip(&counts).filter(|it| *it.1 == 1));
+    let is_whole = |frame| single.iter().filter(|it| *it.0 == frame).count() == 40;
+    let in_full = (10..=1000).step_by(10).filter(|&it| is_whole(it)).count();
+    let warnings = facts["about"]["warnings"].to_string();
+    assert!(in_full > 0);
+    assert!(
+        warnings.contains(&format!("only its {in_full} worst frames")),
+        "{in_full}: {warnings}"
+    );
+}
+
+#[test]
 fn a_selection_leaves_other_threads_out_of_the_file() {
     let mut fixture = Fixture::new();
     fixture

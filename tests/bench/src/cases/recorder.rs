@@ -1,7 +1,6 @@
 //! What the recorder loses under load, and whether its memory grows.
 
 use anyhow::{Result, ensure};
-use frameperf_testkit::Stack;
 
 use super::cost::memory_and_finishing;
 use crate::census::Census;
@@ -40,7 +39,7 @@ fn loss_alone(lab: &Lab, name: &str, workload: &str, most_percent: f64) -> Resul
             census.percent_lost(),
             1e9 * census.samples / census.weight,
             100.0 * census.shortened / census.samples,
-            100.0 * FRAMEPERF.stacks(lab)?.share(Stack::is_whole),
+            percent_whole(lab)?,
             run.launcher.peak_private(),
             run.finishing,
         ])
@@ -62,6 +61,16 @@ fn loss_alone(lab: &Lab, name: &str, workload: &str, most_percent: f64) -> Resul
     ]);
     lab.show(memory_and_finishing(name, memory, finishing));
     Ok(())
+}
+
+/// By the unwinder's word, since the root of a stripped game has no name to know it by.
+fn percent_whole(lab: &Lab) -> Result<f64> {
+    let question = "SELECT 100 * avg(completeness IN ('whole', 'joined')) FROM samples";
+    let answer = lab.shell(&format!(
+        "./frameperf query --csv --trace-offcpu on-cpu -i {} \"{question}\" | tail -n 1",
+        AS_RUN.file
+    ))?;
+    Ok(answer.trim().parse()?)
 }
 
 /// A loss that nobody counted, or a lower rate without its weights, would flatter the figure.
