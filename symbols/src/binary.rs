@@ -11,10 +11,10 @@ use object::{CompressionFormat, elf};
 
 use crate::arch::Arch;
 use crate::build_id::BuildId;
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, Section};
 use crate::error::Error;
 use crate::file::{HeldFile, open_regular};
-use crate::frame_table::FrameTable;
+use crate::frame_table::{FrameFormat, FrameTable};
 use crate::go::GoTable;
 use crate::headers::{Format, Headers, SectionInfo, Segment};
 use crate::table::SymbolTable;
@@ -22,12 +22,6 @@ use crate::{packed_module, vdso};
 
 /// Bounds the memory that a damaged `.gnu_debugdata` can claim.
 const LARGEST_DEBUG_DATA: u32 = 512 << 20;
-
-#[derive(Clone, Debug)]
-pub struct Section {
-    pub address: u64,
-    pub data: Bytes,
-}
 
 pub struct Binary {
     data: Bytes,
@@ -38,7 +32,7 @@ pub struct Binary {
     fingerprint: OnceLock<u64>,
     debug_data: OnceLock<Option<Box<Binary>>>,
     pub(crate) symbols: OnceLock<SymbolTable>,
-    pub(crate) frame_tables: [OnceLock<Option<FrameTable>>; 2],
+    frame_tables: [OnceLock<Option<FrameTable>>; 2],
     pub(crate) go_table: OnceLock<Option<Box<GoTable>>>,
 }
 
@@ -149,6 +143,20 @@ impl Binary {
     /// False for a file that holds debug information alone.
     pub fn has_code(&self) -> bool {
         self.has_code
+    }
+
+    pub fn frame_table(&self, format: FrameFormat) -> Option<&FrameTable> {
+        let read = || {
+            let (section, header) = match format {
+                FrameFormat::EhFrame => (self.section(".eh_frame")?, self.section(".eh_frame_hdr")),
+                FrameFormat::DebugFrame => (self.section(".debug_frame")?, None),
+            };
+            let word_size = if self.arch()?.is_64_bit() { 8 } else { 4 };
+            Some(FrameTable::new(format, section, header, word_size))
+        };
+        self.frame_tables[format as usize]
+            .get_or_init(read)
+            .as_ref()
     }
 
     /// Whether it has DWARF, or is a PDB file.

@@ -98,3 +98,10 @@ impl Deref for OwnHandle {
 unsafe impl stable_deref_trait::StableDeref for OwnHandle {}
 // SAFETY: a clone shares the same `Bytes`.
 unsafe impl stable_deref_trait::CloneStableDeref for OwnHandle {}
+
+/// Bytes of a binary, with the address at which they are loaded.
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub address: u64,
+    pub data: Bytes,
+}

@@ -8,7 +8,7 @@ use gimli::{
     LittleEndian, ParsedEhFrameHdr, UnwindSection,
 };
 
-use crate::binary::{Binary, Section};
+use crate::bytes::Section;
 use crate::lookup::partition_point;
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
@@ -32,29 +32,20 @@ pub struct FrameTable {
     index: OnceLock<Vec<(u64, usize)>>,
 }
 
-impl Binary {
-    pub fn frame_table(&self, format: FrameFormat) -> Option<&FrameTable> {
-        let table = &self.frame_tables[format as usize];
-        table.get_or_init(|| FrameTable::new(self, format)).as_ref()
-    }
-}
-
 impl FrameTable {
-    fn new(binary: &Binary, format: FrameFormat) -> Option<FrameTable> {
-        let (section, header) = match format {
-            FrameFormat::EhFrame => (
-                binary.section(".eh_frame")?,
-                binary.section(".eh_frame_hdr"),
-            ),
-            FrameFormat::DebugFrame => (binary.section(".debug_frame")?, None),
-        };
+    pub(crate) fn new(
+        format: FrameFormat,
+        section: Section,
+        header: Option<Section>,
+        word_size: u8,
+    ) -> FrameTable {
         let bases = BaseAddresses::default()
             .set_eh_frame(section.address)
             .set_eh_frame_hdr(header.as_ref().map_or(0, |header| header.address));
         let mut table = FrameTable {
             format,
             bases,
-            word_size: if binary.arch()?.is_64_bit() { 8 } else { 4 },
+            word_size,
             section,
             header,
             index: OnceLock::new(),
@@ -67,7 +58,7 @@ impl FrameTable {
         {
             table.header = None;
         }
-        Some(table)
+        table
     }
 
     /// Builds the index now, if the linker left none.

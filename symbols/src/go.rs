@@ -9,7 +9,6 @@ mod values;
 use std::ops::Range;
 
 use self::values::Values;
-use crate::binary::Binary;
 use crate::bytes::Bytes;
 use crate::lookup::partition_point;
 use crate::names::printable;
@@ -53,13 +52,6 @@ pub struct GoFunction<'a> {
     table: &'a GoTable,
     start: u64,
     fields: &'a [u8],
-}
-
-impl Binary {
-    pub fn go_table(&self) -> Option<&GoTable> {
-        let find = || locate::table(self).map(Box::new);
-        self.go_table.get_or_init(find).as_deref()
-    }
 }
 
 impl GoTable {

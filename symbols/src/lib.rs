@@ -57,9 +57,10 @@ mod whole_file;
 
 pub use apk::{Apk, ApkEntry, is_archive_path, split_apk_path};
 pub use arch::Arch;
-pub use binary::{Binary, Section};
+pub use binary::Binary;
 pub use build_id::BuildId;
 pub use bytes::Bytes;
+pub use bytes::Section;
 pub use debug_info::DebugInfo;
 pub use dex::catalog::Catalog;
 pub use dex::position::{DexPosition, R8Build, dex_position};

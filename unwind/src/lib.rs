@@ -5,6 +5,7 @@
 //! were longer than the kernel's copy of the stack. Every [`Chain`] says how it ended.
 
 mod chain;
+mod checked;
 mod code;
 mod exidx;
 mod expression;

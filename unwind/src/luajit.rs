@@ -7,6 +7,7 @@
 use frameperf_symbols::Arch;
 use rustc_hash::FxHashMap;
 
+use crate::checked::checked_step;
 use crate::code::{Code, Landing};
 use crate::machine::Machine;
 use crate::module::Module;
@@ -14,7 +15,6 @@ use crate::registers::Registers;
 use crate::rule::{Cfa, Recovery, Rule};
 use crate::stack::Stack;
 use crate::table::Context;
-use crate::tableless::checked_step;
 
 const MACHINE: &Machine = &Machine::X86_64;
 const FRAME_SIZE: i64 = 80;

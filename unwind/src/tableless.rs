@@ -6,6 +6,7 @@
 
 use frameperf_symbols::Arch;
 
+use crate::checked::checked_step;
 use crate::code::{Code, Landing};
 use crate::failure::Failure;
 use crate::generated::{Generated, Method};
@@ -133,19 +134,6 @@ pub(crate) fn goes_astray(
         && code.landing(caller.arch(), caller.ip()) == Landing::Stray
         // No call precedes a signal's trampoline either. The next step checks addresses in modules.
         && !matches!(code.locate(caller.ip()), Some((Some(_), _)))
-}
-
-/// The caller's registers, if its return address comes right after a call.
-pub(crate) fn checked_step(
-    code: &mut Code,
-    rule: &Rule,
-    is_interrupted: bool,
-    registers: &Registers,
-    stack: &Stack,
-) -> Result<Option<Registers>, Failure> {
-    let mut caller = registers.clone();
-    stepper::step(rule, is_interrupted, &mut caller, stack)?;
-    Ok((code.landing(caller.arch(), caller.ip()) != Landing::Stray).then_some(caller))
 }
 
 /// Assumes that the frame pointer leads to the caller's one, with the return address above it.

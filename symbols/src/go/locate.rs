@@ -7,7 +7,8 @@
 use std::cell::OnceCell;
 
 use super::{GoTable, Version, u32_at};
-use crate::binary::{Binary, Section};
+use crate::binary::Binary;
+use crate::bytes::Section;
 
 const TABLE_SECTIONS: [&str; 3] = [".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"];
 const MODULE_SECTIONS: [&str; 2] = [".go.module", ".noptrdata"];
@@ -16,7 +17,7 @@ const LOWEST_ADDRESS: u64 = 20;
 /// Other data may look like a header, but hardly this often.
 const MOST_HEADERS: usize = 8;
 
-pub(super) fn table(binary: &Binary) -> Option<GoTable> {
+fn table(binary: &Binary) -> Option<GoTable> {
     binary.headers.section(".go.buildinfo")?;
     let words = Words {
         binary,
@@ -142,5 +143,12 @@ impl Words<'_> {
             all.sort_unstable();
             all
         })
+    }
+}
+
+impl Binary {
+    pub fn go_table(&self) -> Option<&GoTable> {
+        let find = || table(self).map(Box::new);
+        self.go_table.get_or_init(find).as_deref()
     }
 }

@@ -1,6 +1,6 @@
 //! Expressions, as template arguments, `decltype` and constraints have them.
 
-use super::operators::{Operator, POSTFIX, PREFIX, Shape};
+use super::operators::{Operator, PREFIX, Shape};
 use super::parser::Parser;
 use super::tree::{Id, Node};
 
@@ -99,7 +99,8 @@ impl Parser<'_> {
         let (own, symbol) = (operator.looseness, self.text(operator.symbol));
         let (form, parts) = match operator.shape {
             Shape::Step if !self.eat("_") => ("##", vec![self.operand(own)?, symbol]),
-            Shape::Step | Shape::Prefix => ("##", vec![symbol, self.operand(POSTFIX)?]),
+            // Always in parentheses, as in simpleperf's reports.
+            Shape::Step | Shape::Prefix => ("#(#)", vec![symbol, self.expression()?]),
             Shape::Infix | Shape::Member => {
                 let parts = [self.operand(own)?, symbol, self.operand(own - 1)?];
                 match operator.symbol {

@@ -1,7 +1,7 @@
 //! Recognises the instructions of a PLT stub, and works out which GOT slot they load.
 
 use crate::arch::Arch;
-use crate::binary::Section;
+use crate::bytes::Section;
 
 pub(super) struct Stub {
     pub address: u64,

@@ -352,7 +352,7 @@ fn a_named_culprits_interval_stays_clear_of_zero() {
 }
 
 #[test]
-fn stripped_code_is_named_by_the_place_of_its_call() {
+fn stripped_code_without_unwind_tables_is_named_by_the_place_of_its_call() {
     for (planted, expected) in [
         (
             "app[+0];libc!start;app[+1];app[+5];app[+6];app[+7]",
@@ -373,7 +373,9 @@ fn stripped_code_is_named_by_the_place_of_its_call() {
         });
         let all: Vec<_> = profile.functions.iter().map(|it| it.0).collect();
         for id in all {
-            profile.functions[id].is_resolved = !profile.functions[id].name().contains("[+");
+            let function = &mut profile.functions[id];
+            function.is_resolved = !function.name().contains("[+");
+            function.is_delimited = function.is_resolved;
         }
         assert_eq!(names(&profile, &findings(&profile).culprits), [expected]);
     }

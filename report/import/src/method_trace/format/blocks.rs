@@ -11,7 +11,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{ACTION_BITS, Clocks, Cursor, Record, Trace};
+use super::trace::{ACTION_BITS, Clocks, Cursor, Record, Trace};
 
 const HEADER_LENGTH: usize = 32;
 const NANOSECONDS_KEY: &str = "\nelapsed-time-nsec=";
