@@ -120,7 +120,10 @@ fn record(
         session.tell_caveats();
     }
 
+    // Only now, or the command would inherit it. Unwinding can wait until a frame is done.
+    let patience = sys::Patience::begin();
     let elapsed = session.follow(Stop::new(control, plan.scope.duration))?;
+    drop(patience);
     let status = session.finish(elapsed)?;
     Ok(Outcome {
         status: if plan.exits_as_command { status } else { 0 },

@@ -124,6 +124,40 @@ pub fn hurry_this_thread() {
     unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const scheduling, 0) };
 }
 
+/// While this lives, the calling thread does not take a CPU from another as it wakes. It keeps its
+/// fair share, so a busy machine does not starve it. A policy that the user has chosen stays.
+pub struct Patience {
+    was_ordinary: bool,
+}
+
+impl Patience {
+    const ORDINARY: c_int = 0;
+    const BATCH: c_int = 3;
+
+    pub fn begin() -> Patience {
+        // SAFETY: the call takes no pointer. musl has only stubs for it and the one below.
+        let policy = unsafe { libc::syscall(libc::SYS_sched_getscheduler, 0) };
+        let was_ordinary = policy == Self::ORDINARY as libc::c_long;
+        let patience = Patience { was_ordinary };
+        patience.set(Self::BATCH);
+        patience
+    }
+
+    fn set(&self, policy: c_int) {
+        let priority: c_int = 0;
+        if self.was_ordinary {
+            // SAFETY: the kernel's `sched_param` is that one integer, which it only reads.
+            unsafe { libc::syscall(libc::SYS_sched_setscheduler, 0, policy, &raw const priority) };
+        }
+    }
+}
+
+impl Drop for Patience {
+    fn drop(&mut self) {
+        self.set(Self::ORDINARY);
+    }
+}
+
 /// Gives the calling thread mounts of its own, with tracefs among them. They end with it.
 pub fn mount_tracefs_privately() -> io::Result<()> {
     let (tracefs, place) = (c"tracefs".as_ptr(), c"/sys/kernel/tracing".as_ptr());

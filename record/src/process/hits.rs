@@ -65,7 +65,10 @@ impl Hits {
         let (jobs, taken) = mpsc::channel();
         let (answer, answers) = mpsc::channel();
         let thread = std::thread::Builder::new().name("symbols".into());
-        thread.spawn(move || Namer::default().run(&taken, &answer))?;
+        thread.spawn(move || {
+            let _patience = crate::kernel::sys::Patience::begin();
+            Namer::default().run(&taken, &answer);
+        })?;
         Ok(Hits {
             kernel: None,
             sent: PairMap::default(),

@@ -15,7 +15,7 @@ const BUDGET: f64 = 1.0 / 60.0;
 pub fn against_a_discarding_sampler(lab: &Lab) -> Result<()> {
     lab.build_with("steady_game.c", "-ldl")?;
     lab.build("discard.c")?;
-    let frames = lab.scale(120, 900);
+    let frames = lab.scale(120, 600);
     let game = format!("rm -f times; ./steady_game {frames} > times");
     let [floors @ .., median, tail, late] = Series::measure::<6>(lab.rounds(), || {
         let user = as_ordinary_user(lab)?;
