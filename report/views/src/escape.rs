@@ -75,7 +75,7 @@ pub fn write_json(out: &mut dyn io::Write, document: &impl serde::Serialize) -> 
     struct Inert<'a>(&'a mut dyn io::Write);
 
     impl io::Write for Inert<'_> {
-        /// serde_json writes whole characters.
+        /// serde_json writes whole characters, and the buffer splits no write.
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             let text = str::from_utf8(bytes).map_err(io::Error::other)?;
             self.0.write_all(inert_json(text).as_bytes())?;
@@ -87,8 +87,10 @@ pub fn write_json(out: &mut dyn io::Write, document: &impl serde::Serialize) -> 
         }
     }
 
-    serde_json::to_writer_pretty(Inert(out), document)?;
-    writeln!(out)
+    let mut out = io::BufWriter::new(Inert(out));
+    serde_json::to_writer_pretty(&mut out, document)?;
+    io::Write::write_all(&mut out, b"\n")?;
+    io::Write::flush(&mut out)
 }
 
 /// A name for a CSV cell. An apostrophe keeps a spreadsheet from evaluating it.

@@ -83,6 +83,18 @@ fn each_run_has_its_own_duration_and_caveats_are_told_once() {
 }
 
 #[test]
+fn no_run_inherits_the_recorders_scheduling() {
+    let lab = lab!(Workload::new("shares.c"));
+    let script = "chrt -p $$ >> policies; ./shares 50; chrt -p $PPID >> recorders";
+    fs::write(lab.path("game.sh"), script).unwrap();
+    lab.output("run --repeat 2 sh game.sh");
+    for (file, policy) in [("policies", "SCHED_OTHER"), ("recorders", "SCHED_BATCH")] {
+        let text = String::from_utf8(lab.read(file)).unwrap();
+        assert_eq!(text.matches(policy).count(), 2, "{text}");
+    }
+}
+
+#[test]
 fn only_a_command_can_be_repeated() {
     let lab = lab!();
     let ours = std::process::id();

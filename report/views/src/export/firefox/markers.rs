@@ -1,9 +1,13 @@
 //! A thread's frames and sections, as markers that last from a start to an end.
 
-use frameperf_frames::Section;
-use serde::Serialize;
+use std::ops::Range;
 
-use super::tables::{Category, Tables};
+use frameperf_frames::Section;
+use frameperf_profile::{Profile, Time};
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::tables::{Category, Tables, milliseconds_from};
 use crate::escape::plain;
 use crate::export::stretches::Judged;
 use crate::units::milliseconds;
@@ -68,103 +72,131 @@ pub fn schema() -> [Schema; 3] {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct MarkerTable {
-    length: usize,
-    name: Vec<usize>,
-    category: Vec<u8>,
-    start_time: Vec<f64>,
-    end_time: Vec<f64>,
-    phase: Vec<u8>,
-    data: Vec<Data>,
-}
-
-#[derive(Serialize)]
-struct Data {
+struct Data<'a> {
     r#type: &'static str,
     #[serde(flatten)]
-    frame: Option<FrameData>,
+    frame: Option<FrameData<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unfinished: Option<&'static str>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct FrameData {
+struct FrameData<'a> {
     number: u32,
     frame_time: f64,
     budget: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cause: Option<String>,
+    cause: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     culprit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     verdict: Option<&'static str>,
 }
 
-pub struct Marker {
-    name: usize,
-    category: Category,
-    start: f64,
-    end: f64,
-    data: Data,
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Frame(&'a Judged<'a>),
+    Section(&'a Section),
 }
 
-impl Marker {
-    pub fn of_frame(judged: &Judged, tables: &mut Tables) -> Self {
-        let (frame, functions) = (judged.frame, &tables.profile.functions);
-        let data = Data {
-            r#type: match judged.is_janky() {
-                true => "JankyFrame",
-                false => "Frame",
-            },
-            frame: Some(FrameData {
-                number: frame.number,
-                frame_time: milliseconds(frame.duration()),
-                budget: milliseconds(frame.budget),
-                cause: judged.cause.clone(),
-                culprit: judged.culprit.map(|it| plain(functions[it].name())),
-                verdict: judged.verdict.map(|it| it.name()),
-            }),
-            unfinished: frame.is_unfinished.then_some("yes"),
-        };
+pub struct Marker<'a> {
+    name: usize,
+    subject: Subject<'a>,
+}
+
+impl<'a> Marker<'a> {
+    pub fn of_frame(judged: &'a Judged, tables: &mut Tables) -> Self {
         Self {
             name: tables.string(judged.name()),
-            category: Category::Frames,
-            start: tables.time(frame.start),
-            end: tables.time(frame.end),
-            data,
+            subject: Subject::Frame(judged),
         }
     }
 
-    pub fn of_section(section: &Section, tables: &mut Tables) -> Self {
+    pub fn of_section(section: &'a Section, tables: &mut Tables) -> Self {
         Self {
             name: tables.string(&section.name),
-            category: Category::Sections,
-            start: tables.time(section.start),
-            end: tables.time(section.end),
-            data: Data {
+            subject: Subject::Section(section),
+        }
+    }
+
+    pub fn is_frame(&self) -> bool {
+        matches!(self.subject, Subject::Frame(_))
+    }
+
+    fn category(&self) -> Category {
+        match self.subject {
+            Subject::Frame(_) => Category::Frames,
+            Subject::Section(_) => Category::Sections,
+        }
+    }
+
+    fn time(&self) -> Range<Time> {
+        match self.subject {
+            Subject::Frame(it) => it.frame.start..it.frame.end,
+            Subject::Section(it) => it.start..it.end,
+        }
+    }
+
+    fn data(&self, profile: &Profile) -> Data<'a> {
+        match self.subject {
+            Subject::Frame(judged @ Judged { frame, .. }) => Data {
+                r#type: match judged.is_janky() {
+                    true => "JankyFrame",
+                    false => "Frame",
+                },
+                frame: Some(FrameData {
+                    number: frame.number,
+                    frame_time: milliseconds(frame.duration()),
+                    budget: milliseconds(frame.budget),
+                    cause: judged.cause.as_deref(),
+                    culprit: (judged.culprit).map(|it| plain(profile.functions[it].name())),
+                    verdict: judged.verdict.map(|it| it.name()),
+                }),
+                unfinished: frame.is_unfinished.then_some("yes"),
+            },
+            Subject::Section(section) => Data {
                 r#type: "Section",
                 frame: None,
                 unfinished: section.is_unfinished.then_some("yes"),
             },
         }
     }
+}
 
-    pub fn is_frame(&self) -> bool {
-        self.data.frame.is_some()
+/// Each column is made as it is written, since an hour has millions of markers.
+pub struct MarkerTable<'a> {
+    profile: &'a Profile,
+    markers: Vec<Marker<'a>>,
+}
+
+impl<'a> MarkerTable<'a> {
+    pub fn new(profile: &'a Profile, mut markers: Vec<Marker<'a>>) -> Self {
+        markers.sort_by_key(|it| it.time().start);
+        Self { profile, markers }
     }
 }
 
-pub fn table(mut all: Vec<Marker>) -> MarkerTable {
-    all.sort_by(|a, b| a.start.total_cmp(&b.start));
-    MarkerTable {
-        length: all.len(),
-        name: all.iter().map(|it| it.name).collect(),
-        category: all.iter().map(|it| it.category as u8).collect(),
-        start_time: all.iter().map(|it| it.start).collect(),
-        end_time: all.iter().map(|it| it.end).collect(),
-        phase: vec![INTERVAL_PHASE; all.len()],
-        data: all.into_iter().map(|it| it.data).collect(),
+impl Serialize for MarkerTable<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (all, first_sample) = (&self.markers[..], self.profile.sampled_span().start);
+        let time = |time| milliseconds_from(first_sample, time);
+        let mut table = serializer.serialize_struct("MarkerTable", 7)?;
+        table.serialize_field("length", &all.len())?;
+        table.serialize_field("name", &Column(all, &|it| it.name))?;
+        table.serialize_field("category", &Column(all, &|it| it.category() as u8))?;
+        table.serialize_field("startTime", &Column(all, &|it| time(it.time().start)))?;
+        table.serialize_field("endTime", &Column(all, &|it| time(it.time().end)))?;
+        table.serialize_field("phase", &Column(all, &|_| INTERVAL_PHASE))?;
+        table.serialize_field("data", &Column(all, &|it| it.data(self.profile)))?;
+        table.end()
+    }
+}
+
+struct Column<'c, 'a, T>(&'c [Marker<'a>], &'c dyn Fn(&Marker<'a>) -> T);
+
+impl<T: Serialize> Serialize for Column<'_, '_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(self.1))
     }
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Event, Id, Thread};
+use frameperf_profile::{Event, Id, Profile, Thread};
 use serde::Serialize;
 
 use self::markers::{Marker, MarkerTable, Schema};
@@ -44,9 +44,10 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
             false => sample.weight as f64,
         });
     }
-    for judged in stretches.frames() {
+    let frames = stretches.frames();
+    for judged in &frames {
         let markers = &mut lanes.entry(judged.thread).or_default().markers;
-        markers.push(Marker::of_frame(&judged, &mut tables));
+        markers.push(Marker::of_frame(judged, &mut tables));
     }
     for (thread, section) in stretches.sections() {
         let markers = &mut lanes.entry(thread).or_default().markers;
@@ -54,23 +55,24 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
     }
 
     let (libs, shared) = tables.finish();
-    let track = |(thread, lane): (_, Lane)| lane.finish(roster.get(thread), counts_time);
     let document = Document {
         meta: meta(selected, event, &lanes),
         libs,
         shared,
-        threads: lanes.into_iter().map(track).collect(),
+        threads: (lanes.into_iter())
+            .map(|(thread, lane)| lane.finish(profile, roster.get(thread), counts_time))
+            .collect(),
     };
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }
 
 #[derive(Serialize)]
-struct Document {
+struct Document<'a> {
     meta: Meta,
     libs: Vec<Lib>,
     shared: Shared,
-    threads: Vec<Track>,
+    threads: Vec<Track<'a>>,
 }
 
 #[derive(Serialize)]
@@ -113,7 +115,7 @@ struct Entry {
 /// A thread. Here and in the tables, `()` is a `null` that the format requires.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Track {
+struct Track<'a> {
     name: String,
     process_name: String,
     pid: String,
@@ -126,7 +128,7 @@ struct Track {
     unregister_time: (),
     paused_ranges: [(); 0],
     show_markers_in_timeline: bool,
-    markers: MarkerTable,
+    markers: MarkerTable<'a>,
     samples: Samples,
 }
 
@@ -141,13 +143,13 @@ struct Samples {
 }
 
 #[derive(Default)]
-struct Lane {
+struct Lane<'a> {
     samples: Samples,
-    markers: Vec<Marker>,
+    markers: Vec<Marker<'a>>,
 }
 
-impl Lane {
-    fn finish(self, thread: &Thread, counts_time: bool) -> Track {
+impl<'a> Lane<'a> {
+    fn finish(self, profile: &'a Profile, thread: &Thread, counts_time: bool) -> Track<'a> {
         Track {
             name: plain(&thread.name),
             process_name: plain(&thread.process_name),
@@ -161,7 +163,7 @@ impl Lane {
             unregister_time: (),
             paused_ranges: [],
             show_markers_in_timeline: self.markers.iter().any(Marker::is_frame),
-            markers: markers::table(self.markers),
+            markers: MarkerTable::new(profile, self.markers),
             samples: Samples {
                 length: self.samples.stack.len(),
                 weight_type: if counts_time { "tracing-ms" } else { "samples" },

@@ -148,6 +148,11 @@ pub struct Tables<'a> {
     rows: Vec<Option<usize>>,
 }
 
+/// The profile's times count from the recording's first sample, as those of `--time` do.
+pub fn milliseconds_from(first_sample: Time, time: Time) -> f64 {
+    time.relative_to(first_sample) / 1e6
+}
+
 impl<'a> Tables<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         Self {
@@ -161,9 +166,8 @@ impl<'a> Tables<'a> {
         }
     }
 
-    /// Milliseconds from the recording's first sample, as `--time` counts seconds.
     pub fn time(&self, time: Time) -> f64 {
-        time.relative_to(self.first_sample) / 1e6
+        milliseconds_from(self.first_sample, time)
     }
 
     pub fn string(&mut self, text: &str) -> usize {

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use frameperf_analysis::Selected;
+use frameperf_frames::Section;
 use frameperf_profile::{Function, Id, Origin, Pid, Profile, Span, Thread, Time, Waker};
 use rustc_hash::FxHashMap;
 
@@ -27,6 +28,7 @@ pub fn write(selected: &Selected, packets: &mut Packets) -> io::Result<()> {
         ..packet()
     })?;
     let mut tracks = Tracks {
+        profile,
         roster: &roster,
         packets,
         last_uuid: 0,
@@ -38,23 +40,19 @@ pub fn write(selected: &Selected, packets: &mut Packets) -> io::Result<()> {
         tracks.thread(roster.latest(sample.thread))?;
     }
 
+    let (frames, states) = (stretches.frames(), stretches.states());
     let mut groups: BTreeMap<(u64, Kind), Vec<Slice>> = BTreeMap::new();
-    for judged in stretches.frames() {
+    for judged in &frames {
         let group = (tracks.process(judged.thread)?, Kind::Frame);
-        (groups.entry(group).or_default()).push(frame_slice(profile, &judged));
+        groups.entry(group).or_default().push(Slice::Frame(judged));
     }
     for (thread, section) in stretches.sections() {
         let group = (tracks.thread(thread)?, Kind::Section);
-        groups.entry(group).or_default().push(Slice {
-            start: section.start,
-            end: section.end,
-            name: plain(&section.name),
-            annotations: Vec::from_iter(section.is_unfinished.then(|| number("unfinished", 1))),
-        });
+        (groups.entry(group).or_default()).push(Slice::Section(section));
     }
-    for (thread, span) in stretches.states() {
-        let group = (tracks.thread(thread)?, Kind::State);
-        (groups.entry(group).or_default()).push(state_slice(profile, &span));
+    for (thread, span) in &states {
+        let group = (tracks.thread(*thread)?, Kind::State);
+        groups.entry(group).or_default().push(Slice::State(span));
     }
     (groups.into_iter()).try_for_each(|((owner, kind), slices)| tracks.slices(owner, kind, slices))
 }
@@ -66,14 +64,36 @@ enum Kind {
     State,
 }
 
-struct Slice {
-    start: Time,
-    end: Time,
-    name: String,
-    annotations: Vec<proto::Annotation>,
+/// Its texts are made only as it is written, since there may be millions.
+#[derive(Clone, Copy)]
+enum Slice<'a> {
+    Frame(&'a Judged<'a>),
+    Section(&'a Section),
+    State(&'a Span),
 }
 
-fn frame_slice(profile: &Profile, judged: &Judged) -> Slice {
+impl Slice<'_> {
+    fn time(self) -> (Time, Time) {
+        match self {
+            Self::Frame(it) => (it.frame.start, it.frame.end),
+            Self::Section(it) => (it.start, it.end),
+            Self::State(it) => (it.start, it.end),
+        }
+    }
+
+    fn describe(self, profile: &Profile) -> (String, Vec<proto::Annotation>) {
+        match self {
+            Self::Frame(it) => (it.name().to_owned(), about_frame(profile, it)),
+            Self::Section(it) => {
+                let unfinished = it.is_unfinished.then(|| number("unfinished", 1));
+                (plain(&it.name), Vec::from_iter(unfinished))
+            }
+            Self::State(it) => (it.state.name().to_owned(), about_state(profile, it)),
+        }
+    }
+}
+
+fn about_frame(profile: &Profile, judged: &Judged) -> Vec<proto::Annotation> {
     let frame = judged.frame;
     let mut annotations = vec![
         number("number", frame.number.into()),
@@ -85,15 +105,10 @@ fn frame_slice(profile: &Profile, judged: &Judged) -> Slice {
     annotations.extend(culprit.map(|name| text("culprit", name)));
     annotations.extend(judged.verdict.map(|kind| text("verdict", kind.name())));
     annotations.extend(frame.is_unfinished.then(|| number("unfinished", 1)));
-    Slice {
-        start: frame.start,
-        end: frame.end,
-        name: judged.name().to_owned(),
-        annotations,
-    }
+    annotations
 }
 
-fn state_slice(profile: &Profile, span: &Span) -> Slice {
+fn about_state(profile: &Profile, span: &Span) -> Vec<proto::Annotation> {
     let mut annotations = vec![number("cpu", span.cpu.into())];
     if let Some(Waker::Thread(tid)) = span.waker {
         annotations.push(number("waker_tid", tid.0.into()));
@@ -103,12 +118,7 @@ fn state_slice(profile: &Profile, span: &Span) -> Slice {
         let is_own = |it: &&Function| profile.libraries[it.library].origin == Origin::App;
         annotations.extend(functions.find(is_own).map(|it| text("in", it.name())));
     }
-    Slice {
-        start: span.start,
-        end: span.end,
-        name: span.state.name().to_owned(),
-        annotations,
-    }
+    annotations
 }
 
 fn number(name: &str, value: u64) -> proto::Annotation {
@@ -134,6 +144,7 @@ struct Lane {
 }
 
 struct Tracks<'a, 'p> {
+    profile: &'a Profile,
     roster: &'a Roster<'a>,
     packets: &'a mut Packets<'p>,
     last_uuid: u64,
@@ -199,13 +210,14 @@ impl Tracks<'_, '_> {
             Kind::State => ("thread_state", "Thread state"),
         };
         let nests = kind == Kind::Section;
-        slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+        slices.sort_by_key(|slice| (slice.time().0, Reverse(slice.time().1)));
         let mut lanes: Vec<Lane> = Vec::new();
         for slice in slices {
-            let end = slice.end.max(slice.start);
+            let (start, end) = slice.time();
+            let end = end.max(start);
             let mut index = 0;
             while let Some(lane) = lanes.get_mut(index) {
-                self.close(lane, slice.start)?;
+                self.close(lane, start)?;
                 if lane.open.last().is_none_or(|&outer| nests && end <= outer) {
                     break;
                 }
@@ -221,13 +233,14 @@ impl Tracks<'_, '_> {
                 lanes.push(Lane { track, open });
             }
             lanes[index].open.push(end);
+            let (name, annotations) = slice.describe(self.profile);
             let begin = proto::TrackEvent {
                 category: Some(category.to_owned()),
-                name: Some(slice.name),
-                annotations: slice.annotations,
+                name: Some(name),
+                annotations,
                 ..event(proto::SLICE_BEGIN, lanes[index].track)
             };
-            self.put(slice.start, begin)?;
+            self.put(start, begin)?;
         }
         (lanes.iter_mut()).try_for_each(|lane| self.close(lane, Time::MAX))
     }
