@@ -150,9 +150,7 @@ impl Args {
             Format::Perfetto => perfetto::write(selected, out),
             Format::Studio => studio::write(selected, out),
             #[cfg(feature = "sqlite")]
-            Format::Sqlite => frameperf_views::sql::Database::of(selected)
-                .map_err(io::Error::other)?
-                .write(out),
+            Format::Sqlite => frameperf_views::sql::Database::export(selected, out),
             #[cfg(not(feature = "sqlite"))]
             Format::Sqlite => Err(io::Error::other(super::query::NO_SQLITE)),
         }

@@ -1,5 +1,6 @@
 // steady_game FRAMES: does the same work in each frame, deep in its stack and across 4 MB, and
-// presents through SDL at 60 Hz. It prints the nanoseconds from each frame's turn to its present's end.
+// presents through SDL at 60 Hz. It prints the nanoseconds from each frame's turn to its present's
+// end, and how many of those it spent without a CPU once it had begun.
 #include "workload.h"
 
 #include <dlfcn.h>
@@ -43,10 +44,13 @@ int main(int argc, char **argv) {
     for (long frame = 0; frame < frames; frame++) {
         struct timespec wake = {turn / SECOND, turn % SECOND};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+        double cpu_ms = thread_cpu_ms();
+        int64_t begun = now();
         simulate(DEPTH);
         present(window);
-        int64_t taken = now() - turn;
-        printf("%lld\n", (long long)taken);
+        int64_t ended = now(), taken = ended - turn;
+        double away = (double)(ended - begun) - (thread_cpu_ms() - cpu_ms) * 1e6;
+        printf("%lld %.0f\n", (long long)taken, away > 0 ? away : 0);
         turn += (taken / PERIOD_NS + 1) * PERIOD_NS;
     }
     return 0;

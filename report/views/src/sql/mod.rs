@@ -5,12 +5,13 @@ mod print;
 #[cfg(test)]
 mod tests;
 
+use std::fmt::Display;
 use std::io;
 
 use frameperf_analysis::Selected;
 use rusqlite::config::DbConfig;
 use rusqlite::fallible_iterator::FallibleIterator;
-use rusqlite::{Batch, Connection, MAIN_DB};
+use rusqlite::{Batch, Connection};
 
 use self::print::Printer;
 use crate::styled::TextOut;
@@ -60,20 +61,44 @@ pub struct Database(Connection);
 
 impl Database {
     pub fn of(selected: &Selected) -> Result<Self, Error> {
-        let database = Self::empty().map_err(Error::build)?;
-        fill::fill(&database.0, selected).map_err(Error::build)?;
-        Ok(database)
+        let database = Connection::open_in_memory().and_then(Self::empty);
+        database
+            .and_then(|it| it.filled(selected))
+            .map_err(Error::build)
+    }
+
+    /// Writes the database as a file. It is built on disk, since a long run's would fill memory.
+    pub fn export(selected: &Selected, out: &mut dyn io::Write) -> io::Result<()> {
+        let failure = |cause: &dyn Display| {
+            let folder = std::env::temp_dir();
+            io::Error::other(format!(
+                "cannot build the database in {folder:?}: {cause}; set TMPDIR to a folder with room"
+            ))
+        };
+        let mut file = tempfile::NamedTempFile::new().map_err(|it| failure(&it))?;
+        let build = || {
+            let connection = Connection::open(file.path())?;
+            // A failure leaves no file that would have to be whole.
+            connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+            Self::empty(connection)?.filled(selected).map(drop)
+        };
+        build().map_err(|it| failure(&it))?;
+        io::copy(&mut file, out).map(drop)
+    }
+
+    fn filled(self, selected: &Selected) -> rusqlite::Result<Self> {
+        fill::fill(&self.0, selected).map(|()| self)
     }
 
     /// Finds a mistake in the first statement, before a recording is read for nothing.
     pub fn check(sql: &str) -> Result<(), Error> {
-        let database = Self::empty().map_err(Error::build)?;
+        let database = Connection::open_in_memory().and_then(Self::empty);
+        let database = database.map_err(Error::build)?;
         let first = Batch::new(&database.0, sql).next().map_err(Error::query)?;
         first.map(drop).ok_or(Error::Empty)
     }
 
-    fn empty() -> rusqlite::Result<Self> {
-        let connection = Connection::open_in_memory()?;
+    fn empty(connection: Connection) -> rusqlite::Result<Self> {
         // Or a misspelt column in double quotes would be taken for a string.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         // Rows are added before those that they refer to.
@@ -108,11 +133,5 @@ impl Database {
             printer.finish()?;
         }
         Ok(())
-    }
-
-    /// Writes the database as the file that SQLite would have made.
-    pub fn write(mut self, out: &mut dyn io::Write) -> io::Result<()> {
-        let bytes = self.0.serialize(MAIN_DB).map_err(io::Error::other)?;
-        out.write_all(&bytes)
     }
 }
