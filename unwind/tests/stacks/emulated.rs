@@ -206,7 +206,8 @@ fn every_instruction_has_its_true_stack() {
         eprintln!("    {cuts} cut");
         if build.1 == FOR_FRAMEHOP {
             // It knows no signal frames. Their trampoline is in the vdso, which has no names here.
-            let share = confirmed_share(&mut trace, &[""]);
+            // PLT stubs have no table.
+            let share = confirmed_share(&mut trace, &["", "@plt"]);
             assert!(share > 0.3, "framehop confirms {share} of the callers");
         }
         faulty.extend((cuts > most_cuts).then_some((build, cuts)));

@@ -1,5 +1,7 @@
 //! framehop as an independent check of our stepper: another reader of the same ELF tables.
 
+use std::collections::BTreeSet;
+
 use framehop::aarch64::{CacheAarch64, UnwindRegsAarch64, UnwinderAarch64};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, Unwinder};
@@ -19,6 +21,7 @@ pub fn confirmed_share(trace: &mut Trace, beyond: &[&str]) -> f64 {
         }
     }
     let (mut callers, mut confirmed) = (0, 0);
+    let mut disputed = BTreeSet::new();
     for index in 0..trace.steps.len() {
         let ours = trace.unwind(index, usize::MAX);
         let step = &trace.steps[index];
@@ -37,14 +40,21 @@ pub fn confirmed_share(trace: &mut Trace, beyond: &[&str]) -> f64 {
         let pairs = ours.addresses().iter().zip(&theirs);
         let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
         let names = trace.names(&ours);
-        let is_beyond = |name: &String| beyond.contains(&name.split('+').next().unwrap());
-        assert!(
-            shared == names.len() || names[..shared].iter().any(is_beyond),
-            "framehop leaves {names:?} after {shared}"
-        );
+        let is_beyond = |name: &String| {
+            let function = name.split('+').next().unwrap();
+            beyond.contains(&&function[function.find('@').unwrap_or(0)..])
+        };
+        // They differ at a signal's trampoline already, since framehop takes it for a call.
+        if shared < names.len() && !names[..=shared].iter().any(is_beyond) {
+            disputed.insert(names[..=shared].to_vec());
+        }
         callers += names.len() - 1;
         confirmed += shared - 1;
     }
+    assert!(
+        disputed.is_empty(),
+        "framehop differs at the ends of {disputed:?}"
+    );
     confirmed as f64 / callers as f64
 }
 
