@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use frameperf_analysis::{Kind, Selected, cut};
+use frameperf_analysis::{Kind, LateFrame, Selected, cut};
 use frameperf_frames::{Frame, Section};
-use frameperf_profile::{Function, Id, Pid, Span, Thread, Time};
+use frameperf_profile::{Function, Id, Pid, Profile, Span, Thread, Time};
 
 use super::threads::Roster;
 
@@ -12,13 +12,23 @@ use super::threads::Roster;
 pub struct Judged<'a> {
     pub frame: &'a Frame,
     pub thread: Id<Thread>,
-    /// In the words of every other view.
-    pub cause: Option<String>,
-    pub culprit: Option<Id<Function>>,
-    pub verdict: Option<Kind>,
+    late: Option<&'a LateFrame>,
 }
 
 impl Judged<'_> {
+    /// In the words of every other view.
+    pub fn cause(&self, profile: &Profile) -> Option<String> {
+        self.late.map(|it| it.cause.text(profile))
+    }
+
+    pub fn culprit(&self) -> Option<Id<Function>> {
+        self.late?.cause.function
+    }
+
+    pub fn verdict(&self) -> Option<Kind> {
+        Some(self.late?.verdict.as_ref()?.kind)
+    }
+
     pub fn is_janky(&self) -> bool {
         self.frame.is_janky && !self.frame.is_exempt
     }
@@ -60,7 +70,7 @@ impl<'s, 'a> Stretches<'s, 'a> {
 
     /// The frames, uncut and in order of their starts. Several threads work on a frame, so a
     /// selection of threads does not drop it.
-    pub fn frames(&self) -> Vec<Judged<'a>> {
+    pub fn frames(&self) -> Vec<Judged<'s>> {
         let (profile, choice) = (self.selected.profile, self.selected.chosen_frames());
         if profile.timeline.frames.is_empty() {
             return Vec::new();
@@ -69,15 +79,10 @@ impl<'s, 'a> Stretches<'s, 'a> {
         let kept = threads.filter(|&thread| self.keeps(thread));
         let pids: rustc_hash::FxHashSet<Pid> = kept.map(|it| self.roster.get(it).pid).collect();
 
-        let judge = |frame: &'a Frame| {
-            let late = self.selected.findings().on(frame);
-            Judged {
-                frame,
-                thread: self.roster.of_frame(frame),
-                cause: late.map(|it| it.cause.text(profile)),
-                culprit: late.and_then(|it| it.cause.function),
-                verdict: late.and_then(|it| Some(it.verdict.as_ref()?.kind)),
-            }
+        let judge = |frame: &'s Frame| Judged {
+            frame,
+            thread: self.roster.of_frame(frame),
+            late: self.selected.findings().on(frame),
         };
         (profile.timeline.frames.iter())
             .filter(|frame| choice.is_none_or(|choice| choice.keeps(frame)))

@@ -138,7 +138,7 @@ impl<'a> Filler<'a> {
         let mut insert = self.insert("frames", 15)?;
         for judged in stretches.frames() {
             let frame = judged.frame;
-            let culprit = (judged.culprit).and_then(|it: Id<Function>| label_of[it.index()]);
+            let culprit = (judged.culprit()).and_then(|it: Id<Function>| label_of[it.index()]);
             insert.execute(params![
                 frame.number,
                 signed(frame.start.0),
@@ -149,8 +149,8 @@ impl<'a> Filler<'a> {
                 frame.is_unfinished,
                 frame.pid.map(|it| it.0),
                 culprit.map(|label| signed(id_of(&mut self.functions, label).0)),
-                judged.verdict.map(|kind| kind.name()),
-                judged.cause,
+                judged.verdict().map(|kind| kind.name()),
+                judged.cause(self.profile),
                 frame.vsync_id.map(signed),
                 frame.overrun,
                 frame.jank_types.map(|it| it.to_string()),

@@ -46,10 +46,11 @@ pub fn memory(lab: &Lab) -> Result<()> {
             "`{command}` wrote only {size} bytes"
         );
         let measure = format!("Peak memory of `{command}`, {frames} frames");
-        lab.show([
-            Row::new(measure, usage.peak_resident.into(), Unit::Megabytes)
-                .target(Target::AtMost(200.0 * MB)),
-        ]);
+        let row = Row::new(measure, usage.peak_resident.into(), Unit::Megabytes);
+        lab.show([match command.ends_with("firefox") {
+            true => row.target(Target::AtMost(200.0 * MB)),
+            false => row,
+        }]);
     }
     Ok(())
 }

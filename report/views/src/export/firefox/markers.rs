@@ -72,22 +72,22 @@ pub fn schema() -> [Schema; 3] {
 }
 
 #[derive(Serialize)]
-struct Data<'a> {
+struct Data {
     r#type: &'static str,
     #[serde(flatten)]
-    frame: Option<FrameData<'a>>,
+    frame: Option<FrameData>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unfinished: Option<&'static str>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct FrameData<'a> {
+struct FrameData {
     number: u32,
     frame_time: f64,
     budget: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cause: Option<&'a str>,
+    cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     culprit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,7 +138,7 @@ impl<'a> Marker<'a> {
         }
     }
 
-    fn data(&self, profile: &Profile) -> Data<'a> {
+    fn data(&self, profile: &Profile) -> Data {
         match self.subject {
             Subject::Frame(judged @ Judged { frame, .. }) => Data {
                 r#type: match judged.is_janky() {
@@ -149,9 +149,11 @@ impl<'a> Marker<'a> {
                     number: frame.number,
                     frame_time: milliseconds(frame.duration()),
                     budget: milliseconds(frame.budget),
-                    cause: judged.cause.as_deref(),
-                    culprit: (judged.culprit).map(|it| plain(profile.functions[it].name())),
-                    verdict: judged.verdict.map(|it| it.name()),
+                    cause: judged.cause(profile),
+                    culprit: judged
+                        .culprit()
+                        .map(|it| plain(profile.functions[it].name())),
+                    verdict: judged.verdict().map(|it| it.name()),
                 }),
                 unfinished: frame.is_unfinished.then_some("yes"),
             },
@@ -171,8 +173,8 @@ pub struct MarkerTable<'a> {
 }
 
 impl<'a> MarkerTable<'a> {
-    pub fn new(profile: &'a Profile, mut markers: Vec<Marker<'a>>) -> Self {
-        markers.sort_by_key(|it| it.time().start);
+    /// The markers are in order of their starts.
+    pub fn new(profile: &'a Profile, markers: Vec<Marker<'a>>) -> Self {
         Self { profile, markers }
     }
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use frameperf_analysis::Selected;
-use frameperf_profile::{Event, Id, Profile, Thread};
+use frameperf_profile::{Event, Id, Profile, Thread, Time};
 use serde::Serialize;
 
 use self::markers::{Marker, MarkerTable, Schema};
@@ -45,13 +45,17 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         });
     }
     let frames = stretches.frames();
-    for judged in &frames {
-        let markers = &mut lanes.entry(judged.thread).or_default().markers;
-        markers.push(Marker::of_frame(judged, &mut tables));
-    }
-    for (thread, section) in stretches.sections() {
-        let markers = &mut lanes.entry(thread).or_default().markers;
-        markers.push(Marker::of_section(section, &mut tables));
+    let mut sections = stretches.sections().into_iter().peekable();
+    for judged in frames.iter().map(Some).chain([None]) {
+        let until = judged.map_or(Time::MAX, |it| it.frame.start);
+        while let Some((thread, section)) = sections.next_if(|it| it.1.start < until) {
+            let markers = &mut lanes.entry(thread).or_default().markers;
+            markers.push(Marker::of_section(section, &mut tables));
+        }
+        if let Some(judged) = judged {
+            let markers = &mut lanes.entry(judged.thread).or_default().markers;
+            markers.push(Marker::of_frame(judged, &mut tables));
+        }
     }
 
     let (libs, shared) = tables.finish();

@@ -100,10 +100,10 @@ fn about_frame(profile: &Profile, judged: &Judged) -> Vec<proto::Annotation> {
         number("duration_ns", frame.duration()),
         number("budget_ns", frame.budget),
     ];
-    annotations.extend(judged.cause.iter().map(|it| text("cause", it)));
-    let culprit = judged.culprit.map(|it| profile.functions[it].name());
+    annotations.extend(judged.cause(profile).map(|it| text("cause", &it)));
+    let culprit = judged.culprit().map(|it| profile.functions[it].name());
     annotations.extend(culprit.map(|name| text("culprit", name)));
-    annotations.extend(judged.verdict.map(|kind| text("verdict", kind.name())));
+    annotations.extend(judged.verdict().map(|kind| text("verdict", kind.name())));
     annotations.extend(frame.is_unfinished.then(|| number("unfinished", 1)));
     annotations
 }
