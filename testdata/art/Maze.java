@@ -53,16 +53,35 @@ public final class Maze {
     static void room3Switch(int[] data) {
         for (int i = 0; i < data.length; i++) {
             switch (i % 12) {
-                case 0: data[1] += i; break;
-                case 1: data[2] ^= i; break;
-                case 2: data[3] -= i; break;
-                case 3: data[4] *= i; break;
-                case 4: data[5] |= i; break;
-                case 5: data[6] &= i; break;
-                case 6: data[7] >>= 1; break;
-                case 7: data[8] <<= 1; break;
-                case 8: data[9] += 9; break;
-                default: data[i] = 1;
+                case 0:
+                    data[1] += i;
+                    break;
+                case 1:
+                    data[2] ^= i;
+                    break;
+                case 2:
+                    data[3] -= i;
+                    break;
+                case 3:
+                    data[4] *= i;
+                    break;
+                case 4:
+                    data[5] |= i;
+                    break;
+                case 5:
+                    data[6] &= i;
+                    break;
+                case 6:
+                    data[7] >>= 1;
+                    break;
+                case 7:
+                    data[8] <<= 1;
+                    break;
+                case 8:
+                    data[9] += 9;
+                    break;
+                default:
+                    data[i] = 1;
             }
         }
     }

@@ -1,4 +1,5 @@
 // 90 marked frames. Every 15th also runs loadLevel. node_markers.c is the addon.
+/* eslint-env node */
 
 const markers = require(process.cwd() + "/markers.node");
 

@@ -1,7 +1,7 @@
 // A Node.js addon with frameBegin() and frameEnd(). It declares the little of Node-API that it uses.
 #include <stddef.h>
 
-#include "frameperf.h"
+#include "../../markers/include/frameperf.h"
 
 typedef void *(*callback)(void *env, void *info);
 int napi_create_function(void *env, const char *name, size_t length, callback body, void *data,

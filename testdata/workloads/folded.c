@@ -4,7 +4,7 @@
 static volatile unsigned long total;
 
 #define SAME_CODE(name)                                  \
-    __attribute__((noipa)) void name(void) {             \
+    FRAME void name(void) {                              \
         for (unsigned step = 0; step < 100000; step++) { \
             total = total * 31 + step;                   \
         }                                                \

@@ -192,8 +192,8 @@ fn node_directly_and_behind_a_launcher() {
     let Some(lab) = lab_with(&["node", "cc"]) else {
         return;
     };
-    let mut compile = lab.command("cc -O2 -shared -fPIC node_markers.c -o markers.node -I");
-    run(compile.arg(workspace_root().join("markers/include")));
+    let mut compile = lab.command("cc -O2 -shared -fPIC -o markers.node");
+    run(compile.arg(workspace_root().join("testdata/runtimes/node_markers.c")));
     fs::write(lab.path("start.sh"), "exec node hitch.js\n").unwrap();
     for command in ["node hitch.js", "sh start.sh"] {
         let calls = ["node::Start", "JS:tick ", "JS:loadLevel "];

@@ -22,7 +22,9 @@ static double now_ms(void) {
 
 static inline __attribute__((always_inline)) void spin(double ms) {
     for (double end = now_ms() + ms; now_ms() < end;) {
-        for (int i = 0; i < 100000; i++) sink += (unsigned)i;
+        for (int i = 0; i < 100000; i++) {
+            sink += (unsigned)i;
+        }
     }
 }
 
@@ -65,12 +67,18 @@ int main(int count, char **arguments) {
     }
     for (int frame = 1; frame <= frames; frame++) {
         MSG message;
-        while (PeekMessageA(&message, 0, 0, 0, PM_REMOVE)) DispatchMessageA(&message);
+        while (PeekMessageA(&message, 0, 0, 0, PM_REMOVE)) {
+            DispatchMessageA(&message);
+        }
         step_physics();
         const int is_planted = frame % HITCH_EVERY == HITCH_EVERY / 2;
         (void)fprintf(log, "%d\n", is_planted);
-        if (is_planted) rebuild_navmesh();
-        if (frame % HITCH_EVERY == HITCH_EVERY - 1) wait_for_save();
+        if (is_planted) {
+            rebuild_navmesh();
+        }
+        if (frame % HITCH_EVERY == HITCH_EVERY - 1) {
+            wait_for_save();
+        }
         draw(frame);
         SwapBuffers(surface);
     }
