@@ -49,7 +49,8 @@ pub fn windows(input: &[u8]) -> usize {
         lines.as_ref().map(|it| it.frames(symbol.address));
     }
     let code = binary.segments().iter().filter(|it| it.executable);
-    let places = code.flat_map(|it| (it.file_offset..it.file_offset + it.size).step_by(7));
+    let places =
+        code.flat_map(|it| (it.file_offset..it.file_offset.saturating_add(it.size)).step_by(7));
     let places = Vec::from_iter(places.take(8 * PLACES));
     let named = binary.symbols().len();
     let module = Module::new(Arc::new(binary), None);
@@ -62,11 +63,15 @@ pub fn go(input: &[u8]) -> usize {
         return 0;
     };
     check_symbols(binary.symbols());
-    let middles = binary.symbols().iter().map(|it| it.address + it.size / 2);
+    let middles = binary
+        .symbols()
+        .iter()
+        .map(|it| it.address.saturating_add(it.size / 2));
     let source = |address| binary.go_table()?.function_at(address)?.source(address);
     let placed = middles.take(PLACES).filter_map(source).count();
     let code = binary.segments().iter().filter(|it| it.executable);
-    let places = code.flat_map(|it| (it.file_offset..it.file_offset + it.size).step_by(5));
+    let places =
+        code.flat_map(|it| (it.file_offset..it.file_offset.saturating_add(it.size)).step_by(5));
     let places = Vec::from_iter(places.take(8 * PLACES));
     let module = Module::new(Arc::new(binary), None);
     unwind_from(&module, Arch::X86_64, &places, &places);
