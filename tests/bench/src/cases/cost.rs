@@ -16,27 +16,41 @@ use crate::workloads::{self, CROWD, busy_threads, compile, short_processes};
 const BETWEEN_RUNS: f64 = 0.85;
 
 pub fn in_a_compile(lab: &Lab) -> Result<()> {
-    cpu_per_sample(lab, "compile", 4000, &compile(lab))
+    cpu_per_sample(lab, AS_RUN, "compile", 4000, &compile(lab))
 }
 
+/// Without thread states, which the peers lack too: here they would outnumber the samples.
 pub fn in_crowds(lab: &Lab) -> Result<()> {
     let threads = busy_threads(lab, CROWD, lab.scale(500, 2000))?;
-    cpu_per_sample(lab, &format!("{CROWD} busy threads"), 1000, &threads)?;
+    cpu_per_sample(
+        lab,
+        FRAMEPERF,
+        &format!("{CROWD} busy threads"),
+        1000,
+        &threads,
+    )?;
     // At 1000 Hz most of these processes would end before their first sample.
     let count = lab.scale(200, 2000);
     cpu_per_sample(
         lab,
+        FRAMEPERF,
         &format!("{count} short processes"),
         4000,
         &short_processes(lab, count)?,
     )
 }
 
-fn cpu_per_sample(lab: &Lab, name: &str, hertz: usize, workload: &str) -> Result<()> {
+fn cpu_per_sample(
+    lab: &Lab,
+    recorder: Recorder,
+    name: &str,
+    hertz: usize,
+    workload: &str,
+) -> Result<()> {
     let obstacle = samply_obstacle(lab)?;
     let mut is_checked = false;
     let [ours, perf, samply, memory, finishing] = Series::measure(lab.rounds(), || {
-        let (our_run, ours) = AS_RUN.record(lab, hertz, workload)?;
+        let (our_run, ours) = recorder.record(lab, hertz, workload)?;
         let (their_run, theirs) = PERF.record(lab, hertz, workload)?;
         let script = lab.measure(&format!("perf script {PERF_OPTIONS} -i {}", PERF.file))?;
         if !std::mem::replace(&mut is_checked, true) {
