@@ -168,21 +168,16 @@ impl<'a> Marker<'a> {
 
 /// Each column is made as it is written, since an hour has millions of markers.
 pub struct MarkerTable<'a> {
-    profile: &'a Profile,
-    markers: Vec<Marker<'a>>,
-}
-
-impl<'a> MarkerTable<'a> {
-    /// The markers are in order of their starts.
-    pub fn new(profile: &'a Profile, markers: Vec<Marker<'a>>) -> Self {
-        Self { profile, markers }
-    }
+    pub profile: &'a Profile,
+    pub first_sample: Time,
+    /// In order of their starts.
+    pub markers: Vec<Marker<'a>>,
 }
 
 impl Serialize for MarkerTable<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (all, first_sample) = (&self.markers[..], self.profile.sampled_span().start);
-        let time = |time| milliseconds_from(first_sample, time);
+        let all = &self.markers[..];
+        let time = |time| milliseconds_from(self.first_sample, time);
         let mut table = serializer.serialize_struct("MarkerTable", 7)?;
         table.serialize_field("length", &all.len())?;
         table.serialize_field("name", &Column(all, &|it| it.name))?;

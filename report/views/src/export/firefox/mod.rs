@@ -58,13 +58,16 @@ pub fn write(selected: &Selected, out: &mut dyn Write) -> io::Result<()> {
         }
     }
 
+    let first_sample = tables.first_sample;
     let (libs, shared) = tables.finish();
     let document = Document {
         meta: meta(selected, event, &lanes),
         libs,
         shared,
         threads: (lanes.into_iter())
-            .map(|(thread, lane)| lane.finish(profile, roster.get(thread), counts_time))
+            .map(|(thread, lane)| {
+                lane.finish(profile, first_sample, roster.get(thread), counts_time)
+            })
             .collect(),
     };
     serde_json::to_writer(&mut *out, &document)?;
@@ -153,7 +156,13 @@ struct Lane<'a> {
 }
 
 impl<'a> Lane<'a> {
-    fn finish(self, profile: &'a Profile, thread: &Thread, counts_time: bool) -> Track<'a> {
+    fn finish(
+        self,
+        profile: &'a Profile,
+        first_sample: Time,
+        thread: &Thread,
+        counts_time: bool,
+    ) -> Track<'a> {
         Track {
             name: plain(&thread.name),
             process_name: plain(&thread.process_name),
@@ -167,7 +176,11 @@ impl<'a> Lane<'a> {
             unregister_time: (),
             paused_ranges: [],
             show_markers_in_timeline: self.markers.iter().any(Marker::is_frame),
-            markers: MarkerTable::new(profile, self.markers),
+            markers: MarkerTable {
+                profile,
+                first_sample,
+                markers: self.markers,
+            },
             samples: Samples {
                 length: self.samples.stack.len(),
                 weight_type: if counts_time { "tracing-ms" } else { "samples" },

@@ -137,7 +137,7 @@ pub fn categories() -> Vec<CategoryStyle> {
 
 pub struct Tables<'a> {
     pub profile: &'a Profile,
-    first_sample: Time,
+    pub first_sample: Time,
     labels: Labels,
     strings: Numbering<String>,
     /// Each has one row among the frames too.
