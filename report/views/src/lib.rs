@@ -9,6 +9,7 @@ pub mod flamegraph;
 pub mod folded;
 pub mod frames;
 pub mod html;
+mod ranges;
 pub mod report;
 pub mod script;
 #[cfg(feature = "sqlite")]

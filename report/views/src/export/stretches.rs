@@ -7,6 +7,7 @@ use frameperf_frames::{Frame, Section};
 use frameperf_profile::{Function, Id, Pid, Profile, Span, Thread, Time};
 
 use super::threads::Roster;
+use crate::ranges::merged;
 
 /// A frame, with its findings if it is janky.
 pub struct Judged<'a> {
@@ -135,18 +136,6 @@ impl<'s, 'a> Stretches<'s, 'a> {
     fn keeps(&self, thread: Id<Thread>) -> bool {
         (self.selected.selection()).keeps_thread(self.roster.get(thread))
     }
-}
-
-/// Joins ranges that come in order of their starts.
-fn merged(ranges: impl Iterator<Item = Range<Time>>) -> Vec<Range<Time>> {
-    let mut merged: Vec<Range<Time>> = Vec::new();
-    for range in ranges.filter(|range| !range.is_empty()) {
-        match merged.last_mut() {
-            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
-            _ => merged.push(range),
-        }
-    }
-    merged
 }
 
 /// A range without length counts as its one instant.

@@ -9,6 +9,7 @@ use frameperf_analysis::Selected;
 use frameperf_profile::Time;
 
 use super::stories::worst_first;
+use crate::ranges::merged;
 
 /// Of samples, and again of states and of sections.
 pub const MOST_ROWS: usize = 1_200_000;
@@ -49,16 +50,9 @@ impl Detail {
         }
         let frames = times.len();
         times.sort_by_key(|it| it.start);
-        times.dedup_by(|later, earlier| {
-            let touches = later.start <= earlier.end;
-            earlier.end = earlier
-                .end
-                .max(if touches { later.end } else { earlier.end });
-            touches
-        });
         Self {
             most_rows,
-            times,
+            times: merged(times.into_iter()),
             frames,
             bundles_samples,
             omits_states,

@@ -46,15 +46,13 @@ pub fn add_columns(selected: &Selected, places: &Places, detail: &Detail, column
         count: 1,
         weight: selected.sample(index).weight,
     };
-    let mut rows = match detail.bundles_samples {
+    let rows = match detail.bundles_samples {
         true => bundles(selected, places, detail, selected.indices().map(row)),
         false => selected.indices().map(row).collect(),
     };
-    rows.sort_unstable_by_key(|it| (it.stack, it.index));
     let with_sample = |it: Row| (it, selected.sample(it.index as usize));
     let mut rows = Vec::from_iter(rows.into_iter().map(with_sample));
-    // A clipped wait may have moved.
-    rows.sort_by_key(|(row, sample)| (row.stack, sample.time));
+    rows.sort_unstable_by_key(|(row, sample)| (row.stack, sample.time, row.index));
     let (indices, samples) = (
         || rows.iter().map(|it| it.0.index as usize),
         || rows.iter().map(|it| it.1),
