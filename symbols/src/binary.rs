@@ -323,7 +323,7 @@ impl Binary {
     }
 
     /// The file name and CRC-32 that `.gnu_debuglink` gives for the separate debug file.
-    pub(crate) fn debug_link(&self) -> Option<(Vec<u8>, u32)> {
+    pub fn debug_link(&self) -> Option<(Vec<u8>, u32)> {
         let link = self.section(".gnu_debuglink")?.data;
         let (name, crc) = link.split_last_chunk()?;
         let name = &name[..memchr::memchr(0, name)?];

@@ -109,7 +109,7 @@ impl Sandboxes {
         let (path, id, link) = (
             Path::new(OsStr::from_bytes(path)),
             binary.build_id(),
-            debug_link(binary),
+            binary.debug_link(),
         );
         let system = Path::new(SYSTEM_DEBUG_DIR);
         let hex = id.as_ref().map(ToString::to_string);
@@ -117,7 +117,8 @@ impl Sandboxes {
         let by_id =
             by_id.map(|(first, rest)| system.join(format!(".build-id/{first}/{rest}.debug")));
         let mut places = Vec::from_iter(by_id);
-        if let Some(((name, _), folder)) = link.as_ref().zip(path.parent()) {
+        let name = (link.as_ref()).and_then(|it| Path::new(OsStr::from_bytes(&it.0)).file_name());
+        if let Some((name, folder)) = name.zip(path.parent()) {
             let in_system = system.join(folder.strip_prefix("/").unwrap_or(folder));
             places.extend([folder, &folder.join(".debug"), &in_system].map(|it| it.join(name)));
         }
@@ -148,14 +149,4 @@ fn hold(pid: u32, identity: Identity) -> Option<Rc<Sandbox>> {
         root: options.open(format!("/proc/{pid}/root")).ok()?,
         _namespace: File::open(format!("/proc/{pid}/ns/mnt")).ok(),
     }))
-}
-
-/// The name and the checksum of the debug file.
-fn debug_link(binary: &Binary) -> Option<(PathBuf, u32)> {
-    let data = binary.section(".gnu_debuglink")?.data;
-    let name = Path::new(OsStr::from_bytes(data.split(|&byte| byte == 0).next()?));
-    Some((
-        name.file_name()?.into(),
-        u32::from_le_bytes(*data.last_chunk()?),
-    ))
 }
