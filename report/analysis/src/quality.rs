@@ -1,12 +1,10 @@
 //! How far the numbers of a selection can be trusted.
 
-use std::cmp::Reverse;
-
-use frameperf_profile::{Completeness, Id, Library, Origin, Profile};
+use frameperf_profile::{Id, Library, Origin, Profile};
 use frameperf_symbols::art::COMPILE_WITH_NAMES;
 
 use crate::answer::Findings;
-use crate::select::Selected;
+use crate::select::{Flaws, Selected, Unresolved};
 
 /// How many libraries with unnamed code get a warning.
 const LIBRARIES_LISTED: usize = 10;
@@ -20,59 +18,16 @@ pub struct Quality<'a> {
     /// Selected or not.
     pub recorded: u64,
     pub samples: u64,
-    /// Stacks that stop short of the thread's entry point.
-    pub cut_stacks: u64,
-    /// Stacks whose outer frames were inferred from a neighbouring sample.
-    pub joined_stacks: u64,
-    /// The libraries with samples at addresses that no symbol covers, worst first.
-    pub unresolved: Vec<Unresolved>,
-    /// Half the width of the 95% confidence interval of a 50% share, in percentage points, for the
-    /// event where it is widest. Other shares have less.
-    pub sampling_error: Option<f64>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Unresolved {
-    pub library: Id<Library>,
-    pub samples: u64,
+    pub flaws: Flaws,
 }
 
 impl<'a> Quality<'a> {
     pub fn of(selected: &Selected<'a>) -> Self {
-        let profile = selected.profile;
-        let (mut cut_stacks, mut joined_stacks) = (0, 0);
-        let mut unresolved = profile.libraries.map(|_| 0);
-        let unnamed_in = (profile.functions).map(|it| (!it.is_resolved).then_some(it.library));
-        let mut weights = selected.event_table().map(|_| Weights::default());
-        for (index, (sample, leaf)) in selected.indices().zip(selected.samples_and_leaves()) {
-            match sample.completeness {
-                Completeness::Cut | Completeness::Broken => cut_stacks += 1,
-                Completeness::Joined => joined_stacks += 1,
-                Completeness::Whole | Completeness::Unknown => {}
-            }
-            if let Some(library) = unnamed_in[leaf.index()] {
-                unresolved[library.index()] += 1;
-            }
-            weights[sample.event.index()].add(sample.weight, selected.wait_at(index).is_some());
-        }
-        // How often ART sampled for a method trace, if at all, is not known.
-        let sampled =
-            (weights.iter().zip(selected.event_table().iter())).filter(|it| !it.1.1.is_traced);
-        let sampling_error = sampled.filter_map(|it| it.0.error()).reduce(f64::max);
-        let libraries = profile.libraries.iter().zip(unresolved);
-        let mut unresolved: Vec<_> = libraries
-            .map(|((library, _), samples)| Unresolved { library, samples })
-            .filter(|entry| entry.samples > 0)
-            .collect();
-        unresolved.sort_by_key(|entry| Reverse(entry.samples));
         Self {
-            profile,
+            profile: selected.profile,
             recorded: selected.rows().len() as u64,
             samples: selected.len() as u64,
-            cut_stacks,
-            joined_stacks,
-            unresolved,
-            sampling_error,
+            flaws: selected.flaws().clone(),
         }
     }
 
@@ -95,17 +50,17 @@ impl<'a> Quality<'a> {
             some => format!("{some} of {recorded} samples"),
         }];
         parts.push(format!("{} lost", self.profile.losses.samples));
-        let unresolved = total(&self.unresolved);
+        let unresolved = total(&self.flaws.unresolved);
         for (count, what) in [
-            (self.cut_stacks, "with cut stacks"),
-            (self.joined_stacks, "with joined stacks"),
+            (self.flaws.cut_stacks, "with cut stacks"),
+            (self.flaws.joined_stacks, "with joined stacks"),
             (unresolved, "without a symbol"),
         ] {
             if count > 0 {
                 parts.push(format!("{} {what}", share(count, self.samples)));
             }
         }
-        if let Some(error) = self.sampling_error {
+        if let Some(error) = self.flaws.sampling_error {
             parts.push(format!("sampling error up to ±{error:.1} points"));
         }
         parts.join(", ")
@@ -115,7 +70,7 @@ impl<'a> Quality<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let mut lines = self.recording_warnings();
         let (worst, others) =
-            (self.unresolved).split_at(self.unresolved.len().min(LIBRARIES_LISTED));
+            (self.flaws.unresolved).split_at(self.flaws.unresolved.len().min(LIBRARIES_LISTED));
         lines.extend(
             worst
                 .iter()
@@ -219,27 +174,5 @@ fn share(part: u64, whole: u64) -> String {
     match 100.0 * part as f64 / whole.max(1) as f64 {
         percent if part > 0 && percent < 0.05 => "<0.1%".to_owned(),
         percent => format!("{percent:.1}%"),
-    }
-}
-
-/// Samples of unequal weight tell less than their number suggests: Kish's effective sample size.
-#[derive(Default)]
-struct Weights {
-    sum: f64,
-    sum_of_squares: f64,
-}
-
-impl Weights {
-    /// A wait is timed and not sampled, so it brings no error.
-    fn add(&mut self, weight: u64, is_wait: bool) {
-        self.sum += weight as f64;
-        if !is_wait {
-            self.sum_of_squares += (weight as f64).powi(2);
-        }
-    }
-
-    fn error(&self) -> Option<f64> {
-        let effective_samples = self.sum.powi(2) / self.sum_of_squares;
-        (self.sum > 0.0).then(|| (1.96 * 50.0 / effective_samples.sqrt()).min(50.0))
     }
 }

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod criteria;
+mod flaws;
 mod frames;
 mod late_paths;
 mod scope;
@@ -12,6 +13,7 @@ mod weighing;
 
 pub use bounds::cut;
 pub use criteria::{Filter, NamePattern, TimeRange};
+pub use flaws::{Flaws, Unresolved};
 pub use frames::FrameChoice;
 pub use selected::Selected;
 pub use selection::Selection;

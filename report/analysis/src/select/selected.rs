@@ -8,6 +8,7 @@ use frameperf_profile::{
 };
 
 use super::bounds::Bounds;
+use super::flaws::Flaws;
 use super::frames::{FrameChoice, check_threads};
 use super::late_paths::LatePaths;
 use super::selection::Selection;
@@ -24,6 +25,7 @@ pub struct Selected<'a> {
     pub profile: &'a Profile,
     events: Vec<Id<Event>>,
     indices: Arc<Vec<u32>>,
+    flaws: Arc<OnceLock<Flaws>>,
     shared: Arc<Shared<'a>>,
 }
 
@@ -118,6 +120,7 @@ impl<'a> Selected<'a> {
             profile,
             events: ids.filter(|id| events[id.index()]).collect(),
             indices: Arc::new(indices),
+            flaws: Arc::default(),
             shared: Arc::new(Shared {
                 selection: selection.clone(),
                 bounds,
@@ -256,7 +259,7 @@ impl<'a> Selected<'a> {
     pub fn of_event(&self, event: Id<Event>) -> Self {
         let mut kept = self.clone();
         if kept.events != [event] {
-            kept.events = vec![event];
+            (kept.events, kept.flaws) = (vec![event], Arc::default());
             Arc::make_mut(&mut kept.indices).retain(|&it| self.sample(it as usize).event == event);
         }
         kept
@@ -319,6 +322,14 @@ impl<'a> Selected<'a> {
     pub fn samples(&self) -> impl Iterator<Item = Sample> + '_ {
         let rows = self.rows();
         self.indices.iter().map(|&i| rows.get(i as usize))
+    }
+
+    pub(crate) fn flaws(&self) -> &Flaws {
+        self.flaws.get_or_init(|| {
+            let waits = self.indices().map(|it| self.wait_at(it).is_some());
+            let samples = self.samples_and_leaves().zip(waits);
+            Flaws::of(self.profile, self.event_table(), samples)
+        })
     }
 
     /// Each sample with the function that it hit, whose rows are fetched some samples ahead.

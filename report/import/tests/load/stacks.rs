@@ -67,7 +67,7 @@ fn an_unmapped_caller_ends_a_stack_except_in_the_kernel() {
     ];
     let profile = script.load();
     assert_eq!(stacks(&profile), expected);
-    assert_eq!(Quality::of(&Selected::all(&profile)).cut_stacks, 1);
+    assert_eq!(Quality::of(&Selected::all(&profile)).flaws.cut_stacks, 1);
 }
 
 #[test]

@@ -263,10 +263,10 @@ impl<'a> Filler<'a> {
         let (profile, quality) = (self.profile, Quality::of(selected));
         self.insert("quality", 11)?.execute(params![
             signed(quality.samples),
-            signed(quality.cut_stacks),
-            signed(quality.joined_stacks),
-            signed(quality.unresolved.iter().map(|it| it.samples).sum()),
-            quality.sampling_error,
+            signed(quality.flaws.cut_stacks),
+            signed(quality.flaws.joined_stacks),
+            signed(quality.flaws.unresolved.iter().map(|it| it.samples).sum()),
+            quality.flaws.sampling_error,
             signed(quality.recorded),
             signed(profile.losses.samples),
             signed(profile.losses.side_records),

@@ -89,7 +89,7 @@ fn check_tables(profile: &Profile) {
 
 fn judge(selected: &Selected) {
     let quality = Quality::of(selected);
-    assert!(quality.cut_stacks + quality.joined_stacks <= quality.samples);
+    assert!(quality.flaws.cut_stacks + quality.flaws.joined_stacks <= quality.samples);
     quality.warnings();
     for late in &selected.findings().late_frames {
         assert_eq!(
