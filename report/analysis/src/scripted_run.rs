@@ -88,6 +88,32 @@ impl Run {
         self.step(GAME, Step::In);
     }
 
+    /// The stack of the wait that the thread is about to begin.
+    pub fn leave(&mut self, tid: Tid, stack: &str) {
+        let stack = self.sample(stack).stack;
+        self.step(tid, Step::Leaving(stack));
+    }
+
+    /// Tells what another thread did on its own CPU, from now. The time is then put back.
+    pub fn beside(&mut self, body: impl FnOnce(&mut Self)) {
+        let (now, cpu) = (self.now, self.cpu);
+        self.cpu += 1;
+        body(self);
+        (self.now, self.cpu) = (now, cpu);
+    }
+
+    /// Forty frames, in the last of which `body` gets 30 ms of a job in place of 1.
+    pub fn with_jobs(body: impl Fn(&mut Self, u64)) -> Self {
+        let mut run = Self::new();
+        for ms in [1; 39].into_iter().chain([31]) {
+            run.frame(|run| {
+                run.work(GAME, "main;update", 5);
+                body(run, ms);
+            });
+        }
+        run
+    }
+
     pub fn mark(&mut self, start: u64) {
         let frame = MarkedFrame {
             pid: GAME.0,
@@ -161,4 +187,53 @@ pub fn locked_frame(sees_kernel: bool) -> Run {
         });
     });
     run
+}
+
+/// The last frame sleeps in `load`, while a worker mixes audio as it always does.
+pub fn sleep_beside_a_mixer() -> Run {
+    let mut run = Run::new();
+    for is_late in [false; 20].into_iter().chain([true]) {
+        run.frame(|run| {
+            let start = run.now;
+            run.work(GAME, "main;update", 6);
+            if is_late {
+                let stack = run.sample("main;load;libc!nanosleep;kernel!schedule").stack;
+                run.step(GAME, Step::Leaving(stack));
+                run.away(false, |run| run.now += 30 * MS);
+            }
+            let length = (run.now - start) / MS;
+            (run.now, run.cpu) = (start, 1);
+            run.turn(WORKER, "mix_audio", length);
+            run.cpu = 0;
+        });
+    }
+    run
+}
+
+pub fn spinning_frame() -> Run {
+    Run::with_jobs(|run, ms| {
+        run.beside(|run| run.turn(WORKER, "rebuild", ms));
+        run.work(GAME, "main;finish_jobs", ms);
+        run.work(GAME, "main;draw", 1);
+    })
+}
+
+pub fn two_hops() -> Run {
+    Run::with_jobs(|run, ms| {
+        run.beside(|run| run.turn(RENDERER, "upload", ms));
+        run.leave(GAME, "main;finish_jobs;libc!futex");
+        run.away(false, |run| {
+            run.step(WORKER, Step::In);
+            run.now += 1000;
+            run.leave(WORKER, "job;libc!lock");
+            run.step(
+                WORKER,
+                Step::Out {
+                    is_preempted: false,
+                },
+            );
+            run.now += ms * MS;
+            run.turn(WORKER, "job", 1);
+        });
+    })
 }

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use frameperf_profile::{
-    Collector, Function, Id, NumberedMap, Origin, Profile, Stack, is_event_wait,
+    Collector, Function, Id, NumberedMap, Origin, Profile, Span, Stack, is_event_wait,
 };
 use frameperf_symbols::art::ALTERNATIVE;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,6 +55,22 @@ pub enum WaitKind {
     Idle,
     Display,
     Gpu,
+}
+
+/// Shorter waits for I/O come in bursts, in which some thread always happens to stop.
+const SHORTEST_READ: u64 = 4_000_000;
+
+impl WaitKind {
+    /// Whether a wait of this kind may have been for another thread.
+    pub fn may_await(self, span: &Span) -> bool {
+        match self {
+            Self::Sync | Self::Poll => true,
+            // It may be a pipe that another thread writes to.
+            Self::Transfer => span.waker.is_some() || span.length() >= SHORTEST_READ,
+            Self::Idle => span.waker.is_some(),
+            Self::Display | Self::Gpu | Self::Sleep => false,
+        }
+    }
 }
 
 /// What is worked out once for all stacks that have the same functions.

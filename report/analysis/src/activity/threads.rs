@@ -85,11 +85,14 @@ impl<'a> Threads<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    pub fn name(&self, tid: Tid) -> String {
+    pub fn known_name(&self, tid: Tid) -> Option<&'a str> {
         let recorded = self.row(tid).map(|it| &self.profile.threads[it].name);
         let traced = self.profile.capture.thread_names.get(&tid.0);
-        let name = recorded.filter(|it| *it != UNKNOWN).or(traced);
-        name.cloned().unwrap_or_else(|| format!("tid {tid}"))
+        Some(recorded.filter(|it| *it != UNKNOWN).or(traced)?)
+    }
+
+    pub fn name(&self, tid: Tid) -> String {
+        (self.known_name(tid)).map_or_else(|| format!("tid {tid}"), str::to_owned)
     }
 
     /// Whether a thread only has the name that it inherited from its process's first.

@@ -4,9 +4,6 @@ use std::ops::AddAssign;
 
 use frameperf_profile::Tid;
 
-/// A thread that waits more than so many times as long as it runs is starved, whatever it ran.
-const MOST_SHARERS: u64 = 5;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Busy,
@@ -26,7 +23,7 @@ pub struct Verdict {
     pub kind: Kind,
     /// Of what never ended.
     pub last_state: Option<Kind>,
-    /// The time that the verdict rests on: its state's, less that of smooth frames if `is_excess`.
+    /// The time that the verdict rests on, less that of smooth frames nearby if `is_excess`.
     pub time: u64,
     pub is_excess: bool,
     /// The thread that spent most of that time.
@@ -106,32 +103,14 @@ impl Times {
             .unwrap_or((Kind::Unknown, 0))
     }
 
-    /// The state to blame in an excess. Work that overruns the budget by itself is to blame, though
-    /// it also had to share its CPU: a longer job waits for its turn more often.
-    pub(crate) fn decisive(self, running: u64, budget: u64) -> (Kind, u64) {
-        let overruns = running > budget && self.running > budget / 2;
-        match self.largest() {
-            (Kind::Starved, time) if overruns && self.running > time / MOST_SHARERS => {
-                (Kind::Busy, self.running)
-            }
-            largest => largest,
-        }
+    pub(crate) fn of(self, kind: Kind) -> u64 {
+        let part = self.parts().into_iter().find(|it| it.0 == kind);
+        part.map_or(0, |it| it.1)
     }
 
-    pub(crate) fn is_mostly_known(self) -> bool {
-        self.unknown < self.total() / 10
-    }
-
-    /// The excess over a usual frame.
-    pub(crate) fn beyond(self, usual: Self, budget: u64) -> Self {
-        let mut excess = Self::from_fn(|it| self.parts()[it].1.saturating_sub(usual.parts()[it].1));
-        // A loop that misses its turn sleeps until the next. That follows from being late.
-        let includes_sleep = usual.total() > budget - budget / 10;
-        if includes_sleep && self.running + self.runnable > budget {
-            excess.blocked = excess.blocked.min(self.blocked.saturating_sub(budget));
-            excess.display = excess.display.min(self.display.saturating_sub(budget));
-        }
-        excess
+    /// What each part has more than the other's.
+    pub(crate) fn beyond(self, other: Self) -> Self {
+        Self::from_fn(|it| self.parts()[it].1.saturating_sub(other.parts()[it].1))
     }
 }
 
@@ -157,8 +136,6 @@ pub struct Other {
     pub tids: Vec<Tid>,
     pub name: Option<String>,
     pub running: u64,
-    /// Known only of an awaited thread.
-    pub runnable: u64,
     pub functions: Vec<Code>,
 }
 
@@ -166,6 +143,8 @@ pub struct Other {
 pub struct Wait {
     /// Beyond that of smooth frames.
     pub time: u64,
+    /// Whether the thread kept its CPU, or yielded it, while it waited.
+    pub is_spin: bool,
     /// From atrace.
     pub name: Option<String>,
     /// From the stack at which it began.
@@ -174,7 +153,7 @@ pub struct Wait {
     pub owner: Option<Other>,
     pub waker: Option<Other>,
     pub is_ended_by_interrupt: bool,
-    /// Where no link was seen: a thread of the same process that ran for most of the wait.
+    /// Where no link was seen: the thread that timing points to.
     pub meanwhile: Option<Other>,
 }
 

@@ -185,7 +185,8 @@ impl fmt::Display for Other {
 
 impl fmt::Display for Wait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "waited {}", ms(self.time))?;
+        let verb = if self.is_spin { "spun" } else { "waited" };
+        write!(out, "{verb} {}", ms(self.time))?;
         match (&self.name, &self.place) {
             (Some(name), Some(place)) => write!(out, " for {name}, in {place}")?,
             (Some(name), None) => write!(out, " for {name}")?,

@@ -33,6 +33,8 @@ pub struct Lane {
 /// Times are nanoseconds over all its frames.
 pub struct Account<'a> {
     pub episode: &'a Episode,
+    /// The part of its frames that was looked at.
+    pub scope: Scope,
     /// The frames that were examined, by index, with their paths.
     pub paths: Vec<(usize, Vec<Leg>)>,
     pub lanes: Vec<Lane>,
@@ -130,6 +132,7 @@ impl<'a> Account<'a> {
         }
         Self {
             episode,
+            scope,
             paths,
             lanes: lanes.into_values().collect(),
             after_work: gain,

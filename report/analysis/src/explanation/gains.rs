@@ -71,14 +71,29 @@ impl Gains<'_> {
     ) -> Vec<Gain> {
         let mut all = Vec::new();
         for (lane, claims) in self.account.lanes.iter().zip(claims) {
-            let mut gains = self.of_work(lane, claims);
             let waits = lane.ledger.wait_times().into_iter();
-            gains.extend(waits.map(|(place, time)| self.of_wait(lane, place, time)));
+            let waits = Vec::from_iter(waits.map(|(at, time)| (at, self.of_wait(lane, at, time))));
+            let may_spin = !waits
+                .iter()
+                .any(|(at, gain)| self.sits_out_a_turn(at, gain));
+            let mut gains = self.of_work(lane, claims, may_spin);
+            gains.extend(waits.into_iter().map(|it| it.1));
             gains.extend(self.without_evidence(lane));
             all.extend(gains.into_iter().flat_map(|it| refine(lane, it)));
         }
         all.retain(|it| it.time > 0.0);
         all
+    }
+
+    /// Whether the frames waited here for the turn after the one that they missed.
+    fn sits_out_a_turn(&self, place: &Place, gain: &Gain) -> bool {
+        let is_a_limiter = match place.kind {
+            Some(kind) => matches!(kind, WaitKind::Sleep | WaitKind::Display),
+            None => self.activities.states.is_some_and(|it| !it.has_stacks),
+        };
+        is_a_limiter
+            && gain.nature == Nature::Pacing
+            && gain.time >= SHORTEST_PACING * self.account.frames()
     }
 
     fn plain(&self, lane: &Lane, activity: Activity, time: f64) -> Gain {
@@ -157,8 +172,9 @@ impl Gains<'_> {
         })
     }
 
-    /// Of the time on a CPU, and of the time in which the lane wanted one.
-    fn of_work(&self, lane: &Lane, claims: &[Claim]) -> Vec<Gain> {
+    /// Of the time on a CPU, and of the time in which the lane wanted one. If it `may_spin` for its
+    /// turn, the function in which its frames end is taken for that limiter.
+    fn of_work(&self, lane: &Lane, claims: &[Claim], may_spin: bool) -> Vec<Gain> {
         let (account, usual, frames) = (self.account, &lane.usual, self.account.frames());
         let mut runnable = account.gain(lane.ledger.runnable_time(), usual.runnable);
         let mut running = account.gain(
@@ -180,8 +196,8 @@ impl Gains<'_> {
                 continue;
             }
             gain.cause.function = Some(claim.function);
-
-            if usual.last_function == Some(claim.innermost)
+            if may_spin
+                && usual.last_function == Some(claim.innermost)
                 && lane.link.is_none()
                 && !account.is_whole()
             {

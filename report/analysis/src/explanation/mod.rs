@@ -31,11 +31,10 @@ use self::gains::Gains;
 pub use self::gains::Measure;
 pub use self::shares::{Outcome, Row};
 use crate::activity::Activities;
-use crate::answer::FindingKind;
-use crate::answer::FrameThread;
+use crate::answer::{Cause, FindingKind, FrameThread, Part};
 use crate::blame::blame;
 use crate::lateness::{Episode, Lateness, SIXTY_HZ, Standing, loops, was_sampled};
-use crate::path::{Leg, Paths, Usuals, Votes};
+use crate::path::{Leg, Paths, Scope, Usuals, Votes};
 
 /// Of the frames of slow stretches, about so many have their paths followed.
 const MOST_EXAMINED: usize = 3000;
@@ -48,16 +47,37 @@ pub struct Explanation {
     /// By frame.
     pub standings: Vec<Standing>,
     pub start_up: Vec<(usize, f64)>,
+    /// By frame: when the next one of its loop starts.
+    pub next_starts: Vec<Time>,
     /// Of a typical frame that misses 60 Hz, where no budget is known.
     pub without_budget: Option<Outcome>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Explained {
     /// Each with the frame's late nanoseconds. A hitch comes before the slow stretch that it is in.
     pub outcomes: Vec<(Arc<Outcome>, f64)>,
     /// Empty if other frames of its stretch were examined in its place.
     pub path: Vec<Leg>,
+    /// Of the first outcome.
+    pub grounds: Arc<Grounds>,
+}
+
+/// What an outcome was drawn from. A verdict tells the same in thread states.
+#[derive(Debug)]
+pub struct Grounds {
+    pub scope: Scope,
+    /// The frames that show what is usual. `None` where all of a frame's time is explained.
+    pub reference: Option<Arc<[usize]>>,
+    /// Nanoseconds a frame, in the order of [`Part::ALL`].
+    pub parts: [f64; Part::ALL.len()],
+}
+
+impl Explained {
+    /// What took most of its late time.
+    pub fn cause(&self) -> &Cause {
+        &self.outcomes[0].0.shares[0].cause
+    }
 }
 
 impl Explanation {
@@ -82,6 +102,7 @@ impl Explanation {
         Self {
             standings: lateness.standings,
             start_up: lateness.start_up,
+            next_starts: lateness.next_starts,
             ..explanation
         }
     }
@@ -108,13 +129,26 @@ impl Explanation {
             .filter(|_| outcome.is_echo)
             .map(|it| it.outcomes[0].0.clone());
         let is_late = outcome.is_fault && source.is_none();
+        let part = |at: usize| outcome.shares.iter().map(|it| it.parts[at]).sum::<f64>();
+        let grounds = Arc::new(Grounds {
+            scope: account.scope,
+            reference: (!account.is_whole()).then(|| account.episode.reference.clone()),
+            parts: std::array::from_fn(|at| part(at) * outcome.examined),
+        });
         let outcome = source.unwrap_or_else(|| Arc::new(outcome));
         for &(index, late) in &account.episode.frames {
             let late = if is_late { late } else { 0.0 };
             if late > 0.0 || profile.timeline.frames[index].is_janky && !account.episode.is_gap {
-                let outcomes = &mut self.frames.entry(index).or_default().outcomes;
-                outcomes.push((outcome.clone(), late));
-                outcomes.sort_by_key(|it| (it.1 == 0.0, it.0.kind));
+                let frame = self.frames.entry(index).or_insert_with(|| Explained {
+                    outcomes: Vec::new(),
+                    path: Vec::new(),
+                    grounds: grounds.clone(),
+                });
+                frame.outcomes.push((outcome.clone(), late));
+                frame.outcomes.sort_by_key(|it| (it.1 == 0.0, it.0.kind));
+                if Arc::ptr_eq(&frame.outcomes[0].0, &outcome) {
+                    frame.grounds = grounds.clone();
+                }
             }
         }
         for (index, legs) in account.paths {

@@ -1,9 +1,11 @@
 //! Engines of several shapes, each with one known cause.
 
-use frameperf_profile::{Step, Tid, Waker};
+use frameperf_profile::{Step, Waker};
 
 use crate::answer::{Finding, FindingKind, Part};
-use crate::scripted_run::{GAME, MS, RENDERER, Run, WORKER, locked_frame};
+use crate::scripted_run::{
+    BUDGET, GAME, MS, Run, WORKER, locked_frame, sleep_beside_a_mixer, spinning_frame, two_hops,
+};
 use crate::select::{FrameChoice, Selected, Selection};
 
 /// The text of each finding, with its function and its frames.
@@ -44,23 +46,10 @@ fn a_blocked_frame_names_the_awaited_work_and_says_if_that_is_inferred() {
 
 #[test]
 fn a_sleep_names_its_caller_and_never_a_thread_that_is_always_at_work() {
-    let mut run = Run::new();
-    for is_late in [false; 20].into_iter().chain([true]) {
-        run.frame(|run| {
-            let start = run.now;
-            run.work(GAME, "main;update", 6);
-            if is_late {
-                let stack = run.sample("main;load;libc!nanosleep;kernel!schedule").stack;
-                run.step(GAME, Step::Leaving(stack));
-                run.away(false, |run| run.now += 30 * MS);
-            }
-            let length = (run.now - start) / MS;
-            (run.now, run.cpu) = (start, 1);
-            run.turn(WORKER, "mix_audio", length);
-            run.cpu = 0;
-        });
-    }
-    assert_eq!(causes(run), [cause("asleep in load", Some("load"), &[21])]);
+    assert_eq!(
+        causes(sleep_beside_a_mixer()),
+        [cause("asleep in load", Some("load"), &[21])]
+    );
 }
 
 const COLLECT: &str = "libc!art::gc::Heap::CollectGarbageInternal;libc!memset";
@@ -192,34 +181,6 @@ fn work_that_overruns_the_budget_is_the_cause_though_it_shares_its_cpu() {
     );
 }
 
-impl Run {
-    /// The stack of the wait that the thread is about to begin.
-    fn leave(&mut self, tid: Tid, stack: &str) {
-        let stack = self.sample(stack).stack;
-        self.step(tid, Step::Leaving(stack));
-    }
-
-    /// Tells what another thread did on its own CPU, from now. The time is then put back.
-    fn beside(&mut self, body: impl FnOnce(&mut Self)) {
-        let (now, cpu) = (self.now, self.cpu);
-        self.cpu += 1;
-        body(self);
-        (self.now, self.cpu) = (now, cpu);
-    }
-
-    /// Forty frames, in the last of which `body` gets 30 ms of a job in place of 1.
-    fn with_jobs(body: impl Fn(&mut Self, u64)) -> Self {
-        let mut run = Self::new();
-        for ms in [1; 39].into_iter().chain([31]) {
-            run.frame(|run| {
-                run.work(GAME, "main;update", 5);
-                body(run, ms);
-            });
-        }
-        run
-    }
-}
-
 #[track_caller]
 fn assert_awaits_rebuild(run: Run) {
     let text = "waiting for worker (inferred), busy in rebuild";
@@ -228,12 +189,7 @@ fn assert_awaits_rebuild(run: Run) {
 
 #[test]
 fn a_spin_is_a_wait_for_the_work_that_ends_with_it() {
-    let run = Run::with_jobs(|run, ms| {
-        run.beside(|run| run.turn(WORKER, "rebuild", ms));
-        run.work(GAME, "main;finish_jobs", ms);
-        run.work(GAME, "main;draw", 1);
-    });
-    assert_awaits_rebuild(run);
+    assert_awaits_rebuild(spinning_frame());
 }
 
 #[test]
@@ -306,26 +262,6 @@ fn polling_with_brief_sleeps_is_a_wait_too() {
         }
     });
     assert_awaits_rebuild(run);
-}
-
-fn two_hops() -> Run {
-    Run::with_jobs(|run, ms| {
-        run.beside(|run| run.turn(RENDERER, "upload", ms));
-        run.leave(GAME, "main;finish_jobs;libc!futex");
-        run.away(false, |run| {
-            run.step(WORKER, Step::In);
-            run.now += 1000;
-            run.leave(WORKER, "job;libc!lock");
-            run.step(
-                WORKER,
-                Step::Out {
-                    is_preempted: false,
-                },
-            );
-            run.now += ms * MS;
-            run.turn(WORKER, "job", 1);
-        });
-    })
 }
 
 #[test]
@@ -442,6 +378,23 @@ fn a_limiter_that_wakes_late_is_not_to_blame() {
         causes(run),
         [cause("waited longer than usual under limit", None, &[40])]
     );
+}
+
+#[test]
+fn the_last_function_before_a_sleep_or_a_swap_is_no_spinning_limiter() {
+    for wait in ["main;limit;libc!nanosleep", "main;libc!eglSwapBuffers"] {
+        let mut run = Run::new();
+        run.step(GAME, Step::In);
+        for draw in [6; 30].into_iter().chain([13]).chain([6; 9]) {
+            let start = run.now;
+            run.work(GAME, "main;update", 5);
+            run.work(GAME, "main;draw", draw);
+            run.leave(GAME, wait);
+            run.away(false, |run| run.now += BUDGET - (5 + draw) * MS % BUDGET);
+            run.mark(start);
+        }
+        assert_eq!(causes(run), [cause("busy in draw", Some("draw"), &[31])]);
+    }
 }
 
 /// The first finding, where the second half of the frames takes so many ms in each function.

@@ -12,9 +12,7 @@ use frameperf_profile::Frame;
 use rustc_hash::FxHashMap;
 
 use self::ranking::Chosen;
-use crate::answer::{
-    Activity, Cause, FindingKind, Findings, Judged, Kind, LateFrame, Part, Verdict,
-};
+use crate::answer::{Activity, FindingKind, Findings, Judged, LateFrame, Part};
 use crate::explanation::Explanation;
 use crate::lateness::Standing;
 use crate::select::Selected;
@@ -48,14 +46,6 @@ fn find(selected: &Selected) -> Findings {
         findings.stuck_sections = verdicts.of_stuck_sections();
         findings.missing_evidence = verdicts.missing();
     }
-    // A verdict on one frame is the same however that frame was reached.
-    if let Some(judged) = &mut findings.selection {
-        let mut chosen = findings.late_frames.iter().filter(|it| it.is_chosen);
-        let frame = chosen.find(|it| judged.subject == format!("frame {}", it.number));
-        if let Some(verdict) = frame.and_then(|it| it.verdict.clone()) {
-            judged.verdict = verdict;
-        }
-    }
     findings
 }
 
@@ -71,40 +61,25 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
             && (selected.counts(frame) || holds_range)
             && selected.chosen_frames().is_none_or(|it| it.keeps(frame))
     };
-    let explained = explanation
-        .frames
-        .iter()
-        .map(|(&index, it)| (&frames[index], it));
-    let explained = Vec::from_iter(explained.filter(|it| is_in_time(it.0)));
-    let chosen = Vec::from_iter(explained.iter().copied().filter(|it| is_chosen(it.0)));
+    let explained = || (explanation.frames.iter()).map(|(&index, it)| (index, &frames[index], it));
+    let chosen = explained().filter(|it| is_chosen(it.1));
+    let chosen = Vec::from_iter(chosen.map(|it| (it.1, it.2)));
 
     // The frames of a slow stretch share one outcome.
     let mut culprits_of = FxHashMap::default();
-    let late_frames = explained.iter().map(|&(frame, explained)| {
+    let in_time = explained().filter(|it| is_in_time(it.1));
+    let late_frames = in_time.map(|(index, frame, explained)| {
         let (outcome, _) = &explained.outcomes[0];
-        let cause = &outcome.shares[0].cause;
-        let verdict = verdicts.map(|it| {
-            it.of_frame(&Frame {
-                is_janky: true,
-                ..frame.clone()
-            })
-        });
         LateFrame {
             number: frame.number,
             late: explained.outcomes.iter().map(|it| it.1).sum::<f64>() as u64,
-            cause: cause.clone(),
+            cause: explained.cause().clone(),
             is_chosen: is_chosen(frame),
             culprits: culprits_of
                 .entry(Arc::as_ptr(outcome))
                 .or_insert_with(|| culprits::of_outcome(outcome))
                 .clone(),
-            verdict: verdict.map(|it| {
-                in_line_with(
-                    cause,
-                    (outcome.examined * outcome.shares[0].fraction()) as u64,
-                    it,
-                )
-            }),
+            verdict: verdicts.map(|it| it.of_frames(&[index])),
         }
     });
     let start_up = Vec::from_iter(
@@ -158,26 +133,6 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     }
 }
 
-/// A verdict rests on the states of the frame's own threads. Its path may show that a thread which
-/// ran was spinning, or that one which slept had been woken and lacked a CPU.
-fn in_line_with(cause: &Cause, time: u64, verdict: Verdict) -> Verdict {
-    let kind = match cause.part() {
-        Part::Busy => Kind::Busy,
-        Part::Blocked => Kind::Blocked,
-        Part::Starved => Kind::Starved,
-        Part::Gpu | Part::Display => Kind::NotCpu,
-        Part::Unknown => verdict.kind,
-    };
-    match verdict.kind {
-        own if own == kind || own == Kind::NeverEnded || time == 0 => verdict,
-        _ => Verdict {
-            kind,
-            time,
-            ..verdict
-        },
-    }
-}
-
 fn why_no_culprit(
     selected: &Selected,
     explanation: &Explanation,
@@ -186,9 +141,8 @@ fn why_no_culprit(
 ) -> &'static str {
     let frames = &selected.profile.timeline.frames;
     let has_only_presents = frames.iter().all(|it| it.work.is_empty());
-    let is_starved = |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.part() == Part::Starved;
-    let collects =
-        |it: &Chosen| it.1.outcomes[0].0.shares[0].cause.activity == Activity::Collecting;
+    let is_starved = |it: &Chosen| it.1.cause().part() == Part::Starved;
+    let collects = |it: &Chosen| it.1.cause().activity == Activity::Collecting;
     if explanation.frames.is_empty() {
         "no frame was late"
     } else if selected.profile.is_of_dumps && selected.profile.samples.is_empty() {

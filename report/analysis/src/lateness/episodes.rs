@@ -40,7 +40,7 @@ pub struct Lateness {
     /// By frame.
     pub standings: Vec<Standing>,
     /// By frame: when the next one of its loop starts.
-    pub(super) next_starts: Vec<Time>,
+    pub next_starts: Vec<Time>,
     /// The long frames with which a program began, and their time beyond typical ones.
     pub start_up: Vec<(usize, f64)>,
     /// Typical frames that miss 60 Hz, where nothing says what they aim for.

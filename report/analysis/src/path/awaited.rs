@@ -13,7 +13,8 @@ use frameperf_profile::{Function, Id, State, Tid, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::leg::{Hold, Leg};
-use super::usuals::{Scope, Usuals};
+use super::own::Scope;
+use super::usuals::Usuals;
 use crate::activity::{Activities, Pool, Usual, WaitKind};
 
 /// A woken thread may take this long to get a CPU. After a long wait, a longer delay is no more

@@ -7,15 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::awaited::{Follower, Question};
 use super::leg::{Hold, Leg, Link};
+use super::own::Scope;
 use super::spin::{self, Stay};
-use super::usuals::Scope;
-use crate::activity::{Usual, WaitKind, Waited};
+use crate::activity::{Usual, Waited};
 
 const MOST_HOPS: usize = 5;
 /// A shorter wait is as long as a wake-up takes, so its timing tells nothing.
 const SHORTEST_WAIT: u64 = 150_000;
-/// Shorter waits for I/O come in bursts, in which some thread always happens to stop.
-const SHORTEST_READ: u64 = 4_000_000;
 
 impl Follower<'_> {
     /// Legs that cover the time, in order. Only what may account for some of the frame's `excess`
@@ -110,14 +108,7 @@ impl Follower<'_> {
 
     fn through(&self, chain: &[Tid], wait: &Waited, usual: &Usual) -> Option<Vec<Leg>> {
         let (activities, span) = (self.activities(), wait.span);
-        let may_await = match wait.place.kind {
-            None | Some(WaitKind::Sync | WaitKind::Poll) => true,
-            // It may be a pipe that another thread writes to.
-            Some(WaitKind::Transfer) => span.waker.is_some() || span.length() >= SHORTEST_READ,
-            Some(WaitKind::Idle) => span.waker.is_some(),
-            Some(WaitKind::Display | WaitKind::Gpu | WaitKind::Sleep) => false,
-        };
-        if !may_await {
+        if wait.place.kind.is_some_and(|it| !it.may_await(&span)) {
             return None;
         }
         // The wait may outlast the time in question.

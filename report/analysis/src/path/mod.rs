@@ -13,5 +13,5 @@ mod usuals;
 
 pub use self::awaited::{Follower, Votes};
 pub use self::leg::{Hold, Leg, Link};
-pub use self::own::{Paths, Piece};
-pub use self::usuals::{Scope, Usuals};
+pub use self::own::{Paths, Piece, Scope};
+pub use self::usuals::Usuals;

@@ -12,6 +12,19 @@ pub struct Piece {
     pub end: Time,
 }
 
+/// The part of a frame that is looked at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// That which this path gives to each thread.
+    Path(usize),
+    /// From its end to the next one's start.
+    Gap,
+    /// All of it, on every thread of the pool.
+    Whole,
+    /// All of it, on every thread of the process.
+    Process,
+}
+
 pub struct Paths<'a> {
     /// Inferred or chosen threads with their lags: each is a path through every frame.
     threads: Vec<(Tid, f64)>,
@@ -35,6 +48,19 @@ impl<'a> Paths<'a> {
 
     pub fn count(&self) -> usize {
         self.threads.len().max(1)
+    }
+
+    /// What a frame's own threads had to get through. The next frame begins at `next_start`.
+    pub fn in_scope(&self, frame: &Frame, scope: Scope, next_start: Time) -> Vec<Piece> {
+        match scope {
+            Scope::Path(path) => self.of(frame, path),
+            Scope::Whole | Scope::Process => self.of(frame, 0),
+            Scope::Gap => vec![Piece {
+                start: frame.end,
+                end: next_start,
+                ..self.of(frame, 0)[0]
+            }],
+        }
     }
 
     /// Pieces that add up to the frame's duration. Of two phases that overlap, the later one

@@ -8,22 +8,9 @@ use std::sync::Arc;
 use frameperf_profile::{Tid, Time};
 use rustc_hash::FxHashMap;
 
-use super::own::{Paths, Piece};
+use super::own::{Paths, Piece, Scope};
 use crate::activity::{Activities, Ledger, NestTimes, Pool, Usual};
 use crate::lateness::Lateness;
-
-/// The part of a frame that is looked at.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// That which this path gives to each thread.
-    Path(usize),
-    /// From its end to the next one's start.
-    Gap,
-    /// All of it, on every thread of the pool.
-    Whole,
-    /// All of it, on every thread of the process.
-    Process,
-}
 
 type Key = (Arc<[usize]>, Pool, Scope);
 
@@ -50,23 +37,10 @@ impl<'a> Usuals<'a> {
         }
     }
 
-    /// What a frame's own threads had to get through.
+    /// Of the frame with this index.
     pub fn pieces(&self, frame: usize, scope: Scope) -> Vec<Piece> {
-        let profile = self.activities.profile;
-        let path = if let Scope::Path(path) = scope {
-            path
-        } else {
-            0
-        };
-        let mut pieces = self.paths.of(&profile.timeline.frames[frame], path);
-        if scope == Scope::Gap {
-            let gap = self.lateness.gap_after(profile, frame);
-            pieces.truncate(1);
-            pieces
-                .iter_mut()
-                .for_each(|it| (it.start, it.end) = (gap.start, gap.end));
-        }
-        pieces
+        let frames = &self.activities.profile.timeline.frames;
+        (self.paths).in_scope(&frames[frame], scope, self.lateness.next_starts[frame])
     }
 
     pub fn of(&self, reference: &Arc<[usize]>, pool: Pool, scope: Scope) -> Rc<Usual> {

@@ -5,14 +5,14 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use frameperf_profile::{
-    Function, Id, Origin, Pid, Profile, Span, Stack, StackForm, State, States, Tid, Time, Waker,
+    Function, Id, Origin, Profile, Span, Stack, StackForm, State, States, Tid, Time, Waker,
 };
 use rustc_hash::FxHashMap;
 
-use crate::activity::{Code, Role, WaitKind};
+use crate::activity::{Code, Role, Threads, WaitKind};
 use crate::answer::{Kind, Times};
 use crate::named_waits::NamedWaits;
-use crate::path::Piece;
+use crate::path::{Hold, Leg, Piece};
 
 /// The innermost function outside the kernel, and the app's own function that led to it. Stripped
 /// code has the caller that a finding would give it.
@@ -24,6 +24,7 @@ pub struct WaitKey {
     pub place: Option<Place>,
     pub name: Option<String>,
     pub is_for_display: bool,
+    pub is_spin: bool,
 }
 
 /// Nanoseconds by key.
@@ -92,12 +93,17 @@ pub struct Account {
     pub frequency: Mean,
     /// The time off the CPU, with the keys of waits. A usual frame has none.
     pub away: Vec<(Span, Option<WaitKey>)>,
+    /// The parts of the frames' paths that lie on other threads. `None` where there is no path.
+    pub awaited: Option<Vec<Leg>>,
 }
 
 impl Account {
     pub fn add(&mut self, other: &Self) {
         self.times += other.times;
         self.away.extend(other.away.iter().cloned());
+        if let Some(legs) = &other.awaited {
+            self.awaited.get_or_insert_default().extend_from_slice(legs);
+        }
         self.add_sums(other, 1.0);
     }
 
@@ -141,8 +147,7 @@ pub struct Evidence<'a> {
     /// By [`Code::path_number`].
     places: RefCell<FxHashMap<usize, Option<Place>>>,
     pub named_waits: NamedWaits,
-    pub thread_names: FxHashMap<Tid, &'a str>,
-    pub pids: FxHashMap<Tid, Pid>,
+    pub threads: Threads<'a>,
     /// Whether the kernel's time is what the samples leave unexplained.
     pub infers_kernel: bool,
 }
@@ -151,29 +156,13 @@ impl<'a> Evidence<'a> {
     pub fn new(profile: &'a Profile, states: &'a States) -> Self {
         let mut work = profile.events.iter().filter(|(_, it)| it.is_work);
         let infers_kernel = work.all(|(_, it)| it.counts_time && it.excludes_kernel);
-        let traced = profile
-            .capture
-            .thread_names
-            .iter()
-            .map(|(&tid, name)| (Tid(tid), name.as_str()));
-        let recorded = profile
-            .threads
-            .iter()
-            .filter(|(_, it)| it.name != "unknown");
         Self {
             profile,
             states,
             code: Code::new(profile),
             places: RefCell::default(),
             named_waits: NamedWaits::new(&profile.timeline.sections),
-            thread_names: traced
-                .chain(recorded.map(|(_, it)| (it.tid, it.name.as_str())))
-                .collect(),
-            pids: profile
-                .threads
-                .iter()
-                .map(|(_, it)| (it.tid, it.pid))
-                .collect(),
+            threads: Threads::new(profile, &[]),
             infers_kernel,
         }
     }
@@ -208,10 +197,20 @@ impl<'a> Evidence<'a> {
         times
     }
 
-    pub fn account(&self, pieces: &[Piece]) -> Account {
+    /// `path` is the frame's, if the pieces are of one that was explained.
+    pub fn account(&self, pieces: &[Piece], path: Option<&[Leg]>) -> Account {
+        let is_inside = |leg: &&Leg| {
+            let mut pieces = pieces.iter();
+            leg.link.is_some()
+                && pieces.any(|it| it.start < leg.time.end && leg.time.start < it.end)
+        };
+        let awaited = path.map(|it| Vec::from_iter(it.iter().filter(is_inside).cloned()));
+        let spins = self.spins(awaited.as_deref().unwrap_or_default());
         let mut account = Account::default();
         let mut running: FxHashMap<Tid, Vec<Range<Time>>> = FxHashMap::default();
         let schedule = &self.profile.schedule;
+        let is_in_spin =
+            |span: &Span| (spins.iter()).any(|it| (it.0.start..it.0.end).contains(&middle(span)));
         let times = self.visit(pieces, |kind, span| {
             account
                 .by_thread
@@ -233,6 +232,7 @@ impl<'a> Evidence<'a> {
                         .capacity
                         .add(schedule.capacities.get(&span.cpu).copied(), span.length());
                 }
+                _ if is_in_spin(&span) => {}
                 State::Runnable => account.away.push((span, None)),
                 State::Blocked => {
                     let key = WaitKey {
@@ -242,6 +242,7 @@ impl<'a> Evidence<'a> {
                             .at(span.tid, middle(&span))
                             .map(|it| it.text.clone()),
                         is_for_display: kind == Kind::NotCpu,
+                        is_spin: false,
                     };
                     account.waits.add(key.clone(), span.length() as f64);
                     account.away.push((span, Some(key)));
@@ -251,7 +252,42 @@ impl<'a> Evidence<'a> {
         for (tid, spans) in running {
             account.kernel += self.share_out(tid, &spans, &mut account.functions);
         }
-        Account { times, ..account }
+        for (span, key) in spins {
+            account.waits.add(key.clone(), span.length() as f64);
+            account.away.push((span, Some(key)));
+        }
+        Account {
+            times,
+            awaited,
+            ..account
+        }
+    }
+
+    /// The times in which the frame's own thread spun, yielded or polled, each as one wait.
+    fn spins(&self, awaited: &[Leg]) -> Vec<(Span, WaitKey)> {
+        let spin = |leg: &Leg| {
+            let link = leg.link.as_ref()?;
+            let Hold::Spin(function) = link.hold else {
+                return None;
+            };
+            let span = Span {
+                start: leg.time.start,
+                end: leg.time.end,
+                tid: link.waiter,
+                state: State::Running,
+                cpu: 0,
+                stack: None,
+                waker: None,
+            };
+            let key = WaitKey {
+                place: function.map(|it| (it, None)),
+                name: None,
+                is_for_display: false,
+                is_spin: true,
+            };
+            Some((span, key))
+        };
+        awaited.iter().filter_map(spin).collect()
     }
 
     /// Shares a thread's running time out among its samples' places. Returns the kernel's part.
@@ -299,6 +335,11 @@ impl<'a> Evidence<'a> {
             (None, Some(Waker::Thread(tid))) => Some((tid, false)),
             _ => None,
         }
+    }
+
+    pub fn may_await(&self, span: &Span) -> bool {
+        !self.named_waits.is_for_display(span)
+            && (span.stack).is_none_or(|it| self.code.wait_kind(it).may_await(span))
     }
 
     fn is_for_display(&self, span: &Span) -> bool {

@@ -3,30 +3,26 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use frameperf_profile::{Pid, Span, State, Tid, Time, Waker};
+use frameperf_profile::{Span, State, Tid, Time, Waker};
 
 use super::account::{Account, Evidence, Mean, Place, Sums, WaitKey};
-use crate::answer::{Code, Kind, Other, Speed, Times, Verdict, Wait};
+use super::gist::Gist;
+use crate::answer::{Code, Kind, Other, Speed, Verdict, Wait};
+use crate::path::Leg;
 
 const MOST_LISTED: usize = 3;
 /// A speed under this share of the usual one is worth telling.
 const SLOWER: f64 = 0.9;
 
 impl Evidence<'_> {
-    /// `budget` is that of all the frames in question, and `u64::MAX` for other stretches.
+    /// Only what never ended has a `last_state`.
     pub fn verdict(
         &self,
         account: &Account,
         usual: Option<&Account>,
-        excess: Times,
-        budget: u64,
+        Gist { kind, time, excess }: Gist,
         last_state: Option<Kind>,
     ) -> Verdict {
-        let (mut kind, mut time) = excess.decisive(account.times.running, budget);
-        if time == 0 {
-            // Late, and yet like a smooth frame in every state.
-            (kind, time) = account.times.largest();
-        }
         let threads = account.by_thread.ranked(usual.map(|it| &it.by_thread));
         let state = last_state.unwrap_or(kind);
         let thread = threads
@@ -41,18 +37,24 @@ impl Evidence<'_> {
                 .filter(move |it| it.state == state)
         };
         let waits = leading(account.waits.ranked(usual.map(|it| &it.waits)));
-        let rivals =
-            spans(State::Runnable).flat_map(|it| self.states.on_cpu(it.cpu, it.start..it.end));
-        let rivals: Vec<Span> = rivals.collect();
+        let on_its_cpu = |it: Span| self.states.on_cpu(it.cpu, it.start..it.end);
+        let mut rivals = Vec::from_iter(spans(State::Runnable).flat_map(on_its_cpu));
         let seen: u64 = rivals.iter().map(Span::length).sum();
+        let awaited = account.awaited.iter().flatten();
+        let theirs = awaited.flat_map(|it| self.states.of_thread(it.tid, it.time.clone()));
+        let held_up = theirs.filter(|it| kind == Kind::Starved && it.state == State::Runnable);
+        rivals.extend(held_up.flat_map(on_its_cpu));
         let slower = |of: fn(&Account) -> Mean| {
             let (here, usual) = (of(account).value()?, of(usual?).value()?);
             (here < usual * SLOWER).then_some(Speed { here, usual })
         };
         // Details of a state with little of the time would only distract.
         let matters = |part: u64, of: Kind| of == state || part > excess.total() / 10;
-        let waits_matter =
-            matters(excess.blocked, Kind::Blocked) || matters(excess.display, Kind::NotCpu);
+        // A thread also waits for a CPU after a wake-up that was not seen, and through one that it awaits.
+        let is_starved_asleep = kind == Kind::Starved && account.times.runnable < time / 2;
+        let waits_matter = matters(excess.blocked, Kind::Blocked)
+            || matters(excess.display, Kind::NotCpu)
+            || is_starved_asleep;
         let functions = matters(excess.running, Kind::Busy).then(|| {
             self.codes(
                 account.functions.ranked(usual.map(|it| &it.functions)),
@@ -65,7 +67,9 @@ impl Evidence<'_> {
             last_state,
             time: last_state.map_or(time, |_| account.times.total()),
             is_excess: usual.is_some() && excess.total() > 0 && last_state.is_none(),
-            thread: thread.map_or(Verdict::NO_THREAD.to_owned(), |it| self.name_or_tid(it.0.1)),
+            thread: thread.map_or(Verdict::NO_THREAD.to_owned(), |it| {
+                self.threads.name(it.0.1)
+            }),
             times: account.times,
             kernel: account.kernel as u64,
             is_kernel_inferred: self.infers_kernel,
@@ -88,49 +92,25 @@ impl Evidence<'_> {
     fn wait(&self, account: &Account, key: WaitKey, time: u64) -> Wait {
         let alike = account.away.iter().filter(|it| it.1.as_ref() == Some(&key));
         let spans: Vec<Span> = alike.map(|it| it.0).collect();
-        let total: u64 = spans.iter().map(Span::length).sum();
         let mut links = Sums::default();
         for span in &spans {
             let is_interrupt = span.waker == Some(Waker::Interrupt);
             links.add((self.awaited(span), is_interrupt), span.length() as f64);
         }
         let (link, is_interrupt) = links.ranked(None).first().map_or((None, false), |it| it.0);
-        let with_runnable = |other: Other| {
-            let tids = other.tids.iter();
-            let theirs = tids.flat_map(|&tid| {
-                spans
-                    .iter()
-                    .flat_map(move |it| self.states.of_thread(tid, it.start..it.end))
-            });
-            let runnable = theirs
-                .filter(|it| it.state == State::Runnable)
-                .map(|it| it.length())
-                .sum();
-            Other { runnable, ..other }
-        };
         let awaited = link.map(|(tid, is_owner)| {
             let linked = spans.iter().filter(|it| self.awaited(it) == link);
             let theirs = linked.flat_map(|it| self.states.of_thread(tid, it.start..it.end));
-            (
-                with_runnable(self.other(tid, &theirs.collect::<Vec<_>>())),
-                is_owner,
-            )
+            (self.other(tid, &Vec::from_iter(theirs)), is_owner)
         });
-        let meanwhile = (link.is_none() && !is_interrupt).then(|| {
-            let pid = spans.first().and_then(|it| self.pid_of(it.tid));
-            let tids = self.pids.iter().filter(|it| Some(*it.1) == pid);
-            let siblings = tids.flat_map(|(&tid, _)| {
-                (spans.iter()).flat_map(move |it| self.states.running(tid, it.start..it.end))
-            });
-            let mut busiest = self
-                .busiest(siblings.collect())
-                .into_iter()
-                .map(with_runnable);
-            busiest.find(|it| it.running > total.saturating_sub(it.runnable) / 2)
+        let meanwhile = (link.is_none() && !is_interrupt).then(|| match &account.awaited {
+            Some(legs) => self.on_path(legs, &spans),
+            None => self.at_work_during(&spans),
         });
         let role = |is_owner: bool| awaited.clone().filter(|it| it.1 == is_owner).map(|it| it.0);
         Wait {
             time,
+            is_spin: key.is_spin,
             name: key.name,
             place: key.place.map(|it| self.code(it, time)),
             owner: role(true),
@@ -140,14 +120,46 @@ impl Evidence<'_> {
         }
     }
 
-    fn busiest(&self, running: Vec<Span>) -> Vec<Other> {
-        let name = |span: &Span| self.thread_names.get(&span.tid).copied().ok_or(span.tid);
+    /// The thread on which a frame's path lay for most of these waits.
+    fn on_path(&self, awaited: &[Leg], waits: &[Span]) -> Option<Other> {
+        let theirs = waits.iter().flat_map(|wait| {
+            let later = &awaited[awaited.partition_point(|it| it.time.end <= wait.start)..];
+            let legs = later.iter().take_while(|it| it.time.start < wait.end);
+            legs.flat_map(|leg| {
+                let time = leg.time.start.max(wait.start)..leg.time.end.min(wait.end);
+                self.states.of_thread(leg.tid, time)
+            })
+        });
+        self.busiest(theirs.collect()).into_iter().next()
+    }
+
+    /// Outside late frames there is no path: a thread of the process that ran for most of the waits.
+    fn at_work_during(&self, waits: &[Span]) -> Option<Other> {
+        let open = || waits.iter().filter(|it| self.may_await(it));
+        let of_thread =
+            |tid| open().flat_map(move |it| self.states.of_thread(tid, it.start..it.end));
+        let time_in = |state, tid| of_thread(tid).filter(move |it| it.state == state);
+        let siblings = self.threads.siblings(waits.first()?.tid).iter();
+        let running = siblings.flat_map(|&tid| time_in(State::Running, tid));
+        let total: u64 = waits.iter().map(Span::length).sum();
+        self.busiest(running.collect()).into_iter().find(|other| {
+            let runnable = other
+                .tids
+                .iter()
+                .flat_map(|&tid| time_in(State::Runnable, tid));
+            other.running > total.saturating_sub(runnable.map(|it| it.length()).sum()) / 2
+        })
+    }
+
+    /// The threads that have most of these spans, with their namesakes.
+    fn busiest(&self, spans: Vec<Span>) -> Vec<Other> {
+        let name = |span: &Span| self.threads.known_name(span.tid).ok_or(span.tid);
         let mut names = Sums::default();
-        running
+        spans
             .iter()
             .for_each(|it| names.add(name(it), it.length() as f64));
         let others = leading(names.ranked(None)).map(|(wanted, _)| {
-            let theirs: Vec<_> = running
+            let theirs: Vec<_> = spans
                 .iter()
                 .filter(|it| name(it) == wanted)
                 .copied()
@@ -174,9 +186,8 @@ impl Evidence<'_> {
         Other {
             tid,
             tids: threads.into_keys().collect(),
-            name: self.thread_names.get(&tid).map(|&it| it.to_owned()),
+            name: self.threads.known_name(tid).map(str::to_owned),
             running,
-            runnable: 0,
             functions: self.codes(places.ranked(None), running),
         }
     }
@@ -194,16 +205,6 @@ impl Evidence<'_> {
             caller: caller.map(name),
             time,
         }
-    }
-
-    fn name_or_tid(&self, tid: Tid) -> String {
-        self.thread_names
-            .get(&tid)
-            .map_or_else(|| format!("tid {tid}"), |&it| it.to_owned())
-    }
-
-    fn pid_of(&self, tid: Tid) -> Option<Pid> {
-        self.pids.get(&tid).copied()
     }
 }
 

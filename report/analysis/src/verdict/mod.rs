@@ -1,66 +1,59 @@
-//! Why a frame, a section or a range of time was slow.
+//! Tells in thread states why a frame, a section or a range of time was slow.
 //!
-//! [`account`] adds up the states of a frame's own threads, or of those in [`stretches`],
-//! and the state with the most time beyond that of a usual smooth frame is the verdict.
+//! A late frame's verdict is read off its [explanation](crate::explanation): the cause, the time,
+//! the awaited thread and the frames to compare with. [`account`] adds up the states of its own
+//! threads, and [`details`] puts names to them. The [`stretches`] that are no late frames have no
+//! explanation, and go by the state that took most of their time.
 
 mod account;
+#[cfg(test)]
+mod agreement_tests;
 mod details;
+mod gist;
 mod stretches;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use frameperf_frames::Frame;
 use frameperf_profile::Tid;
 
 use self::account::{Account, Evidence};
+use self::gist::Gist;
 use self::stretches::STUCK;
 use crate::answer::{Judged, Kind, Times, Verdict};
-use crate::path::{Paths, Piece};
+use crate::explanation::{Explained, Explanation};
+use crate::path::{Paths, Piece, Scope};
 use crate::select::{FrameChoice, Selected};
 
-/// The usual frame is made from no more smooth frames than this.
-const MOST_SMOOTH_FRAMES: usize = 500;
+/// So many frames of a reference make the usual one. They only rank a verdict's details.
+const USUAL_FRAMES: usize = 12;
+
+type Reference = (Arc<[usize]>, Scope);
 
 pub struct Verdicts<'a> {
-    selected: Selected<'a>,
+    selected: &'a Selected<'a>,
+    explanation: &'a Explanation,
     evidence: Evidence<'a>,
     paths: Paths<'a>,
-    /// For each of a frame's paths: a usual smooth frame.
-    usual: Vec<Option<Account>>,
+    /// The last that was asked for. Frames come in order, and neighbours share one.
+    usual: RefCell<Option<(Reference, Option<Rc<Account>>)>>,
 }
 
 impl<'a> Verdicts<'a> {
     /// `None` if the recording has no thread states.
-    pub fn of(selected: &Selected<'a>) -> Option<Self> {
+    pub fn of(selected: &'a Selected<'a>) -> Option<Self> {
         let profile = selected.profile;
-        let evidence = Evidence::new(profile, profile.states()?);
-        let paths = Paths::new(profile, &selected.attribution().threads);
-        let smooth = profile
-            .timeline
-            .frames
-            .iter()
-            .filter(|it| it.is_smooth() && !it.is_damaged);
-        let smooth = Vec::from_iter(smooth);
-        let usual = (0..paths.count()).map(|path| {
-            let step = smooth.len().div_ceil(MOST_SMOOTH_FRAMES).max(1);
-            let seen = smooth.chunks(step).filter_map(|frames| {
-                let mut pieces = frames.iter().map(|frame| paths.of(frame, path));
-                pieces.find(|it| evidence.times(it).is_mostly_known())
-            });
-            Account::usual(seen.map(|it| evidence.account(&it)).collect())
-        });
         Some(Self {
-            selected: selected.clone(),
-            usual: usual.collect(),
-            evidence,
-            paths,
+            evidence: Evidence::new(profile, profile.states()?),
+            explanation: selected.explanation(),
+            paths: Paths::new(profile, &selected.attribution().threads),
+            usual: RefCell::default(),
+            selected,
         })
-    }
-
-    pub fn of_frame(&self, frame: &Frame) -> Verdict {
-        self.of_frames(&[frame])
     }
 
     /// The verdict on the selected sections, frames or range of time.
@@ -73,30 +66,38 @@ impl<'a> Verdicts<'a> {
     fn of_stretch(&self) -> Option<(String, Verdict)> {
         let selection = self.selected.selection();
         if !selection.sections.is_empty() {
-            let (pieces, is_unfinished) = stretches::of_sections(&self.selected);
+            let (pieces, is_unfinished) = stretches::of_sections(self.selected);
             let name = format!("section {}", selection.sections.join(", "));
             return (!pieces.is_empty()).then(|| (name, self.of_pieces(&pieces, is_unfinished)));
         }
         if !selection.is_a_stretch() {
             return None;
         }
-        let choice = selection.frames.unwrap_or(FrameChoice::Janky);
-        let frames = self.frames(choice);
+        let all = &self.selected.profile.timeline.frames;
+        let frames = self.in_time(|index| match selection.frames {
+            Some(choice) => choice.keeps(&all[index]),
+            None => self.explanation.frames.contains_key(&index),
+        });
         if !frames.is_empty() {
-            let name = match (choice, &frames[..]) {
-                (_, [frame]) => format!("frame {}", frame.number),
-                (FrameChoice::Smooth, _) => format!("{} smooth frames", frames.len()),
-                _ => format!("{} janky frames", frames.len()),
+            let adjective = match selection.frames {
+                Some(FrameChoice::Smooth) => "smooth",
+                _ if frames.iter().all(|&it| all[it].is_janky) => "janky",
+                _ => "late",
             };
-            return Some((name, self.of_frames(&frames)));
+            let name = match frames[..] {
+                [only] => format!("frame {}", all[only].number),
+                _ => format!("{} {adjective} frames", frames.len()),
+            };
+            let heeds_causes = selection.frames != Some(FrameChoice::Smooth);
+            return Some((name, self.judge(&frames, heeds_causes)));
         }
         if selection.frames.is_some() {
             return None;
         }
-        let smooth = self.frames(FrameChoice::Smooth);
+        let smooth = self.in_time(|it| FrameChoice::Smooth.keeps(&all[it]));
         let verdict = if smooth.is_empty() {
             self.of_pieces(
-                &[stretches::of_range(&self.selected, self.evidence.states)?],
+                &[stretches::of_range(self.selected, self.evidence.states)?],
                 false,
             )
         } else {
@@ -131,13 +132,12 @@ impl<'a> Verdicts<'a> {
             .collect()
     }
 
-    /// The chosen frames that reach into the selected time.
-    fn frames(&self, choice: FrameChoice) -> Vec<&'a Frame> {
+    /// The indices of the chosen frames that reach into the selected time.
+    fn in_time(&self, is_chosen: impl Fn(usize) -> bool) -> Vec<usize> {
         let time = self.selected.time_span();
-        let frames = self.selected.profile.timeline.frames.iter();
-        frames
-            .filter(|it| choice.keeps(it) && it.start < time.end && time.start < it.end)
-            .collect()
+        let frames = self.selected.profile.timeline.frames.iter().enumerate();
+        let inside = frames.filter(|(_, it)| it.start < time.end && time.start < it.end);
+        inside.map(|it| it.0).filter(|&it| is_chosen(it)).collect()
     }
 
     /// What the verdicts could not see, and how to get it.
@@ -170,61 +170,74 @@ impl<'a> Verdicts<'a> {
         notes
     }
 
-    fn of_frames(&self, frames: &[&Frame]) -> Verdict {
+    /// On the frames with these indices, which are in order.
+    pub fn of_frames(&self, indices: &[usize]) -> Verdict {
+        self.judge(indices, true)
+    }
+
+    /// Without `heeds_causes` the frames are taken as they are, also those that were late.
+    fn judge(&self, indices: &[usize], heeds_causes: bool) -> Verdict {
+        let frames = &self.selected.profile.timeline.frames;
         let (mut account, mut usual) = (Account::default(), None::<Account>);
-        let mut excess = Times::default();
-        let mut last_state = None;
-        for frame in frames {
-            let (path, times) = self.slowest_path(frame);
-            let pieces = self.paths.of(frame, path);
-            account.add(&self.evidence.account(&pieces));
-            if let Some(smooth) = self.usual[path].as_ref().filter(|_| frame.is_janky) {
-                usual.get_or_insert_default().add(smooth);
+        let mut gists = Vec::new();
+        let (mut is_on_time, mut last_state) = (true, None);
+        for &index in indices {
+            let explained = self.explanation.frames.get(&index).filter(|_| heeds_causes);
+            let scope = explained.map_or(Scope::Path(0), |it| it.grounds.scope);
+            let pieces = self.pieces(index, scope);
+            let own = (self.evidence).account(&pieces, explained.map(|it| &it.path[..]));
+            let ordinary = explained.and_then(|it| self.usual(it));
+            let usual_times = ordinary.as_ref().map_or(Times::default(), |it| it.times);
+            gists.push(match explained {
+                Some(explained) => Gist::of_cause(explained, own.times, usual_times),
+                None => Gist::of_states(own.times),
+            });
+            account.add(&own);
+            if let Some(ordinary) = ordinary {
+                usual.get_or_insert_default().add(&ordinary);
             }
-            excess += times;
-            if frame.is_unfinished && frames.len() == 1 {
+            is_on_time &= explained.is_none() && frames[index].is_smooth();
+            if frames[index].is_unfinished && indices.len() == 1 {
                 last_state = Some(self.last_state(&pieces));
             }
         }
-        let budget = frames
-            .iter()
-            .fold(0, |sum: u64, it| sum.saturating_add(it.budget));
         let mut verdict =
-            self.evidence
-                .verdict(&account, usual.as_ref(), excess, budget, last_state);
-        if frames.iter().all(|it| it.is_smooth()) {
+            (self.evidence).verdict(&account, usual.as_ref(), Gist::of_all(&gists), last_state);
+        if is_on_time {
             (verdict.kind, verdict.time) = (Kind::OnTime, verdict.times.total());
         }
         verdict
     }
 
     fn of_pieces(&self, pieces: &[Piece], is_unfinished: bool) -> Verdict {
-        let account = self.evidence.account(pieces);
+        let account = self.evidence.account(pieces, None);
         let last_state = is_unfinished.then(|| self.last_state(pieces));
-        self.evidence
-            .verdict(&account, None, account.times, u64::MAX, last_state)
+        (self.evidence).verdict(&account, None, Gist::of_states(account.times), last_state)
     }
 
-    /// With its excess. Threads of a pipeline wait for its slowest, so one that worked or wanted to
-    /// goes before those that only waited.
-    fn slowest_path(&self, frame: &Frame) -> (usize, Times) {
-        let excesses = self.usual.iter().enumerate().map(|(path, usual)| {
-            let times = self.evidence.times(&self.paths.of(frame, path));
-            let usual = usual.as_ref().filter(|_| frame.is_janky);
-            (
-                path,
-                usual.map_or(times, |it| times.beyond(it.times, frame.budget)),
-            )
-        });
-        let rank = |(_, it): &(usize, Times)| {
-            let active = it.running + it.runnable;
-            (
-                it.largest().0 != Kind::Unknown,
-                active >= it.blocked,
-                active,
-            )
+    fn pieces(&self, index: usize, scope: Scope) -> Vec<Piece> {
+        let frame = &self.selected.profile.timeline.frames[index];
+        (self.paths).in_scope(frame, scope, self.explanation.next_starts[index])
+    }
+
+    /// A frame like those that the explanation compared with.
+    fn usual(&self, explained: &Explained) -> Option<Rc<Account>> {
+        let (frames, scope) = (
+            explained.grounds.reference.as_ref()?,
+            explained.grounds.scope,
+        );
+        let mut known = self.usual.borrow_mut();
+        known.take_if(|((other, of), _)| !Arc::ptr_eq(other, frames) || *of != scope);
+        let find = || {
+            let some = frames
+                .iter()
+                .step_by(frames.len().div_ceil(USUAL_FRAMES).max(1));
+            let accounts = some.map(|&it| self.evidence.account(&self.pieces(it, scope), None));
+            let seen = accounts.filter(|it| it.times.unknown < it.times.total() / 10);
+            let usual = Account::usual(seen.collect());
+            ((frames.clone(), scope), usual.map(Rc::new))
         };
-        excesses.max_by_key(rank).unwrap_or_default()
+        known.get_or_insert_with(find).1.clone()
     }
 
     /// That of the last quarter: a frozen thread still runs for a moment when it is killed.
@@ -237,7 +250,6 @@ impl<'a> Verdicts<'a> {
             start: it.end - (it.end - it.start) / 4,
             ..it
         });
-        let times = self.evidence.times(tail.as_slice());
-        times.decisive(times.running, 0).0
+        self.evidence.times(tail.as_slice()).largest().0
     }
 }

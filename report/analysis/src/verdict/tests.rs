@@ -10,12 +10,13 @@ impl Run {
     /// On the longest frame, after a check that every frame's states add up.
     fn verdict(self) -> Verdict {
         let profile = self.finish();
-        let verdicts = Verdicts::of(&Selected::all(&profile)).unwrap();
-        let frames = &profile.timeline.frames;
-        for frame in frames {
-            assert_eq!(verdicts.of_frame(frame).times.total(), frame.duration());
+        let selected = Selected::all(&profile);
+        let verdicts = Verdicts::of(&selected).unwrap();
+        let frames = profile.timeline.frames.iter().enumerate();
+        for (index, frame) in frames.clone() {
+            assert_eq!(verdicts.of_frames(&[index]).times.total(), frame.duration());
         }
-        verdicts.of_frame(frames.iter().max_by_key(|it| it.duration()).unwrap())
+        verdicts.of_frames(&[frames.max_by_key(|it| it.1.duration()).unwrap().0])
     }
 }
 
@@ -198,7 +199,8 @@ fn a_section_that_the_recordings_end_cuts_short_is_no_freeze() {
                 ..Selection::default()
             },
         );
-        let verdicts = Verdicts::of(&selected.unwrap()).unwrap();
+        let selected = selected.unwrap();
+        let verdicts = Verdicts::of(&selected).unwrap();
         assert_eq!(
             verdicts.of_selection().unwrap().verdict.headline(),
             expected
