@@ -13,6 +13,7 @@ use std::ops::Range;
 use crate::apk::{Apk, has_extension, split_apk_path};
 use crate::art::{ALTERNATIVE, MOST_ALTERNATIVES, SHARED_CODE};
 use crate::bytes::Bytes;
+use crate::leb128;
 use crate::table::{SymbolTable, TableBuilder};
 
 const ENDIAN_TAG: u32 = 0x1234_5678;
@@ -187,7 +188,7 @@ impl<'a> Dex<'a> {
 
     fn string(&self, index: usize) -> Option<&'a [u8]> {
         let mut text = self.item(word(self.row(field::STRINGS, index, 4)?, 0)?)?;
-        let _utf16_length = leb128(&mut text)?;
+        let _utf16_length = leb128::unsigned::<usize>(&mut text)?;
         let len = memchr::memchr(0, &text[..text.len().min(LONGEST_STRING + 1)])?;
         Some(&text[..len])
     }
@@ -202,7 +203,7 @@ impl<'a> Dex<'a> {
         let mut members = self.item(word(class, 24).filter(|&offset| offset != 0)?)?;
         let mut next = |budget: &mut usize| {
             *budget = budget.checked_sub(1)?;
-            leb128(&mut members)
+            leb128::unsigned::<usize>(&mut members)
         };
         let fields = next(budget)?.checked_add(next(budget)?)?;
         let (direct, overridable) = (next(budget)?, next(budget)?);
@@ -271,11 +272,4 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
 
 fn half(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u16::from_le_bytes(*bytes.get(at..)?.first_chunk()?).into())
-}
-
-fn leb128(bytes: &mut &[u8]) -> Option<usize> {
-    let mut reader = gimli::EndianSlice::new(bytes, gimli::LittleEndian);
-    let value = gimli::leb128::read::unsigned(&mut reader).ok()?;
-    *bytes = reader.slice();
-    value.try_into().ok()
 }

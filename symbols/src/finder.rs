@@ -15,6 +15,7 @@ use crate::apk::split_apk_path;
 use crate::binary::Binary;
 use crate::build_id::BuildId;
 use crate::cache::layout::Catalog;
+use crate::debug_places::{self, SYSTEM_DEBUG_DIR};
 use crate::paths::{is_host_path, path_from, show, under};
 use crate::symdirs::DirectoryIndex;
 
@@ -22,7 +23,6 @@ pub use self::found::Found;
 pub(crate) use self::search::choose;
 pub use self::wanted::{KnownSymbol, Wanted};
 
-const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 /// Where, in the home folder, `perf record` keeps the binaries that it sampled.
 const PERF_CACHE_DIR: &str = ".debug";
 
@@ -148,8 +148,8 @@ impl Finder {
         for len in [hex.len(), 32, 16] {
             if let Some((kept, padding)) = hex.split_at_checked(len)
                 && padding.bytes().all(|digit| digit == b'0')
+                && let Some(name) = debug_places::by_build_id(kept)
             {
-                let name = format!(".build-id/{}/{}", &kept[..2], &kept[2..]);
                 paths.extend(
                     self.debug_dirs()
                         .map(|dir| dir.join(format!("{name}.debug"))),
@@ -204,21 +204,17 @@ impl Finder {
         if search.is_complete() {
             return;
         }
-        let link = search.found.code.as_ref().and_then(|c| c.debug_link());
-        let Some((name, crc)) = link else { return };
-        let name = path_from(&name);
-        let Some(name) = name.file_name() else { return };
-        let mut paths = Vec::new();
-        if let Some(folder) = search.code_path.as_deref().and_then(Path::parent) {
-            paths.extend([folder.join(name), folder.join(".debug").join(name)]);
-        }
+        let link = search.found.code.as_ref().and_then(|it| it.linked_name());
+        let Some((name, crc)) = &link else { return };
+        let code_paths = search.code_path.iter();
+        let mut paths = Vec::from_iter(code_paths.flat_map(|it| debug_places::beside(it, name)));
         let beside_recorded = recorded.with_file_name(name);
         paths.extend(self.debug_dirs().map(|dir| under(&dir, &beside_recorded)));
-        paths.extend_from_slice(index.named(name));
+        paths.extend_from_slice(index.named(name.as_os_str()));
         if search.wanted.build_id.is_some() {
             search.try_paths(paths);
         } else {
-            search.try_linked_paths(paths, crc);
+            search.try_linked_paths(paths, *crc);
         }
     }
 }

@@ -2,12 +2,14 @@
 
 mod apk;
 mod arch;
+mod arm_index;
 pub mod art;
 mod binary;
 mod build_id;
 mod bytes;
 pub mod cache;
 mod debug_info;
+mod debug_places;
 mod dex;
 mod disassembly;
 mod dwarf_sections;
@@ -24,6 +26,7 @@ pub mod inputs;
 mod itanium;
 mod jit;
 mod kallsyms;
+pub mod leb128;
 pub mod lookup;
 #[cfg(feature = "windows")]
 mod msvc_names;
@@ -57,6 +60,7 @@ mod whole_file;
 
 pub use apk::{Apk, ApkEntry, is_archive_path, split_apk_path};
 pub use arch::Arch;
+pub use arm_index::ArmIndex;
 pub use binary::Binary;
 pub use build_id::BuildId;
 pub use bytes::Bytes;

@@ -3,19 +3,17 @@
 //! An entry is a small program that undoes a function's whole prologue. So it holds at calls, and
 //! not in prologues, epilogues or the paths that skip them.
 
-use frameperf_symbols::{Binary, Section};
+use frameperf_symbols::{ArmIndex, Binary, Section, leb128};
 
 use crate::machine::Machine;
 use crate::rule::{Cfa, FrameKind, Recovery, Rule};
 
 const MACHINE: &Machine = &Machine::ARM;
-const CANNOT_UNWIND: u32 = 1;
-const IS_COMPACT: u32 = 1 << 31;
 /// Real entries have a few opcodes; this bounds what a damaged one can build.
 const LONGEST_EXPRESSION: usize = 64;
 
 pub(crate) struct Exidx {
-    index: Section,
+    index: ArmIndex,
     /// Absent from a file with no section headers, whose segments hold it instead.
     table: Option<Section>,
 }
@@ -23,44 +21,14 @@ pub(crate) struct Exidx {
 impl Exidx {
     /// `None` if no function can be unwound: linkers make an index even then.
     pub fn new(file: &Binary) -> Option<Exidx> {
-        let exidx = Exidx {
-            index: file.section(".ARM.exidx")?,
-            table: file.section(".ARM.extab"),
-        };
-        let is_useful = (0..exidx.len()).any(|entry| exidx.word(entry, 1).1 != CANNOT_UNWIND);
-        is_useful.then_some(exidx)
+        let (index, table) = (ArmIndex::of(file)?, file.section(".ARM.extab"));
+        let mut actions = (0..).map_while(|entry| index.action(entry));
+        let is_useful = actions.any(|it| it.1 != ArmIndex::CANNOT_UNWIND);
+        is_useful.then_some(Exidx { index, table })
     }
 
     pub fn find(&self, binary: &Binary, address: u64) -> Option<Rule> {
-        rule_of(&self.opcodes(binary, self.entry_at(address)?)?)
-    }
-
-    fn len(&self) -> usize {
-        self.index.data.len() / 8
-    }
-
-    /// The address and value of one of an entry's two words.
-    fn word(&self, entry: usize, which: usize) -> (u64, u32) {
-        let index = 2 * entry + which;
-        let value = u32::from_le_bytes(self.index.data.as_chunks().0[index]);
-        (self.index.address.wrapping_add(4 * index as u64), value)
-    }
-
-    fn start(&self, entry: usize) -> u64 {
-        let (address, value) = self.word(entry, 0);
-        relative(address, value) & !1
-    }
-
-    fn entry_at(&self, address: u64) -> Option<usize> {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            match self.start(middle) <= address {
-                true => low = middle + 1,
-                false => high = middle,
-            }
-        }
-        low.checked_sub(1)
+        rule_of(&self.opcodes(binary, self.index.entry_at(address)?)?)
     }
 
     fn opcodes(&self, binary: &Binary, entry: usize) -> Option<Vec<u8>> {
@@ -72,13 +40,13 @@ impl Exidx {
             let bytes = in_table.or_else(|| binary.read(address, 4))?;
             Some(u32::from_le_bytes(bytes.try_into().ok()?))
         };
-        let (mut address, mut word) = self.word(entry, 1);
-        if word == CANNOT_UNWIND {
+        let (mut address, mut word) = self.index.action(entry)?;
+        if word == ArmIndex::CANNOT_UNWIND {
             return None;
         }
-        let is_inline = word & IS_COMPACT != 0;
+        let is_inline = word & ArmIndex::IS_COMPACT != 0;
         if !is_inline {
-            address = relative(address, word);
+            address = ArmIndex::relative(address, word);
             word = read(address)?;
         }
         let (skipped, more_words) = match word.to_be_bytes() {
@@ -98,12 +66,6 @@ impl Exidx {
         }
         Some(opcodes)
     }
-}
-
-/// Resolves a signed 31-bit offset from the word's own address.
-fn relative(address: u64, word: u32) -> u64 {
-    let offset = (word << 1).cast_signed() >> 1;
-    (address as u32).wrapping_add_signed(offset).into()
 }
 
 /// A value of the virtual stack pointer: a register, then loads through it, then an offset.
@@ -154,51 +116,43 @@ enum Operation {
 }
 
 /// `None` for "refuse to unwind", and for spare and truncated opcodes.
-fn operation(opcode: u8, rest: &mut impl Iterator<Item = u8>) -> Option<Operation> {
+fn operation(opcode: u8, rest: &mut &[u8]) -> Option<Operation> {
     use Operation::{Advance, Finish, Pop, StartFrom};
+    let next = |rest: &mut &[u8]| rest.split_off_first().copied();
     let doubles = |count_less_one: u8| 8 * (i32::from(count_less_one) + 1);
     let is_low_mask = |mask: &u8| (1..16).contains(mask);
     Some(match opcode {
         0x00..=0x3f => Advance(4 * i32::from(opcode) + 4),
         0x40..=0x7f => Advance(-4 * i32::from(opcode & 0x3f) - 4),
         0x80..=0x8f => {
-            Pop(Some(u16::from_be_bytes([opcode, rest.next()?]) << 4).filter(|&mask| mask != 0)?)
+            Pop(Some(u16::from_be_bytes([opcode, next(rest)?]) << 4).filter(|&mask| mask != 0)?)
         }
         0x90..=0x9c | 0x9e => StartFrom(opcode & 15),
         0xa0..=0xaf => Pop(((2 << (opcode & 7)) - 1) << 4 | u16::from(opcode & 8) << 11),
         0xb0 => Finish,
-        0xb1 => Pop(rest.next().filter(is_low_mask)?.into()),
-        0xb2 => Advance(leb128(rest)?.checked_mul(4)?.checked_add(0x204)?),
+        0xb1 => Pop(next(rest).filter(is_low_mask)?.into()),
+        0xb2 => Advance(
+            leb128::unsigned::<i32>(rest)?
+                .checked_mul(4)?
+                .checked_add(0x204)?,
+        ),
         // The remaining ones skip registers that unwinding never needs. FSTMX stores an extra word.
-        0xb3 => Advance(doubles(rest.next()? & 15) + 4),
+        0xb3 => Advance(doubles(next(rest)? & 15) + 4),
         0xb4 => Advance(4),
         0xb5 => Advance(0),
         0xb8..=0xbf => Advance(doubles(opcode & 7) + 4),
         0xc0..=0xc5 | 0xd0..=0xd7 => Advance(doubles(opcode & 7)),
-        0xc6 | 0xc8 | 0xc9 => Advance(doubles(rest.next()? & 15)),
-        0xc7 => Advance(4 * rest.next().filter(is_low_mask)?.count_ones().cast_signed()),
+        0xc6 | 0xc8 | 0xc9 => Advance(doubles(next(rest)? & 15)),
+        0xc7 => Advance(4 * next(rest).filter(is_low_mask)?.count_ones().cast_signed()),
         _ => return None,
     })
 }
 
-fn leb128(bytes: &mut impl Iterator<Item = u8>) -> Option<i32> {
-    let mut value = 0;
-    for shift in [0, 7, 14, 21] {
-        let byte = bytes.next()?;
-        value |= i32::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
-}
-
-fn rule_of(opcodes: &[u8]) -> Option<Rule> {
+fn rule_of(mut opcodes: &[u8]) -> Option<Rule> {
     let mut vsp = Place::at(MACHINE.sp);
     let mut slots: [Option<Place>; 16] = Default::default();
     let mut pops_sp = false;
-    let mut opcodes = opcodes.iter().copied();
-    while let Some(opcode) = opcodes.next() {
+    while let Some(&opcode) = opcodes.split_off_first() {
         match operation(opcode, &mut opcodes)? {
             Operation::Advance(size) => vsp.offset = vsp.offset.checked_add(size)?,
             Operation::Pop(mask) => {

@@ -11,14 +11,12 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use frameperf_perfdata::Mmap;
+use frameperf_perfdata::{Mmap, Record};
 use frameperf_symbols::Binary;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{map_name, mapped_file};
 use crate::kernel::{open_files, procfs};
-
-const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
 /// The inode of a mount namespace, and the device and inode of a root.
 type Identity = [u64; 3];
@@ -59,6 +57,20 @@ impl Sandboxes {
 
     pub fn of(&self, pid: u32) -> Option<&Guest> {
         self.guests.get(&pid)
+    }
+
+    /// Looks at the processes that map something in `changes`. A look costs more than a sample, so
+    /// each gets one, and none if its main thread, through which it is seen, has ended since.
+    pub fn preview(&mut self, changes: &[Record]) {
+        let mut pids = FxHashSet::default();
+        for change in changes {
+            match change {
+                Record::Mmap(mmap) => _ = pids.insert(mmap.pid),
+                Record::Exit(task) if task.tid == task.pid => _ = pids.remove(&task.pid),
+                _ => {}
+            }
+        }
+        pids.into_iter().for_each(|pid| self.look_at(pid));
     }
 
     /// Finds out where the process lives now. If it has ended, what was known of it stays.
@@ -106,31 +118,9 @@ impl Sandboxes {
     /// could look there.
     pub fn debug_half(&self, pid: u32, binary: &Binary, path: &[u8]) -> Option<Binary> {
         let guest = self.of(pid).filter(|_| !binary.has_full_symbols())?;
-        let (path, id, link) = (
-            Path::new(OsStr::from_bytes(path)),
-            binary.build_id(),
-            binary.debug_link(),
-        );
-        let system = Path::new(SYSTEM_DEBUG_DIR);
-        let hex = id.as_ref().map(ToString::to_string);
-        let by_id = hex.as_ref().and_then(|it| it.split_at_checked(2));
-        let by_id =
-            by_id.map(|(first, rest)| system.join(format!(".build-id/{first}/{rest}.debug")));
-        let mut places = Vec::from_iter(by_id);
-        let name = (link.as_ref()).and_then(|it| Path::new(OsStr::from_bytes(&it.0)).file_name());
-        if let Some((name, folder)) = name.zip(path.parent()) {
-            let in_system = system.join(folder.strip_prefix("/").unwrap_or(folder));
-            places.extend([folder, &folder.join(".debug"), &in_system].map(|it| it.join(name)));
-        }
-        let is_its_half = |copy: &Binary| match (&id, &link) {
-            (None, Some((_, checksum))) => crc32fast::hash(copy.bytes()) == *checksum,
-            _ => copy.build_id() == id,
-        };
-        let files = places
-            .iter()
-            .filter_map(|it| mapped_file::open_regular(&guest.sandbox.path(it)));
-        let mut copies = files.filter_map(|it| Binary::from_file(it).ok());
-        copies.find(|it| it.has_full_symbols() && is_its_half(it))
+        binary.installed_debug_file(Path::new(OsStr::from_bytes(path)), |place| {
+            Binary::from_file(mapped_file::open_regular(&guest.sandbox.path(place))?).ok()
+        })
     }
 }
 

@@ -83,11 +83,7 @@ impl Processor {
 
     /// Takes a first look at a batch and its `changes`: opens its files, and counts its losses.
     pub fn preview(&mut self, batch: &Batch, changes: &[Record]) -> io::Result<()> {
-        for change in changes {
-            if let Record::Mmap(mmap) = change {
-                self.programs.preview(mmap, &mut self.sink)?;
-            }
-        }
+        self.programs.preview(changes, &mut self.sink)?;
         let (losses, stats) = (batch.losses, &mut self.sink.tally.stats);
         stats.dropped_by_recorder += losses.dropped;
         stats.lost_in_kernel += losses.in_kernel;

@@ -92,14 +92,16 @@ impl Programs {
         Ok(())
     }
 
-    /// Opens a mapped file ahead of its turn, while its process still lives.
-    pub fn preview(&mut self, mmap: &Mmap, sink: &mut Sink) -> io::Result<()> {
-        let mapped_at = self.mapped_at(mmap);
-        self.files.sandboxes.look_at(mmap.pid);
-        (self
-            .files
-            .open(mmap, mapped_at, &self.hits, &mut sink.writer))
-        .map(drop)
+    /// Opens the files that a batch maps ahead of their turn, while their processes still live.
+    pub fn preview(&mut self, changes: &[Record], sink: &mut Sink) -> io::Result<()> {
+        self.files.sandboxes.preview(changes);
+        for change in changes {
+            if let Record::Mmap(mmap) = change {
+                let mapped_at = self.mapped_at(mmap);
+                (self.files).open(mmap, mapped_at, &self.hits, &mut sink.writer)?;
+            }
+        }
+        Ok(())
     }
 
     /// Comes first for every record, since generated code changes with time.

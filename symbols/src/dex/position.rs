@@ -2,7 +2,8 @@
 //!
 //! Only readers ask, so the device's recorder carries none of this.
 
-use super::{Dex, DexMethod, field, half, leb128, word};
+use super::{Dex, DexMethod, field, half, word};
+use crate::leb128;
 
 /// Ends a line table that a damaged file lets run on. Real ones have a few steps an instruction.
 const MOST_STEPS: usize = 1 << 18;
@@ -95,7 +96,7 @@ impl<'a> Dex<'a> {
         let mut offset = word(header, field::COMPACT_LINE_BASE)? as u32;
         for _ in 0..up_to_method.count_ones() {
             // A step back wraps around.
-            offset = offset.wrapping_add(leb128(&mut steps)? as u32);
+            offset = offset.wrapping_add(leb128::unsigned::<usize>(&mut steps)? as u32);
         }
         Some(offset as usize)
     }
@@ -121,20 +122,20 @@ impl<'a> Dex<'a> {
 /// Runs a `debug_info_item` up to the last position at or before `pc`.
 fn line_at(mut table: &[u8], pc: u32) -> Option<u32> {
     let table = &mut table;
-    let mut line = i64::try_from(leb128(table)?).ok()?;
-    for _ in 0..leb128(table).filter(|&count| count <= MOST_PARAMETERS)? {
-        leb128(table)?;
+    let mut line = leb128::unsigned::<i64>(table)?;
+    for _ in 0..leb128::unsigned::<usize>(table).filter(|&count| count <= MOST_PARAMETERS)? {
+        leb128::unsigned::<usize>(table)?;
     }
     let (mut reached, mut found) = (0_usize, None);
     for _ in 0..MOST_STEPS {
         match *table.split_off_first()? {
             0 => return found,
-            1 => reached = reached.checked_add(leb128(table)?)?,
-            2 => line = line.checked_add(signed_leb128(table)?)?,
+            1 => reached = reached.checked_add(leb128::unsigned::<usize>(table)?)?,
+            2 => line = line.checked_add(leb128::signed(table)?)?,
             // Local variables and marks, by their numbers of operands.
             step @ 3..=9 => {
                 for _ in 0..[3, 4, 1, 1, 0, 0, 1][usize::from(step - 3)] {
-                    leb128(table)?;
+                    leb128::unsigned::<usize>(table)?;
                 }
             }
             step => {
@@ -148,11 +149,4 @@ fn line_at(mut table: &[u8], pc: u32) -> Option<u32> {
         }
     }
     None
-}
-
-fn signed_leb128(bytes: &mut &[u8]) -> Option<i64> {
-    let mut reader = gimli::EndianSlice::new(bytes, gimli::LittleEndian);
-    let value = gimli::leb128::read::signed(&mut reader).ok()?;
-    *bytes = reader.slice();
-    Some(value)
 }

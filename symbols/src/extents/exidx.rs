@@ -7,35 +7,21 @@
 use std::ops::Range;
 
 use crate::arch::Arch;
+use crate::arm_index::ArmIndex;
 use crate::binary::Binary;
 
-const CANNOT_UNWIND: u32 = 1;
-const IS_INLINE: u32 = 1 << 31;
 /// Bounds the code that is searched for each address.
 const LONGEST_SEARCHED: u64 = 64 << 10;
 
 pub(super) fn function_extent(binary: &Binary, address: u64) -> Option<Range<u64>> {
     let is_arm = binary.arch() == Some(Arch::Arm);
-    let index = is_arm.then(|| binary.section(".ARM.exidx"))??;
-    let entries: &[[[u8; 4]; 2]] = index.data.as_chunks().0.as_chunks().0;
-    let start = |number: usize| {
-        let offset = (u32::from_le_bytes(entries.get(number)?[0]) << 1).cast_signed() >> 1;
-        let place = index.address.wrapping_add(8 * number as u64) as u32;
-        Some(u64::from(place.wrapping_add_signed(offset) & !1))
-    };
-    let (mut next, mut limit) = (0, entries.len());
-    while next < limit {
-        let middle = next.midpoint(limit);
-        match start(middle)? <= address {
-            true => next = middle + 1,
-            false => limit = middle,
-        }
-    }
-    let extent = start(next.checked_sub(1)?)?..start(next)?;
+    let index = is_arm.then(|| ArmIndex::of(binary))??;
+    let entry = index.entry_at(address)?;
+    let extent = index.start(entry)?..index.start(entry + 1)?;
     let size = extent.end.checked_sub(extent.start)?;
-    let is_one_function = match u32::from_le_bytes(entries[next - 1][1]) {
-        CANNOT_UNWIND => false,
-        word if word & IS_INLINE == 0 => true,
+    let is_one_function = match index.action(entry)?.1 {
+        ArmIndex::CANNOT_UNWIND => false,
+        word if word & ArmIndex::IS_COMPACT == 0 => true,
         word => {
             restores_link(&word.to_be_bytes()[1..])
                 && size <= LONGEST_SEARCHED

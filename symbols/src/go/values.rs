@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::leb128;
+
 /// Yields stretches of code, each with its value.
 pub(super) struct Values<'a> {
     bytes: &'a [u8],
@@ -22,15 +24,7 @@ impl<'a> Values<'a> {
     }
 
     fn varint(&mut self) -> Option<u32> {
-        let mut number = 0;
-        for shift in (0..32).step_by(7) {
-            let byte = self.bytes.split_off_first()?;
-            number |= u32::from(byte & 0x7f) << shift;
-            if byte & 0x80 == 0 {
-                return Some(number);
-            }
-        }
-        None
+        leb128::unsigned(&mut self.bytes)
     }
 }
 

@@ -11,6 +11,8 @@
 
 use rustc_hash::FxHashMap;
 
+use frameperf_symbols::leb128;
+
 use super::trace::{ACTION_BITS, Clocks, Cursor, Record, Trace};
 
 const HEADER_LENGTH: usize = 32;
@@ -129,7 +131,10 @@ impl Reader<'_> {
     fn block(&mut self, mut block: Block) -> Option<()> {
         let (mut time, mut cpu_time, mut address) = (0, 0, 0);
         let mut next = |sum: &mut u64, is_signed| {
-            *sum = sum.wrapping_add(leb128(&mut block.bytes, is_signed)?);
+            *sum = match is_signed {
+                true => sum.wrapping_add_signed(leb128::signed(&mut block.bytes.0)?),
+                false => sum.wrapping_add(leb128::unsigned(&mut block.bytes.0)?),
+            };
             Some(*sum)
         };
         for _ in 0..block.records {
@@ -175,19 +180,4 @@ impl Counter {
             .try_into()
             .ok()
     }
-}
-
-fn leb128(bytes: &mut Cursor, is_signed: bool) -> Option<u64> {
-    let mut number = 0;
-    for shift in (0..u64::BITS).step_by(7) {
-        let byte = bytes.number(1)?;
-        number |= (byte & 0x7f) << shift;
-        if byte < 0x80 {
-            let sign = u64::MAX
-                .checked_shl(shift + 7)
-                .filter(|_| is_signed && byte >= 0x40);
-            return Some(number | sign.unwrap_or(0));
-        }
-    }
-    None
 }
