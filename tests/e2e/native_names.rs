@@ -85,3 +85,14 @@ fn assembly_with_an_empty_unwind_entry_has_its_callers() {
         assert_eq!(whole_share(&lab, "copy"), 1.0, "{program}");
     }
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_return_that_the_unwind_entry_leaves_out_has_its_callers() {
+    let lab = lab!(Workload::new("no_epilogue.c").flags("-static -nostdlib -fno-pie"));
+    lab.record("-e task-clock:u -g ./no_epilogue");
+    assert_at_least(0.99, &lab.stacks(), |it| {
+        !it.has("step") || it.frames == ["_start", "play", "step"]
+    });
+    assert_eq!(whole_share(&lab, "step"), 1.0);
+}

@@ -9,7 +9,7 @@ use frameperf_symbols::{Arch, Binary, FrameFormat, FrameTable};
 use crate::exidx::Exidx;
 use crate::machine::{Machine, out_of_call};
 use crate::rule::{Cfa, Rule};
-use crate::table::{self, Context, Table};
+use crate::table::{self, Context, Detail, Table};
 use crate::thumb::Functions;
 use crate::{go, inference, stubs, wine};
 
@@ -103,6 +103,14 @@ impl Module {
             return None;
         }
         let listed = self.table_rule(address, context, rule);
+        if arch == Arch::X86_64
+            && is_interrupted
+            && (listed.is_none() || !self.knows_returns(address, rule))
+            && let Some(returning) = stubs::at_return(&self.binary, address)
+        {
+            *rule = returning;
+            return Some(());
+        }
         if listed.is_some()
             && let Some(dispatcher) = self.wine_dispatcher_rule(address, is_interrupted, rule)
         {
@@ -141,6 +149,23 @@ impl Module {
         Some(())
     }
 
+    /// Whether the `listed` rule would be right at a return. Any other answer takes a look at the
+    /// code, and with it a page fault for most new places.
+    fn knows_returns(&self, address: u64, listed: &Rule) -> bool {
+        let machine = &Machine::X86_64;
+        listed.cfa == without_frame(machine)
+            || !matches!(listed.cfa, Cfa::Expression(_))
+                && (self.listed_entry(address, machine)).is_some_and(|it| it.1 == Detail::Epilogue)
+    }
+
+    /// The addresses of the tables' entry, and how much it says.
+    fn listed_entry(&self, address: u64, machine: &Machine) -> Option<(Range<u64>, Detail)> {
+        let mut tables = self.frame_tables();
+        let (table, entry) = tables.find_map(|it| Some((it, it.entry(address)?)))?;
+        let detail = table::detail(table, &entry, machine)?;
+        Some((entry.initial_address()..entry.end_address(), detail))
+    }
+
     /// Assembly for x86 often has an empty entry though it moves the stack pointer, as bionic's
     /// `memcpy` does. `None` unless the instructions contradict the `listed` rule.
     fn rule_for_empty_entry(
@@ -151,18 +176,14 @@ impl Module {
         listed: &Rule,
     ) -> Option<Rule> {
         let machine = Machine::of(self.binary.arch()?);
-        let without_frame = Cfa::Register {
-            number: machine.sp,
-            offset: machine.pushed_by_call(),
-        };
-        if machine.link.is_some() || listed.cfa != without_frame || !listed.is_plain(machine) {
+        if machine.link.is_some()
+            || listed.cfa != without_frame(machine)
+            || !listed.is_plain(machine)
+        {
             return None;
         }
-        let mut tables = self.frame_tables();
-        let (table, extent) = tables.find_map(|it| Some((it, it.extent(address)?)))?;
-        if !table::is_empty_at(table, address) {
-            return None;
-        }
+        let entry = self.listed_entry(address, machine);
+        let (extent, _) = entry.filter(|it| it.1 == Detail::Nothing)?;
         let size = extent.end.wrapping_sub(extent.start);
         // The way from the start may lead through a jump table.
         let found = inference::rule_from_start(&self.binary, extent.start, size, next)
@@ -203,11 +224,7 @@ impl Module {
             .find_map(|table| table.extent(address))?;
         let mut first = Rule::bare(machine, 0);
         self.table_rule(extent.start, context, &mut first)?;
-        let without_frame = Cfa::Register {
-            number: machine.sp,
-            offset: machine.pushed_by_call(),
-        };
-        (first.cfa == without_frame).then_some(extent)
+        (first.cfa == without_frame(machine)).then_some(extent)
     }
 
     fn wine_dispatcher_rule(
@@ -332,5 +349,13 @@ impl Module {
             (self.halves().chain(packed)).filter_map(move |file| file.frame_table(format))
         };
         (of_format(FrameFormat::EhFrame).take(1)).chain(of_format(FrameFormat::DebugFrame))
+    }
+}
+
+/// Where the caller's frame is at a function's first instruction, and at its last.
+fn without_frame(machine: &Machine) -> Cfa {
+    Cfa::Register {
+        number: machine.sp,
+        offset: machine.pushed_by_call(),
     }
 }

@@ -15,6 +15,7 @@ use crate::rule::Rule;
 use crate::stack::Stack;
 
 pub(crate) use self::common::plt_start;
+pub(crate) use self::x86_64::at_return;
 
 /// A rule that is better than the tables' own. `next` is the next instruction to run.
 pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Option<Rule> {
@@ -22,7 +23,6 @@ pub(crate) fn overriding_rule(binary: &Binary, address: u64, next: u64) -> Optio
         // The vdso's entry for it, where there is one, recovers just two registers.
         Arch::Arm64 => arm64::signal_return(binary, address),
         Arch::Arm => arm::overriding_rule(binary, address, next),
-        Arch::X86_64 if address == next => x86_64::at_return(binary, address),
         _ => None,
     }
 }

@@ -92,26 +92,43 @@ impl<'t> Table<'t> {
     }
 }
 
-/// Whether the entry at `address` says nothing of its own, so that one rule holds throughout.
-pub(crate) fn is_empty_at(table: &FrameTable, address: u64) -> bool {
-    fn is_empty<'t>(
-        table: &'t FrameTable,
-        section: &impl UnwindSection<Slice<'t>>,
-        address: u64,
-    ) -> Option<bool> {
-        let mut instructions = table.entry(address)?.instructions(section, &table.bases);
-        while let Some(instruction) = instructions.next().ok()? {
-            if instruction != CallFrameInstruction::Nop {
-                return Some(false);
-            }
-        }
-        Some(true)
-    }
-    let answer = match table.format {
-        FrameFormat::EhFrame => is_empty(table, &table.as_eh_frame(), address),
-        FrameFormat::DebugFrame => is_empty(table, &table.as_debug_frame(), address),
+/// How much an entry says of its function.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    /// Nothing of its own, so that one rule holds throughout.
+    Nothing,
+    /// It never takes the frame down again.
+    Prologue,
+    Epilogue,
+}
+
+/// `None` if the entry cannot be read.
+pub(crate) fn detail<'t>(
+    table: &'t FrameTable,
+    entry: &FrameDescriptionEntry<Slice<'t>>,
+    machine: &Machine,
+) -> Option<Detail> {
+    let (eh_frame, debug_frame) = (table.as_eh_frame(), table.as_debug_frame());
+    let mut instructions = match table.format {
+        FrameFormat::EhFrame => entry.instructions(&eh_frame, &table.bases),
+        FrameFormat::DebugFrame => entry.instructions(&debug_frame, &table.bases),
     };
-    answer == Some(true)
+    let (mut detail, mut is_at_start) = (Detail::Nothing, true);
+    while let Some(instruction) = instructions.next().ok()? {
+        match instruction {
+            CallFrameInstruction::Nop => continue,
+            CallFrameInstruction::AdvanceLoc { .. } => is_at_start = false,
+            CallFrameInstruction::DefCfa { offset, .. }
+            | CallFrameInstruction::DefCfaOffset { offset }
+                if !is_at_start && offset.cast_signed() == machine.pushed_by_call() =>
+            {
+                return Some(Detail::Epilogue);
+            }
+            _ => {}
+        }
+        detail = Detail::Prologue;
+    }
+    Some(detail)
 }
 
 fn frame_kind(

@@ -39,7 +39,7 @@ pub(super) fn rule(binary: &Binary, address: u64) -> Option<Rule> {
 }
 
 /// Mono's tables for precompiled code leave out the epilogue.
-pub(super) fn at_return(binary: &Binary, address: u64) -> Option<Rule> {
+pub(crate) fn at_return(binary: &Binary, address: u64) -> Option<Rule> {
     has(binary, address, b"\xc3").then(|| Rule::bare(MACHINE, 8))
 }
 
