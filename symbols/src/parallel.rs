@@ -23,6 +23,13 @@ pub fn thread_count() -> usize {
     thread::available_parallelism().map_or(1, |it| it.get().min(MOST_THREADS))
 }
 
+/// Has another core start on what will be needed later. Without one, that waits until it is needed.
+pub fn ahead(work: impl FnOnce() + Send + 'static) {
+    if let Some(pool) = &*POOL {
+        pool.spawn(work);
+    }
+}
+
 /// The result of `work` on each item, in order. A `scratch` is made only when all are in use.
 pub fn map<T: Sync, S: Send, R: Send>(
     items: &[T],

@@ -48,7 +48,7 @@ impl Default for RuleCache {
 }
 
 impl RuleCache {
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &mut self,
         module: &Module,

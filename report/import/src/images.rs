@@ -19,7 +19,7 @@ use frameperf_profile::Origin;
 use frameperf_symbols::art::is_oat_marker;
 use frameperf_symbols::{
     Apk, Arch, Binary, BuildId, DebugInfo, Finder, Found, FoundDex, KnownSymbol, SearchOptions,
-    Symbol, SymbolTable, Wanted, is_dex_path, printable,
+    Symbol, SymbolTable, Wanted, is_dex_path, parallel, printable,
 };
 use frameperf_unwind::{Mapping, Module};
 use rustc_hash::FxHashMap;
@@ -362,6 +362,10 @@ impl<'a> Images<'a> {
         let image = self.get(id);
         let build = || {
             let found = self.found(image);
+            // Whatever is unwound is named afterwards, and unwinding keeps only one core busy.
+            if let Some(named) = found.debug.clone().filter(|_| image.embedded.is_none()) {
+                parallel::ahead(move || _ = named.symbols());
+            }
             Some(Module::new(found.code.clone()?, found.debug.clone()))
         };
         image.module.get_or_init(build).as_ref()
