@@ -73,16 +73,17 @@ impl Batch {
 
     /// The mappings, names, forks and exits, in time order. `attr` lays them out.
     pub fn process_changes(&self, attr: &Attr) -> Vec<Record<'_>> {
-        let records = self.entries.iter().filter(|entry| !entry.is_sample);
-        let records = records.map(|entry| self.record(entry));
-        let is_switch = |bytes: &[u8]| {
-            (bytes.first_chunk())
+        let is_switch = |entry: &Entry| {
+            (self.record(entry).first_chunk())
                 .is_some_and(|it| SWITCH_RECORDS.contains(&u32::from_ne_bytes(*it)))
         };
-        let mut changes: Vec<_> = (records.filter(|bytes| !is_switch(bytes)))
-            .filter_map(|bytes| Record::parse(attr, bytes).ok())
-            .collect();
-        changes.sort_by_key(Record::time);
+        let is_change = |entry: &&Entry| !entry.is_sample && !is_switch(entry);
+        // Parsed records are large, so they are made in their final place.
+        let mut entries = Vec::from_iter(self.entries.iter().filter(is_change));
+        entries.sort_by_key(|entry| entry.time);
+        let mut changes = Vec::with_capacity(entries.len());
+        let parse = |entry| Record::parse(attr, self.record(entry)).ok();
+        changes.extend(entries.into_iter().filter_map(parse));
         changes
     }
 

@@ -38,12 +38,6 @@ fn status_numbers(tid: u32, label: &str) -> Option<Vec<u32>> {
         .collect()
 }
 
-/// Cheap, since it opens nothing. Signal 0 would do too, but under `run-as` SELinux logs a denial
-/// for each.
-pub fn is_gone(pid: u32) -> bool {
-    matches!(fs::exists(format!("/proc/{pid}")), Ok(false))
-}
-
 /// False for a zombie too.
 pub fn is_running(tid: u32) -> bool {
     stat_field(tid, 3).is_some_and(|state| !["Z", "X"].contains(&state.as_str()))

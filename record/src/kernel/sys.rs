@@ -26,6 +26,14 @@ pub fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
+/// False for a zombie. A look into `/proc` would cost as much as a sample, and under `run-as`
+/// SELinux logs a denial for each signal 0. Asking for a priority needs no permission.
+pub fn is_gone(pid: u32) -> bool {
+    // SAFETY: takes no pointer. Unlike libc's function, the call is negative only if it fails.
+    let priority = unsafe { libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, pid) };
+    priority < 0 && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
+}
+
 /// Nanoseconds on the samples' clock.
 pub fn monotonic_time() -> u64 {
     time_on(libc::CLOCK_MONOTONIC)
@@ -246,6 +254,14 @@ mod tests {
     use std::io::Write;
 
     use frameperf_symbols::Bytes;
+
+    #[test]
+    fn a_process_is_gone_only_once_it_is_reaped() {
+        let mut child = std::process::Command::new("true").spawn().unwrap();
+        assert!(!super::is_gone(child.id()));
+        child.wait().unwrap();
+        assert!(super::is_gone(child.id()));
+    }
 
     #[test]
     fn a_file_truncated_under_its_mapping_reads_as_zeros() {

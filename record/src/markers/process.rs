@@ -52,7 +52,7 @@ impl Process {
 
     /// Returns false if it has a buffer that we may not open.
     pub fn search(&mut self, pid: u32, since: u64, is_invited: bool) -> bool {
-        if procfs::is_gone(pid) {
+        if sys::is_gone(pid) {
             if self.seen_ended_at == 0 {
                 self.seen_ended_at = sys::monotonic_time();
             }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use frameperf_perfdata::{Comm, Mmap, Record, Sample, StackStatus, WaitStack, Words, Writer};
+use frameperf_perfdata::{Comm, Mmap, Record, Sample, StackStatus, Task, WaitStack, Words, Writer};
 
 use super::stacks::{Stack, Stacks};
 use super::tally::Tally;
@@ -81,6 +81,13 @@ impl Held {
 
     fn is_joinable(&self) -> bool {
         (self.stack.as_ref()).is_some_and(|stack| stack.joinable.is_some())
+    }
+
+    pub fn exit(&self) -> Option<Task> {
+        match self.record {
+            Record::Exit(task) => Some(task),
+            _ => None,
+        }
     }
 
     pub fn time(&self) -> u64 {

@@ -148,7 +148,7 @@ impl Programs {
     pub fn release(&mut self, held: &mut Held, sink: &mut Sink) -> io::Result<()> {
         held.join_late(&mut self.stacks);
         // Only now, since a dying thread is still sampled, and its last stacks may need joining.
-        if let Record::Exit(task) = held.record() {
+        if let Some(task) = held.exit() {
             self.stacks.forget(task.tid);
             self.former_programs.forget(task.tid);
             let was_known = self.system.has_process(task.pid);

@@ -1,19 +1,17 @@
 //! The processes that the recorded ones have started. A launcher returns long before its game ends.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use frameperf_perfdata::Record;
 use frameperf_symbols::printable;
 
-use crate::kernel::procfs;
+use crate::kernel::{procfs, sys};
 
 /// Soon enough that an id is not yet given to a stranger.
 const FORGET_INTERVAL: Duration = Duration::from_secs(1);
 /// A process that has left our session and rests for so long is a daemon, which may never end.
 const DAEMON_REST: Duration = Duration::from_secs(1);
-/// For more members, listing all processes is quicker than asking about each.
-const MOST_ASKED_SINGLY: usize = 64;
 
 pub struct Family {
     /// Each with its CPU time in ticks, and since when it has that, once we have asked.
@@ -45,25 +43,14 @@ impl Family {
         // Only after the forks, whose parent may be gone by now.
         if self.forgot_at.elapsed() >= FORGET_INTERVAL {
             self.forgot_at = Instant::now();
-            self.members = self.present().map(|it| (it, self.members[&it])).collect();
+            self.members.retain(|&pid, _| !sys::is_gone(pid));
         }
     }
 
     pub fn running(&self) -> Vec<u32> {
-        let running = self.present().filter(|&it| procfs::is_process_running(it));
-        running.collect()
-    }
-
-    /// The members that are not gone. A build starts thousands a second, and few of them last.
-    fn present(&self) -> impl Iterator<Item = u32> {
-        let listed = (self.members.len() > MOST_ASKED_SINGLY).then(procfs::processes);
-        // The list is empty if it cannot be read, as without a free descriptor.
-        let listed = listed.filter(|it| !it.is_empty()).map(BTreeSet::from_iter);
-        let pids = self.members.keys().copied();
-        pids.filter(move |pid| match &listed {
-            Some(listed) => listed.contains(pid),
-            None => !procfs::is_gone(*pid),
-        })
+        // A build starts thousands a second, so the cheap question comes first.
+        let is_running = |&pid: &u32| !sys::is_gone(pid) && procfs::is_process_running(pid);
+        self.members.keys().copied().filter(is_running).collect()
     }
 
     /// A running member that the recording should wait for: any but a daemon without frames.
