@@ -105,6 +105,7 @@ pub struct LateFrame {
     pub is_chosen: bool,
     /// The first is the function that the cause names.
     pub culprits: Vec<Culprit>,
+    /// `None` without thread states, and if the frame only sat out a turn.
     pub verdict: Option<Verdict>,
 }
 

@@ -13,4 +13,4 @@ pub use findings::{
 };
 pub use names::short_name;
 pub use story::{Growth, Step, Story};
-pub use verdict::{Code, Kind, Other, Speed, Times, Verdict, Wait};
+pub use verdict::{Code, Kind, Other, Remark, Speed, Times, Verdict, Wait};

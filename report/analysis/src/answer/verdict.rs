@@ -23,7 +23,7 @@ pub struct Verdict {
     pub kind: Kind,
     /// Of what never ended.
     pub last_state: Option<Kind>,
-    /// The time that the verdict rests on, less that of smooth frames nearby if `is_excess`.
+    /// The time that the verdict rests on, less that of a usual frame if `is_excess`.
     pub time: u64,
     pub is_excess: bool,
     /// The thread that spent most of that time.
@@ -35,7 +35,7 @@ pub struct Verdict {
     pub is_kernel_inferred: bool,
     /// The part of the blocked time whose wake-up was not seen: it may include waiting for a CPU.
     pub without_wake_up: u64,
-    /// These lists have the most time first, and leave out what smooth frames have too.
+    /// These lists have the most time first, and leave out what usual frames have too.
     pub functions: Vec<Code>,
     pub waits: Vec<Wait>,
     /// Who was seen on the CPU that the thread waited for.
@@ -45,6 +45,15 @@ pub struct Verdict {
     pub slower_core: Option<Speed>,
     /// In kHz.
     pub lower_frequency: Option<Speed>,
+    pub remark: Option<Remark>,
+}
+
+/// Why one frame's verdict does not show the cause that the findings give it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remark {
+    SatOutATurn,
+    UnlikeItsStretch,
+    NotFollowed,
 }
 
 impl Verdict {
@@ -141,7 +150,7 @@ pub struct Other {
 
 #[derive(Debug, Clone)]
 pub struct Wait {
-    /// Beyond that of smooth frames.
+    /// Beyond that of usual frames. A spin is told whole.
     pub time: u64,
     /// Whether the thread kept its CPU, or yielded it, while it waited.
     pub is_spin: bool,

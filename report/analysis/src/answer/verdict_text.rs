@@ -5,7 +5,7 @@ use std::fmt;
 use frameperf_symbols::printable;
 
 use super::names::short_name;
-use super::verdict::{Code, Kind, Other, Verdict, Wait};
+use super::verdict::{Code, Kind, Other, Remark, Verdict, Wait};
 
 impl Kind {
     pub fn name(self) -> &'static str {
@@ -31,6 +31,16 @@ impl Kind {
     }
 }
 
+impl Remark {
+    fn text(self) -> &'static str {
+        match self {
+            Self::SatOutATurn => "it sat out a turn, because the frame before it was late",
+            Self::UnlikeItsStretch => "it differs from its slow stretch, whose cause it is given",
+            Self::NotFollowed => "its waits were not followed; its cause is its slow stretch's",
+        }
+    }
+}
+
 impl Verdict {
     /// The headline, the states and every detail.
     pub fn lines(&self, subject: &str) -> Vec<String> {
@@ -42,12 +52,12 @@ impl Verdict {
             .collect()
     }
 
-    /// Such as `blocked, 21.0 ms more than in smooth frames [main]`.
+    /// Such as `blocked, 21.0 ms more than usual [main]`.
     pub fn headline(&self) -> String {
         let (kind, time) = (self.kind.name(), ms(self.time));
         let line = match self.last_state {
             Some(last) => format!("{kind} after {time}, last seen {}", last.state_name()),
-            None if self.is_excess => format!("{kind}, {time} more than in smooth frames"),
+            None if self.is_excess => format!("{kind}, {time} more than usual"),
             None => format!("{kind}, {time}"),
         };
         plain(format!("{line} [{}]", self.thread))
@@ -82,7 +92,9 @@ impl Verdict {
             state
         };
         lines.sort_by_key(|it| it.0 != first);
-        lines.into_iter().flat_map(|it| it.1).map(plain).collect()
+        let remark = self.remark.map(|it| it.text().to_owned());
+        let lines = lines.into_iter().flat_map(|it| it.1);
+        remark.into_iter().chain(lines).map(plain).collect()
     }
 
     fn on_running(&self) -> Vec<String> {
@@ -105,13 +117,13 @@ impl Verdict {
         }
         lines.extend(self.slower_core.map(|it| {
             format!(
-                "on slower cores: capacity {:.0}, against {:.0} in smooth frames",
+                "on slower cores: capacity {:.0}, against the usual {:.0}",
                 it.here, it.usual
             )
         }));
         lines.extend(self.lower_frequency.map(|it| {
             format!(
-                "at a lower frequency: {:.0} MHz, against {:.0} in smooth frames",
+                "at a lower frequency: {:.0} MHz, against the usual {:.0}",
                 it.here / 1e3,
                 it.usual / 1e3
             )

@@ -71,6 +71,23 @@ pub struct Grounds {
     pub reference: Option<Arc<[usize]>>,
     /// Nanoseconds a frame, in the order of [`Part::ALL`].
     pub parts: [f64; Part::ALL.len()],
+    /// The main one, before it got the words of its row.
+    pub cause: Cause,
+    /// Whether the frame only sat out a turn, and has the cause of the one before it.
+    pub is_echo: bool,
+}
+
+impl Grounds {
+    fn of(account: &Account, outcome: &Outcome) -> Self {
+        let part = |at: usize| outcome.shares.iter().map(|it| it.parts[at]).sum::<f64>();
+        Self {
+            scope: account.scope,
+            reference: (!account.is_whole()).then(|| account.episode.reference.clone()),
+            parts: std::array::from_fn(|at| part(at) * outcome.examined),
+            cause: outcome.shares[0].cause.clone(),
+            is_echo: false,
+        }
+    }
 }
 
 impl Explained {
@@ -93,11 +110,12 @@ impl Explanation {
             if lateness.without_budget.is_some() {
                 explanation.without_budget = outcomes.pop().filter(|it| it.is_fault);
             }
+            let grounds = accounts.iter().zip(&outcomes);
+            let grounds = Vec::from_iter(grounds.map(|it| Grounds::of(it.0, it.1)));
             wording::unify(&mut outcomes);
-            accounts
-                .into_iter()
-                .zip(outcomes)
-                .for_each(|(account, it)| explanation.add(profile, account, it));
+            for ((account, outcome), grounds) in accounts.into_iter().zip(outcomes).zip(grounds) {
+                explanation.add(profile, account, outcome, grounds);
+            }
         }
         Self {
             standings: lateness.standings,
@@ -122,19 +140,15 @@ impl Explanation {
         own.collect()
     }
 
-    fn add(&mut self, profile: &Profile, account: Account, outcome: Outcome) {
+    fn add(&mut self, profile: &Profile, account: Account, outcome: Outcome, grounds: Grounds) {
         let first = account.episode.frames[0].0;
         let before = first.checked_sub(1).and_then(|it| self.frames.get(&it));
         let source = before
             .filter(|_| outcome.is_echo)
             .map(|it| it.outcomes[0].0.clone());
         let is_late = outcome.is_fault && source.is_none();
-        let part = |at: usize| outcome.shares.iter().map(|it| it.parts[at]).sum::<f64>();
-        let grounds = Arc::new(Grounds {
-            scope: account.scope,
-            reference: (!account.is_whole()).then(|| account.episode.reference.clone()),
-            parts: std::array::from_fn(|at| part(at) * outcome.examined),
-        });
+        let is_echo = source.is_some();
+        let grounds = Arc::new(Grounds { is_echo, ..grounds });
         let outcome = source.unwrap_or_else(|| Arc::new(outcome));
         for &(index, late) in &account.episode.frames {
             let late = if is_late { late } else { 0.0 };

@@ -1,7 +1,5 @@
 //! Splits an episode's late time among its causes.
 
-use std::mem::{Discriminant, discriminant};
-
 use frameperf_frames::{Target, ramp};
 use frameperf_profile::{Frame, Function, Id, Tid};
 
@@ -40,24 +38,32 @@ pub struct Outcome {
 
 /// Causes that are the same in this stand in one row.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Row {
+pub struct Row {
+    code: Option<Named>,
+    activity: Activity,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+enum Named {
     Function(Id<Function>),
     Section(String),
-    Other(Discriminant<Activity>, Option<String>, Option<Lack>),
 }
 
 impl Row {
     pub fn of(cause: &Cause) -> Self {
-        let kind = discriminant(&cause.activity);
-        if let (None, Some(section)) = (cause.function, &cause.section) {
-            return Self::Section(section.clone());
+        let section = || cause.section.clone().map(Named::Section);
+        Self {
+            code: cause.function.map(Named::Function).or_else(section),
+            activity: match &cause.activity {
+                Activity::Starved { .. } => Activity::Starved { rival: None },
+                other => other.clone(),
+            },
         }
-        match (cause.function, &cause.activity) {
-            (Some(function), _) => Self::Function(function),
-            (None, Activity::Blocked { on }) => Self::Other(kind, on.clone(), None),
-            (None, Activity::Unknown(lack)) => Self::Other(kind, None, Some(*lack)),
-            (None, _) => Self::Other(kind, None, None),
-        }
+    }
+
+    /// Code that both runs and waits in one frame, as in reading a file, is one cause of it.
+    fn shares_with(&self, other: &Self) -> bool {
+        self.code == other.code && (self.code.is_some() || self.activity == other.activity)
     }
 }
 
@@ -153,7 +159,7 @@ fn by_row(gains: Vec<Gain>) -> Vec<Share> {
         let row = Row::of(&gain.cause);
         let at = shares
             .iter()
-            .position(|it| Row::of(&it.cause) == row)
+            .position(|it| Row::of(&it.cause).shares_with(&row))
             .unwrap_or(shares.len());
         if at == shares.len() {
             shares.push(Share {

@@ -25,7 +25,7 @@ pub fn unify(outcomes: &mut [Outcome]) {
         let cause = Cause {
             function: causes[0].0.function,
             section: causes[0].0.section.clone(),
-            site: commonest(&causes, |it| it.site.filter(|_| it.activity == activity)),
+            site: commonest(&causes, |it| it.site),
             awaited: commonest(&causes, |it| it.awaited.clone().filter(|_| is_awaited)),
             activity,
         };

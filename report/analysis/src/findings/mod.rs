@@ -53,14 +53,7 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     let (profile, explanation) = (selected.profile, selected.explanation());
     let (frames, time) = (&profile.timeline.frames, selected.time_span());
     let is_in_time = |frame: &Frame| frame.start < time.end && time.start < frame.end;
-    let is_chosen = |frame: &Frame| {
-        // A range inside one long frame asks about that frame.
-        let holds_range =
-            frame.start <= selected.time_limits().start && selected.time_limits().end <= frame.end;
-        is_in_time(frame)
-            && (selected.counts(frame) || holds_range)
-            && selected.chosen_frames().is_none_or(|it| it.keeps(frame))
-    };
+    let is_chosen = |frame: &Frame| selected.asks_about(frame);
     let explained = || (explanation.frames.iter()).map(|(&index, it)| (index, &frames[index], it));
     let chosen = explained().filter(|it| is_chosen(it.1));
     let chosen = Vec::from_iter(chosen.map(|it| (it.1, it.2)));
@@ -79,7 +72,9 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
                 .entry(Arc::as_ptr(outcome))
                 .or_insert_with(|| culprits::of_outcome(outcome))
                 .clone(),
-            verdict: verdicts.map(|it| it.of_frames(&[index])),
+            // One that only sat out a turn has no late time to judge.
+            verdict: (verdicts.filter(|_| !explained.grounds.is_echo))
+                .map(|it| it.of_frames(&[index])),
         }
     });
     let start_up = Vec::from_iter(

@@ -14,6 +14,16 @@ impl Selected<'_> {
         self.bounds().hold_frame(frame.start..frame.end)
     }
 
+    /// Whether findings and verdicts are about this frame.
+    pub(crate) fn asks_about(&self, frame: &Frame) -> bool {
+        let (time, limits) = (self.time_span(), self.time_limits());
+        // A range inside one long frame asks about that frame.
+        let holds_range = frame.start <= limits.start && limits.end <= frame.end;
+        (frame.start < time.end && time.start < frame.end)
+            && (self.counts(frame) || holds_range)
+            && self.chosen_frames().is_none_or(|it| it.keeps(frame))
+    }
+
     /// Of the frames that count.
     pub fn statistics(&self) -> Statistics {
         self.profile.timeline.statistics_of(|it| self.counts(it))

@@ -155,7 +155,8 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn new(profile: &'a Profile, states: &'a States) -> Self {
         let mut work = profile.events.iter().filter(|(_, it)| it.is_work);
-        let infers_kernel = work.all(|(_, it)| it.counts_time && it.excludes_kernel);
+        let infers_kernel =
+            !profile.samples.is_empty() && work.all(|(_, it)| it.counts_time && it.excludes_kernel);
         Self {
             profile,
             states,

@@ -3,7 +3,7 @@
 use frameperf_frames::Closed;
 use frameperf_profile::Step;
 
-use crate::answer::{Judged, Kind, Verdict};
+use crate::answer::{Judged, Kind, Remark, Verdict};
 use crate::scripted_run::{
     GAME, MS, RENDERER, Run, WORKER, sleep_beside_a_mixer, spinning_frame, two_hops,
 };
@@ -131,7 +131,7 @@ fn a_hitch_in_a_heavier_scene_is_set_against_that_scene() {
     }
     assert_eq!(
         of_frames(run, FrameChoice::Janky).to_string(),
-        "busy, 8.0 ms more than in smooth frames [app]: running decode under main (8.0 ms)"
+        "busy, 8.0 ms more than usual [app]: running decode under main (8.0 ms)"
     );
 }
 
@@ -143,4 +143,164 @@ fn work_between_two_frames_is_judged_where_it_ran() {
     let Judged { subject, verdict } = of_all_time(run);
     assert_eq!((&*subject, verdict.kind), ("frame 20", Kind::Busy));
     assert_eq!(verdict.functions[0].function, "autosave");
+}
+
+/// Frames 21 and 42 run `load` for 60 ms. Frame 63 does `last`.
+fn two_loads_and(last: impl FnOnce(&mut Run)) -> Run {
+    let mut run = Run::warmed_up();
+    for _ in 0..2 {
+        run.frame(|run| {
+            run.work(GAME, "main;update", 6);
+            run.work(GAME, "main;load", 60);
+        });
+        (0..20).for_each(|_| run.frame(|it| it.work(GAME, "main;update", 6)));
+    }
+    run.frame(|run| {
+        run.work(GAME, "main;update", 6);
+        last(run);
+    });
+    run
+}
+
+#[test]
+fn a_frame_that_slept_is_not_busy_because_others_ran_in_that_function() {
+    let run = two_loads_and(|run| {
+        run.leave(GAME, "main;load;libc!nanosleep");
+        run.away(false, |run| run.now += 30 * MS);
+    });
+    let profile = run.finish();
+    let selected = Selected::all(&profile);
+    let findings = selected.findings();
+    let rows = findings.ranked.iter();
+    let rows =
+        Vec::from_iter(rows.map(|it| format!("{} {:?}", it.cause.text(&profile), it.frames)));
+    assert_eq!(rows, ["busy in load [21, 42]", "asleep in load [63]"]);
+    let verdict = findings.late_frames[2].verdict.as_ref().unwrap();
+    assert_eq!((verdict.kind, verdict.time), (Kind::Blocked, 30 * MS));
+}
+
+#[test]
+fn a_job_is_one_row_on_any_thread_and_a_verdict_tells_where_it_ran() {
+    let run = two_loads_and(|run| {
+        run.leave(GAME, "main;finish_jobs;libc!futex");
+        run.away(false, |run| run.turn(WORKER, "load", 30));
+    });
+    let profile = run.finish();
+    let selected = Selected::all(&profile);
+    let findings = selected.findings();
+    assert_eq!(findings.ranked[0].frames, [21, 42, 63]);
+    let verdict = findings.late_frames[2].verdict.as_ref().unwrap();
+    assert_eq!((verdict.kind, verdict.time), (Kind::Blocked, 30 * MS));
+    assert_eq!(verdict.waits[0].meanwhile.as_ref().unwrap().tid, WORKER);
+}
+
+#[test]
+fn a_frame_that_sat_out_a_turn_adds_nothing_to_the_verdict_before_it() {
+    let echo = || {
+        let mut run = Run::new();
+        for number in 1..=60 {
+            let start = run.now;
+            run.step(GAME, Step::In);
+            run.work(GAME, "main;update", 6);
+            run.work(GAME, "main;load", if number == 40 { 40 } else { 0 });
+            run.leave(GAME, "main;limit;libc!nanosleep");
+            let sleep = if number == 41 { 20 } else { 10 };
+            run.away(false, |run| run.now += sleep * MS);
+            run.mark(start);
+        }
+        run
+    };
+    let Judged { subject, verdict } = of_all_time(echo());
+    let told = (&*subject, verdict.kind, verdict.time);
+    assert_eq!(told, ("frame 40", Kind::Busy, 40 * MS));
+    let verdict = of_frames(echo(), FrameChoice::Number(41));
+    let told = (verdict.kind, verdict.time, verdict.remark);
+    assert_eq!(told, (Kind::Blocked, 10 * MS, Some(Remark::SatOutATurn)));
+}
+
+#[test]
+fn a_frame_that_differs_from_its_slow_stretch_is_told_as_it_was() {
+    let mut run = Run::new();
+    for number in 1..=200 {
+        run.frame(|run| {
+            run.work(GAME, "main;update", 6);
+            match number {
+                ..150 => {}
+                170 => run.away(true, |run| run.turn(WORKER, "compress", 18)),
+                _ => run.work(GAME, "main;crowd", 18),
+            }
+        });
+    }
+    let verdict = of_frames(run, FrameChoice::Number(170));
+    let told = (verdict.kind, verdict.time, verdict.remark);
+    assert_eq!(
+        told,
+        (Kind::Starved, 18 * MS, Some(Remark::UnlikeItsStretch))
+    );
+    assert_eq!(verdict.rivals[0].tid, WORKER);
+}
+
+#[test]
+fn a_hitch_in_a_game_that_is_too_slow_makes_no_excess_of_all_its_time() {
+    let mut run = Run::new();
+    for number in 1..=60 {
+        run.frame(|run| {
+            run.work(GAME, "main;update", 24);
+            run.work(GAME, "main;load", if number == 40 { 60 } else { 0 });
+        });
+    }
+    let verdict = of_all_time(run).verdict;
+    let told = (verdict.kind, verdict.time, verdict.is_excess);
+    assert_eq!(told, (Kind::Busy, (60 * 24 + 60) * MS, false));
+}
+
+#[test]
+fn a_verdict_leaves_out_the_frames_of_an_excluded_section() {
+    let mut run = two_loads_and(|_| {});
+    for index in [20, 41] {
+        let frame = run.fixture.profile.capture.marked_frames[index].clone();
+        run.section("load", frame.start..frame.end, Closed::ByEnd);
+    }
+    let selection = Selection {
+        time: "0,".parse().ok(),
+        excluded_sections: vec!["load".to_owned()],
+        ..Selection::default()
+    };
+    assert_eq!(judged(run, selection).verdict.kind, Kind::OnTime);
+}
+
+#[test]
+fn a_range_that_cuts_a_late_frame_says_so() {
+    let selection = Selection {
+        time: "0,0.35".parse().ok(),
+        ..Selection::default()
+    };
+    let Judged { subject, verdict } = judged(two_loads_and(|_| {}), selection);
+    let told = (&*subject, verdict.kind);
+    assert_eq!(told, ("frame 21 (partly in the range)", Kind::Busy));
+}
+
+#[test]
+fn a_short_wait_for_a_thread_does_not_claim_a_long_one_beside_it() {
+    let run = Run::with_jobs(|run, ms| {
+        let (job, unseen) = if ms > 1 { (8, 60) } else { (0, 0) };
+        if job > 0 {
+            run.away(false, |run| run.turn(WORKER, "job", job));
+            run.work(GAME, "main;draw", 1);
+            run.away(false, |run| run.now += unseen * MS);
+        }
+    });
+    let verdict = of_frames(run, FrameChoice::Number(40));
+    assert_eq!(verdict.waits[0].time, 68 * MS);
+    assert!(verdict.waits[0].meanwhile.is_none(), "{verdict}");
+}
+
+#[test]
+fn no_kernel_time_is_inferred_where_nothing_was_sampled() {
+    let mut run = Run::new();
+    for number in 1..=40 {
+        run.frame(|run| run.now += if number == 30 { 40 * MS } else { 6 * MS });
+    }
+    let verdict = of_frames(run, FrameChoice::Number(30));
+    assert_eq!((verdict.times.running, verdict.kernel), (40 * MS, 0));
 }

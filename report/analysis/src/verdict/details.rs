@@ -20,7 +20,12 @@ impl Evidence<'_> {
         &self,
         account: &Account,
         usual: Option<&Account>,
-        Gist { kind, time, excess }: Gist,
+        Gist {
+            kind,
+            time,
+            excess,
+            remark,
+        }: Gist,
         last_state: Option<Kind>,
     ) -> Verdict {
         let threads = account.by_thread.ranked(usual.map(|it| &it.by_thread));
@@ -86,6 +91,7 @@ impl Evidence<'_> {
             without_rival: account.times.runnable.saturating_sub(seen),
             slower_core: slower(|it| it.capacity),
             lower_frequency: slower(|it| it.frequency),
+            remark,
         }
     }
 
@@ -104,7 +110,7 @@ impl Evidence<'_> {
             (self.other(tid, &Vec::from_iter(theirs)), is_owner)
         });
         let meanwhile = (link.is_none() && !is_interrupt).then(|| match &account.awaited {
-            Some(legs) => self.on_path(legs, &spans),
+            Some(legs) => self.on_path(legs, &spans, time),
             None => self.at_work_during(&spans),
         });
         let role = |is_owner: bool| awaited.clone().filter(|it| it.1 == is_owner).map(|it| it.0);
@@ -120,17 +126,19 @@ impl Evidence<'_> {
         }
     }
 
-    /// The thread on which a frame's path lay for most of these waits.
-    fn on_path(&self, awaited: &[Leg], waits: &[Span]) -> Option<Other> {
-        let theirs = waits.iter().flat_map(|wait| {
+    /// The thread on which a frame's path lay for most of the `excess` of these waits.
+    fn on_path(&self, awaited: &[Leg], waits: &[Span], excess: u64) -> Option<Other> {
+        let theirs = Vec::from_iter(waits.iter().flat_map(|wait| {
             let later = &awaited[awaited.partition_point(|it| it.time.end <= wait.start)..];
             let legs = later.iter().take_while(|it| it.time.start < wait.end);
             legs.flat_map(|leg| {
                 let time = leg.time.start.max(wait.start)..leg.time.end.min(wait.end);
                 self.states.of_thread(leg.tid, time)
             })
-        });
-        self.busiest(theirs.collect()).into_iter().next()
+        }));
+        // Waits without a stack look alike, so a short one may be among them by chance.
+        let is_most = theirs.iter().map(Span::length).sum::<u64>() > excess / 2;
+        self.busiest(theirs).into_iter().next().filter(|_| is_most)
     }
 
     /// Outside late frames there is no path: a thread of the process that ran for most of the waits.

@@ -74,27 +74,23 @@ impl<'a> Verdicts<'a> {
             return None;
         }
         let all = &self.selected.profile.timeline.frames;
-        let frames = self.in_time(|index| match selection.frames {
-            Some(choice) => choice.keeps(&all[index]),
-            None => self.explanation.frames.contains_key(&index),
-        });
+        let chosen = (0..all.len()).filter(|&it| self.selected.asks_about(&all[it]));
+        let is_judged =
+            |it: &usize| selection.frames.is_some() || self.explanation.frames.contains_key(it);
+        let frames = Vec::from_iter(chosen.clone().filter(is_judged));
         if !frames.is_empty() {
-            let adjective = match selection.frames {
-                Some(FrameChoice::Smooth) => "smooth",
-                _ if frames.iter().all(|&it| all[it].is_janky) => "janky",
-                _ => "late",
-            };
-            let name = match frames[..] {
-                [only] => format!("frame {}", all[only].number),
-                _ => format!("{} {adjective} frames", frames.len()),
-            };
-            let heeds_causes = selection.frames != Some(FrameChoice::Smooth);
-            return Some((name, self.judge(&frames, heeds_causes)));
+            return Some(self.of_chosen(frames));
         }
         if selection.frames.is_some() {
             return None;
         }
-        let smooth = self.in_time(|it| FrameChoice::Smooth.keeps(&all[it]));
+        // The counts leave these out, but a range that holds half a freeze was not on time.
+        let cut = Vec::from_iter(self.cut_late_frames());
+        if !cut.is_empty() {
+            let (name, verdict) = self.of_chosen(cut);
+            return Some((format!("{name} (partly in the range)"), verdict));
+        }
+        let smooth = Vec::from_iter(chosen.filter(|&it| all[it].is_smooth()));
         let verdict = if smooth.is_empty() {
             self.of_pieces(
                 &[stretches::of_range(self.selected, self.evidence.states)?],
@@ -104,6 +100,40 @@ impl<'a> Verdicts<'a> {
             self.of_frames(&smooth)
         };
         Some(("the selected time".to_owned(), verdict))
+    }
+
+    fn of_chosen(&self, mut frames: Vec<usize>) -> (String, Verdict) {
+        let all = &self.selected.profile.timeline.frames;
+        let heeds_causes = self.selected.chosen_frames() != Some(FrameChoice::Smooth);
+        let is_echo =
+            |it: &usize| (self.explanation.frames.get(it)).is_some_and(|it| it.grounds.is_echo);
+        if heeds_causes && !frames.iter().all(is_echo) {
+            frames.retain(|it| !is_echo(it));
+        }
+        let adjective = match heeds_causes {
+            false => "smooth",
+            true if frames.iter().all(|&it| all[it].is_janky) => "janky",
+            true => "late",
+        };
+        let name = match frames[..] {
+            [only] => format!("frame {}", all[only].number),
+            _ => format!("{} {adjective} frames", frames.len()),
+        };
+        (name, self.judge(&frames, heeds_causes))
+    }
+
+    /// Those that reach into the selected time, and that no section rules out.
+    fn cut_late_frames(&self) -> impl Iterator<Item = usize> {
+        let (all, time) = (
+            &self.selected.profile.timeline.frames,
+            self.selected.time_span(),
+        );
+        self.explanation.frames.keys().copied().filter(move |&it| {
+            let span = all[it].start..all[it].end;
+            span.start < time.end
+                && time.start < span.end
+                && self.selected.bounds().sections_hold(span)
+        })
     }
 
     /// On each thread, the innermost section that had long been open when recording stopped.
@@ -130,14 +160,6 @@ impl<'a> Verdicts<'a> {
         verdicts
             .filter(|it| it.verdict.last_state != Some(Kind::Unknown))
             .collect()
-    }
-
-    /// The indices of the chosen frames that reach into the selected time.
-    fn in_time(&self, is_chosen: impl Fn(usize) -> bool) -> Vec<usize> {
-        let time = self.selected.time_span();
-        let frames = self.selected.profile.timeline.frames.iter().enumerate();
-        let inside = frames.filter(|(_, it)| it.start < time.end && time.start < it.end);
-        inside.map(|it| it.0).filter(|&it| is_chosen(it)).collect()
     }
 
     /// What the verdicts could not see, and how to get it.
@@ -178,31 +200,39 @@ impl<'a> Verdicts<'a> {
     /// Without `heeds_causes` the frames are taken as they are, also those that were late.
     fn judge(&self, indices: &[usize], heeds_causes: bool) -> Verdict {
         let frames = &self.selected.profile.timeline.frames;
-        let (mut account, mut usual) = (Account::default(), None::<Account>);
-        let mut gists = Vec::new();
+        let (mut account, mut usual) = (Account::default(), Some(Account::default()));
+        let (mut gists, mut gists_of_excess) = (Vec::new(), Vec::new());
         let (mut is_on_time, mut last_state) = (true, None);
         for &index in indices {
             let explained = self.explanation.frames.get(&index).filter(|_| heeds_causes);
             let scope = explained.map_or(Scope::Path(0), |it| it.grounds.scope);
             let pieces = self.pieces(index, scope);
             let own = (self.evidence).account(&pieces, explained.map(|it| &it.path[..]));
-            let ordinary = explained.and_then(|it| self.usual(it));
-            let usual_times = ordinary.as_ref().map_or(Times::default(), |it| it.times);
-            gists.push(match explained {
-                Some(explained) => Gist::of_cause(explained, own.times, usual_times),
+            let gist = |usual| match explained {
+                Some(explained) => Gist::of_cause(explained, own.times, usual),
                 None => Gist::of_states(own.times),
-            });
+            };
+            gists.push(gist(Times::default()));
             account.add(&own);
-            if let Some(ordinary) = ordinary {
-                usual.get_or_insert_default().add(&ordinary);
+            // An excess and a whole time do not add up, so all frames are compared or none.
+            match (&mut usual, explained.and_then(|it| self.usual(it))) {
+                (Some(sum), Some(ordinary)) => {
+                    sum.add(&ordinary);
+                    gists_of_excess.push(gist(ordinary.times));
+                }
+                _ => usual = None,
             }
             is_on_time &= explained.is_none() && frames[index].is_smooth();
             if frames[index].is_unfinished && indices.len() == 1 {
                 last_state = Some(self.last_state(&pieces));
             }
         }
-        let mut verdict =
-            (self.evidence).verdict(&account, usual.as_ref(), Gist::of_all(&gists), last_state);
+        let gist = Gist::of_all(if usual.is_some() {
+            &gists_of_excess
+        } else {
+            &gists
+        });
+        let mut verdict = (self.evidence).verdict(&account, usual.as_ref(), gist, last_state);
         if is_on_time {
             (verdict.kind, verdict.time) = (Kind::OnTime, verdict.times.total());
         }

@@ -27,8 +27,7 @@ fn a_busy_frame_names_only_its_extra_work() {
         run.work(GAME, "main;update", 6);
         run.work(GAME, "main;decode", 14);
     });
-    let expected =
-        "busy, 14.0 ms more than in smooth frames [app]: running decode under main (14.0 ms)";
+    let expected = "busy, 14.0 ms more than usual [app]: running decode under main (14.0 ms)";
     assert_eq!(run.verdict().to_string(), expected);
 }
 
@@ -111,8 +110,14 @@ fn a_slower_core_and_a_lower_frequency_are_told() {
     run.cpu = 1;
     run.frame(|run| run.work(GAME, "main;update", 20));
     let details = run.verdict().details().join("\n");
-    assert!(details.contains("capacity 400, against 1024"), "{details}");
-    assert!(details.contains("600 MHz, against 2000"), "{details}");
+    assert!(
+        details.contains("capacity 400, against the usual 1024"),
+        "{details}"
+    );
+    assert!(
+        details.contains("600 MHz, against the usual 2000"),
+        "{details}"
+    );
 }
 
 #[test]

@@ -58,7 +58,7 @@ CREATE TABLE frames (
     is_unfinished INTEGER NOT NULL,
     pid           INTEGER,
     culprit_id    INTEGER REFERENCES functions,  -- the function that a janky frame's cause names, if any
-    verdict       TEXT,  -- of a janky frame, if there are thread states
+    verdict       TEXT,  -- of a janky frame with thread states, unless it only sat out a turn
     cause         TEXT,  -- of a janky frame, in the words of every other view
     vsync_id      INTEGER,  -- FrameTimeline's token
     overrun_ns    INTEGER,  -- FrameTimeline's actual end less its expected end
