@@ -1,6 +1,7 @@
 //! The frames of a recording, from markers and from present calls.
 
 use std::ffi::OsString;
+use std::process::ExitStatus;
 
 use frameperf_frames::{Boundary, Capture};
 use frameperf_markers::pairing::{Span, What};
@@ -65,6 +66,11 @@ impl Frames {
             self.markers.watch(pid);
             self.presents.attach(setup, pid);
         }
+    }
+
+    /// A command that exits with 0 has shut down and not hung, however long that took.
+    pub fn see_command(&mut self, pid: u32, status: Option<ExitStatus>) {
+        self.presents.command = Some((pid, status));
     }
 
     /// `changes` are the batch's. Frames that ended by its time are complete afterwards.

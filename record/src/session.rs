@@ -213,6 +213,9 @@ impl Session<'_> {
         let mut may_mention_no_frames = self.plan.keeps_only_jank;
         while let Some(batch) = self.recorder.drain.next() {
             let drained_at = batch.drained_at;
+            if let Some(workload) = &mut self.workload {
+                (self.recorder.frames).see_command(workload.pid(), workload.status());
+            }
             self.recorder
                 .take(batch)
                 .map_err(write_failure(self.plan))?;

@@ -3,6 +3,7 @@
 //
 // Usage: sdl_game opengl|surface FRAMES [NEXT PROGRAM AND ITS ARGUMENTS]
 // With 0 frames, it draws until its input ends. With MARK set, it marks every other frame.
+// With SLOW_EXIT set, it rests for 2.5 s after its last frame, and exits with that status.
 #include "workload.h"
 
 #include <dlfcn.h>
@@ -63,6 +64,11 @@ int main(int argc, char **argv) {
         usleep(100000);
         execv(argv[3], argv + 3);
         require(false, "exec");
+    }
+    const char *slow_exit = getenv("SLOW_EXIT");
+    if (slow_exit) {
+        usleep(2500000);
+        return (int)strtol(slow_exit, NULL, 10);
     }
     return 0;
 }

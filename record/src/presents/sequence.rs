@@ -12,8 +12,19 @@ use frameperf_frames::{Boundary, Capture, Gap, MarkedFrame};
 /// More calls than a driver's queue lets a lower layer lag behind.
 const CALLS_TO_TAKE_OVER: usize = 4;
 const MOST_PENDING: usize = 256;
-/// A program that ends sooner after its last present was shutting down. Otherwise it hung.
-const LONGEST_SHUTDOWN_NS: u64 = 1_000_000_000;
+/// A program that ends sooner after its last present was shutting down, however it ended. Godot
+/// may take a little over a second.
+const LONGEST_SHUTDOWN_NS: u64 = 2_000_000_000;
+
+/// What cut the last frame short.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Recording,
+    /// It may have been killed because it hung.
+    Program,
+    /// The program exited with status 0.
+    Success,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stream {
@@ -87,8 +98,7 @@ impl Sequence {
         }
     }
 
-    /// `has_program_ended` is false if only the recording has.
-    pub fn end(mut self, time: u64, has_program_ended: bool, capture: &mut Capture) {
+    pub fn end(mut self, time: u64, ending: Ending, capture: &mut Capture) {
         self.close_gap(time, capture);
         if let Some(newest) = self.pending.last() {
             self.hand_over(newest.stream, capture);
@@ -96,7 +106,11 @@ impl Sequence {
         capture
             .marked_frames
             .extend(self.open_frame(time).map(|frame| MarkedFrame {
-                is_shutdown: has_program_ended && frame.end - frame.start < LONGEST_SHUTDOWN_NS,
+                is_shutdown: match ending {
+                    Ending::Recording => false,
+                    Ending::Program => frame.end - frame.start < LONGEST_SHUTDOWN_NS,
+                    Ending::Success => true,
+                },
                 ..frame
             }));
     }
@@ -175,7 +189,7 @@ mod tests {
                 ),
             }
         }
-        sequence.end(calls.len() as u64, true, &mut capture);
+        sequence.end(calls.len() as u64, Ending::Program, &mut capture);
         capture
     }
 
@@ -208,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_long_silence_before_the_end_is_a_hang_and_a_short_one_a_shutdown() {
-        let is_shutdown = |end, has_program_ended| {
+        let is_shutdown = |end, ending| {
             let (mut sequence, mut capture) =
                 (Sequence::new(1, Boundary::Present), Capture::default());
             let stream = Stream {
@@ -223,10 +237,11 @@ mod tests {
                 },
                 &mut capture,
             );
-            sequence.end(end, has_program_ended, &mut capture);
+            sequence.end(end, ending, &mut capture);
             capture.marked_frames[0].is_shutdown
         };
-        assert!(is_shutdown(LONGEST_SHUTDOWN_NS - 1, true));
-        assert!(!is_shutdown(LONGEST_SHUTDOWN_NS, true) && !is_shutdown(1, false));
+        assert!(is_shutdown(LONGEST_SHUTDOWN_NS - 1, Ending::Program));
+        assert!(!is_shutdown(LONGEST_SHUTDOWN_NS, Ending::Program));
+        assert!(!is_shutdown(1, Ending::Recording));
     }
 }

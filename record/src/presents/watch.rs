@@ -1,6 +1,7 @@
 //! Follows the present calls of all recorded processes, and says why there were none.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::process::ExitStatus;
 
 use frameperf_frames::{Boundary, Capture, MarkedFrame};
 use frameperf_markers::reader::{Event, Mark};
@@ -8,7 +9,7 @@ use frameperf_perfdata::{Mmap, Record};
 
 use super::calls::{CallFinder, file_name};
 use super::process::Breakpoints;
-use super::sequence::{Present, Sequence, Stream};
+use super::sequence::{Ending, Present, Sequence, Stream};
 use crate::capture::{Batch, BreakpointHit};
 use crate::kernel::setup::Setup;
 use crate::kernel::{breakpoint, procfs, settings};
@@ -39,6 +40,8 @@ pub struct Presents {
     function: Option<String>,
     follows_children: bool,
     processes: BTreeMap<u32, Process>,
+    /// The process that the recorder started, and its status once it has ended.
+    pub command: Option<(u32, Option<ExitStatus>)>,
     /// The second that is being counted, and the hits in it.
     hit_rate: (u64, u64),
     watched: BTreeSet<String>,
@@ -60,6 +63,7 @@ impl Presents {
             function,
             follows_children: plan.scope.follows_children,
             processes: BTreeMap::new(),
+            command: None,
             hit_rate: (0, 0),
             watched: BTreeSet::new(),
             failures: BTreeMap::new(),
@@ -109,9 +113,12 @@ impl Presents {
             .processes
             .iter()
             .filter_map(|(&pid, it)| Some((pid, it.ending_at?)));
-        let ended = ending.filter(|&(pid, _)| !procfs::is_process_running(pid));
+        let ended = ending.filter(|&(pid, _)| match self.command {
+            Some((command, status)) if command == pid => status.is_some(),
+            _ => !procfs::is_process_running(pid),
+        });
         for (pid, time) in ended.collect::<Vec<_>>() {
-            self.end_program(pid, time, capture);
+            self.end_program(pid, time, self.exit_of(pid), capture);
         }
     }
 
@@ -170,9 +177,11 @@ impl Presents {
 
     /// Removes the breakpoints, and ends the open frames as unfinished.
     pub fn finish(&mut self, time: u64, capture: &mut Capture) {
-        for process in std::mem::take(&mut self.processes).into_values() {
-            let has_ended = process.ending_at.is_some();
-            (process.sequence).end(process.ending_at.unwrap_or(time), has_ended, capture);
+        for (pid, process) in std::mem::take(&mut self.processes) {
+            match process.ending_at {
+                Some(time) => process.sequence.end(time, self.exit_of(pid), capture),
+                None => process.sequence.end(time, Ending::Recording, capture),
+            }
         }
     }
 
@@ -225,7 +234,7 @@ impl Presents {
         match change {
             Record::Mmap(mmap) if !mmap.is_data => self.map(mmap, Some(change.time())),
             Record::Comm(comm) if comm.is_exec => {
-                self.end_program(comm.pid, change.time(), capture)
+                self.end_program(comm.pid, change.time(), Ending::Program, capture)
             }
             Record::Fork(task) if task.pid == task.tid && self.follows_children => {
                 let parent = self.processes.get(&task.parent_pid);
@@ -304,9 +313,17 @@ impl Presents {
         (self.processes.values_mut()).for_each(|it| it.sequence.lose(until));
     }
 
-    fn end_program(&mut self, pid: u32, time: u64, capture: &mut Capture) {
+    fn end_program(&mut self, pid: u32, time: u64, ending: Ending, capture: &mut Capture) {
         if let Some(process) = self.processes.remove(&pid) {
-            process.sequence.end(time, true, capture);
+            process.sequence.end(time, ending, capture);
+        }
+    }
+
+    /// Only a parent learns how a process ended.
+    fn exit_of(&self, pid: u32) -> Ending {
+        match self.command {
+            Some((command, Some(status))) if command == pid && status.success() => Ending::Success,
+            _ => Ending::Program,
         }
     }
 

@@ -44,6 +44,18 @@ fn an_ordinary_user_gets_an_opengl_games_culprit_with_one_command() {
 }
 
 #[test]
+fn a_slow_exit_is_a_freeze_only_if_the_game_failed() {
+    let (lab, screen) = game!();
+    for (status, is_freeze) in [("0", false), ("3", true)] {
+        let mut command = screen.show(lab.frameperf("record ./sdl_game surface 30"));
+        command.env("SLOW_EXIT", status).output().unwrap();
+        let frames = lab.frames();
+        let has_freeze = frames["findings"][0]["kind"] == "freeze";
+        assert_eq!((&frames["total"], has_freeze), (&30.into(), is_freeze));
+    }
+}
+
+#[test]
 fn vulkan_frames_come_through_the_layer_which_leaves_nothing_behind() {
     let lab = lab!();
     let Some(screen) = has_tools(&["vkcube"]).then(Screen::start).flatten() else {
