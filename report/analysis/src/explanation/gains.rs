@@ -1,14 +1,14 @@
 //! Gives a cause to each gain of an account: the time that it has beyond ordinary frames.
 
 use frameperf_frames::ramp;
-use frameperf_profile::{Id, Span, Stack, Thread, Tid};
+use frameperf_profile::{Id, Stack, Thread, Tid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::account::{Account, Lane};
 use crate::activity::{Activities, Place, Role, WaitKind};
 use crate::answer::{Activity, Awaited, Cause, Lack, Site};
 use crate::blame::Claim;
-use crate::path::{Hold, Link, Scope, Usuals};
+use crate::path::{Hold, Link, Usuals};
 
 /// A sleep that takes so long in an ordinary frame is its limiter's.
 const SHORTEST_PACING: f64 = 500_000.0;
@@ -246,27 +246,6 @@ impl Gains<'_> {
         (time >= FEWEST_COLLECTOR_SAMPLES * self.activities.period).then_some(gain)
     }
 
-    /// A thread that held the CPU for a small part of the time is no more the cause than the rest.
-    fn rival(&self, spans: &[Span]) -> Option<String> {
-        let Activities {
-            states, threads, ..
-        } = self.activities;
-        let mut pools = FxHashMap::default();
-        for span in spans {
-            for other in states.as_ref()?.on_cpu(span.cpu, span.start..span.end) {
-                *pools
-                    .entry(threads.title(threads.pool(other.tid)))
-                    .or_default() += other.length();
-            }
-        }
-        let total: u64 = spans.iter().map(Span::length).sum();
-        let (title, _) = pools
-            .into_iter()
-            .filter(|it: &(_, u64)| it.1 >= total / 3)
-            .max_by_key(|it| it.1)?;
-        Some(title)
-    }
-
     fn of_wait(&self, lane: &Lane, place: &Place, time: f64) -> Gain {
         let (code, usual) = (&self.activities.code, lane.usual.wait_at(place));
         let as_spin = Hold::Spin(place.stack.map(|it| code.function(it)));
@@ -330,59 +309,6 @@ impl Gains<'_> {
             _ => Nature::Plain,
         };
         gain
-    }
-
-    /// Without wake-ups, a thread that was woken and got no CPU seems to sleep on. That is taken
-    /// to be so if other threads lacked a CPU too, in the wait or on the frame's path.
-    fn is_among_rivals(&self, lane: &Lane, place: &Place) -> bool {
-        let spans = lane
-            .ledger
-            .waits
-            .iter()
-            .filter(|it| it.place == *place)
-            .map(|it| it.span);
-        let spans = Vec::from_iter(spans.filter(|it| it.waker.is_none()));
-        let waited = spans.iter().map(Span::length).sum::<u64>() as f64;
-        let on_path = self.account.lanes.iter().map(|it| {
-            self.account
-                .gain(it.ledger.runnable_time(), it.usual.runnable)
-        });
-        let beside = || {
-            spans
-                .iter()
-                .filter(|it| it.length() as f64 > waited / 20.0)
-                .map(|it| self.lack_beside(it))
-        };
-        waited > 0.0
-            && (on_path.sum::<f64>() > waited / 6.0 || beside().sum::<f64>() > waited / 3.0)
-    }
-
-    /// For how long other threads of the process were runnable during a wait, or overslept.
-    fn lack_beside(&self, wait: &Span) -> f64 {
-        let threads = &self.activities.threads;
-        let lack = |&tid: &Tid| {
-            let ledger = self.activities.ledger(tid, wait.start..wait.end);
-            let sleeps = ledger
-                .waits
-                .iter()
-                .filter(|it| it.place.kind == Some(WaitKind::Sleep));
-            let usual = || {
-                self.usuals.of(
-                    &self.account.episode.reference,
-                    threads.pool(tid),
-                    Scope::Whole,
-                )
-            };
-            let beyond = sleeps
-                .filter_map(|it| Some(it.nanoseconds - 2.0 * usual().regular_wait(&it.place)?));
-            ledger.runnable_time() + beyond.filter(|it| *it > 0.0).sum::<f64>()
-        };
-        threads
-            .siblings(wait.tid)
-            .iter()
-            .filter(|it| **it != wait.tid)
-            .map(lack)
-            .sum()
     }
 
     fn without_evidence(&self, lane: &Lane) -> [Gain; 2] {

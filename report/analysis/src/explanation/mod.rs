@@ -10,6 +10,7 @@ mod beyond_the_cpu;
 mod by_section;
 mod gains;
 mod onset;
+mod rivals;
 mod shares;
 #[cfg(test)]
 mod tests;

@@ -456,3 +456,39 @@ fn a_game_that_is_too_slow_has_one_finding_with_its_typical_frame() {
         ]
     );
 }
+
+/// Frames of 16 ms that wait at a lock for 1 ms, and the last for 400. Beside them a worker sleeps
+/// for `nap` ms again and again, and from the last frame on for `last_nap`.
+fn long_wait_beside_a_sleeper(nap: u64, last_nap: u64) -> String {
+    let mut run = Run::new();
+    let last_start = run.now + 99 * 16 * MS;
+    run.beside(|run| {
+        while run.now < last_start + 500 * MS {
+            run.step(WORKER, Step::In);
+            run.now += 1000;
+            run.leave(WORKER, "watch;libc!nanosleep");
+            let is_preempted = false;
+            run.step(WORKER, Step::Out { is_preempted });
+            run.now += MS * if run.now < last_start { nap } else { last_nap };
+        }
+        run.step(WORKER, Step::In);
+    });
+    for wait in [1; 99].into_iter().chain([400]) {
+        run.frame(|run| {
+            run.work(GAME, "main;update", 5);
+            run.leave(GAME, "main;join;libc!futex");
+            run.away(false, |run| run.now += wait * MS);
+        });
+    }
+    run.now += 2000 * MS;
+    causes(run).remove(0).0
+}
+
+#[test]
+fn a_thread_that_always_sleeps_long_is_no_sign_of_starvation() {
+    for nap in [60, 1000] {
+        let cause = long_wait_beside_a_sleeper(nap, nap);
+        assert_eq!(cause, "waited longer than usual under join");
+    }
+    assert_eq!(long_wait_beside_a_sleeper(5, 60), "starved of a CPU");
+}
