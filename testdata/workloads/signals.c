@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <sys/time.h>
 
-FRAME void handler_work(void) { spin(500000); }
+// The signal comes on a tick of the kernel, in step with a sampler at 1000 Hz. Work that is shorter
+// than a sampling period could fall between two samples every time.
+FRAME void handler_work(void) { spin_ms(2.5); }
 
 FRAME void handler(int signal_number) {
     (void)signal_number;
@@ -15,7 +17,7 @@ FRAME void handler(int signal_number) {
 FRAME void interrupted(double ms) { spin_ms(ms); }
 
 int main(int argc, char **argv) {
-    const struct itimerval often = {{0, 1700}, {0, 1700}};
+    const struct itimerval often = {{0, 7000}, {0, 7000}};
     require(signal(SIGPROF, handler) != SIG_ERR, "signal");
     require(setitimer(ITIMER_PROF, &often, NULL) == 0, "setitimer");
     interrupted(ms_argument(argc, argv, 1));
