@@ -213,8 +213,9 @@ impl Session<'_> {
         let mut may_mention_no_frames = self.plan.keeps_only_jank;
         while let Some(batch) = self.recorder.drain.next() {
             let drained_at = batch.drained_at;
-            if let Some(workload) = &mut self.workload {
-                (self.recorder.frames).see_command(workload.pid(), workload.status());
+            let status = self.workload.as_mut().and_then(Workload::status);
+            if let Some(workload) = &self.workload {
+                self.recorder.frames.see_command(workload.pid(), status);
             }
             self.recorder
                 .take(batch)
@@ -222,7 +223,7 @@ impl Session<'_> {
             self.recorder.warnings.drain(..).for_each(console::warning);
             let elapsed = started.elapsed();
             if stopped_after.is_none() {
-                if self.has_command_ended(drained_at)
+                if (status.is_some() && self.have_children_ended(drained_at))
                     || self.is_full()
                     || stop.is_due(elapsed, &self.recorder.target)
                 {
@@ -262,11 +263,8 @@ impl Session<'_> {
         (self.plan.size_limit).is_some_and(|limit| self.recorder.processor.bytes_written() >= limit)
     }
 
-    /// Whether the command and all that it started have ended, by the records up to `drained_at`.
-    fn has_command_ended(&mut self, drained_at: u64) -> bool {
-        if self.workload.as_mut().and_then(Workload::status).is_none() {
-            return false;
-        }
+    /// Whether all that the ended command started has ended too, by the records up to `drained_at`.
+    fn have_children_ended(&mut self, drained_at: u64) -> bool {
         if !self.follows_children() {
             return true;
         }
