@@ -241,6 +241,33 @@ fn a_frame_that_differs_from_its_slow_stretch_is_told_as_it_was() {
 }
 
 #[test]
+fn a_slow_frame_that_was_not_examined_says_that_its_cause_is_borrowed() {
+    // So many slow frames that only every second one has its path followed.
+    let mut run = Run::new();
+    for number in 1..=3500 {
+        run.frame(|run| {
+            run.work(GAME, "main;update", 6);
+            if number > 300 {
+                run.leave(GAME, "main;finish_jobs;libc!futex");
+                run.away(false, |run| run.turn(WORKER, "crowd", 18));
+            }
+        });
+    }
+    let profile = run.finish();
+    let selected = Selected::all(&profile);
+    let told = selected.findings().late_frames[1000..1002]
+        .iter()
+        .map(|it| {
+            let verdict = it.verdict.as_ref().unwrap();
+            let awaited = verdict.waits[0].meanwhile.as_ref().map(|it| it.tid);
+            (verdict.kind, awaited, verdict.remark)
+        });
+    let followed = (Kind::Blocked, Some(WORKER), None);
+    let passed_over = (Kind::Blocked, None, Some(Remark::NotFollowed));
+    assert_eq!(Vec::from_iter(told), [followed, passed_over]);
+}
+
+#[test]
 fn a_hitch_in_a_game_that_is_too_slow_makes_no_excess_of_all_its_time() {
     let mut run = Run::new();
     for number in 1..=60 {
