@@ -1,5 +1,7 @@
 //! Tells whether a thread lacked a CPU where no state says so, and who had that CPU.
 
+use std::cell::LazyCell;
+
 use frameperf_profile::{Span, State, Tid};
 use rustc_hash::FxHashMap;
 
@@ -71,8 +73,9 @@ impl Gains<'_> {
                     Scope::Whole,
                 )
             };
+            let rest = LazyCell::new(|| self.usual_rest(tid));
             let beyond = sleeps.filter_map(|it| {
-                let usual = usual().regular_wait(&it.place)?.max(self.usual_rest(tid)?);
+                let usual = usual().regular_wait(&it.place)?.max((*rest)?);
                 Some(it.nanoseconds - 2.0 * usual)
             });
             ledger.runnable_time() + beyond.filter(|it| *it > 0.0).sum::<f64>()

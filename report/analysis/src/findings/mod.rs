@@ -51,8 +51,7 @@ fn find(selected: &Selected) -> Findings {
 
 fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
     let (profile, explanation) = (selected.profile, selected.explanation());
-    let (frames, time) = (&profile.timeline.frames, selected.time_span());
-    let is_in_time = |frame: &Frame| frame.start < time.end && time.start < frame.end;
+    let frames = &profile.timeline.frames;
     let is_chosen = |frame: &Frame| selected.asks_about(frame);
     let explained = || (explanation.frames.iter()).map(|(&index, it)| (index, &frames[index], it));
     let chosen = explained().filter(|it| is_chosen(it.1));
@@ -60,7 +59,7 @@ fn on_frames(selected: &Selected, verdicts: Option<&Verdicts>) -> Findings {
 
     // The frames of a slow stretch share one outcome.
     let mut culprits_of = FxHashMap::default();
-    let in_time = explained().filter(|it| is_in_time(it.1));
+    let in_time = explained().filter(|it| selected.overlaps(it.1));
     let late_frames = in_time.map(|(index, frame, explained)| {
         let (outcome, _) = &explained.outcomes[0];
         LateFrame {

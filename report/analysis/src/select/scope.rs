@@ -14,12 +14,18 @@ impl Selected<'_> {
         self.bounds().hold_frame(frame.start..frame.end)
     }
 
+    /// Whether any of a frame lies in the selected time.
+    pub(crate) fn overlaps(&self, frame: &Frame) -> bool {
+        let time = self.time_span();
+        frame.start < time.end && time.start < frame.end
+    }
+
     /// Whether findings and verdicts are about this frame.
     pub(crate) fn asks_about(&self, frame: &Frame) -> bool {
-        let (time, limits) = (self.time_span(), self.time_limits());
+        let limits = self.time_limits();
         // A range inside one long frame asks about that frame.
         let holds_range = frame.start <= limits.start && limits.end <= frame.end;
-        (frame.start < time.end && time.start < frame.end)
+        self.overlaps(frame)
             && (self.counts(frame) || holds_range)
             && self.chosen_frames().is_none_or(|it| it.keeps(frame))
     }

@@ -24,7 +24,7 @@ use frameperf_profile::Tid;
 use self::account::{Account, Evidence};
 use self::gist::Gist;
 use self::stretches::STUCK;
-use crate::answer::{Judged, Kind, Times, Verdict};
+use crate::answer::{Judged, Kind, Verdict};
 use crate::explanation::{Explained, Explanation};
 use crate::path::{Paths, Piece, Scope};
 use crate::select::{FrameChoice, Selected};
@@ -124,15 +124,10 @@ impl<'a> Verdicts<'a> {
 
     /// Those that reach into the selected time, and that no section rules out.
     fn cut_late_frames(&self) -> impl Iterator<Item = usize> {
-        let (all, time) = (
-            &self.selected.profile.timeline.frames,
-            self.selected.time_span(),
-        );
+        let selected = self.selected;
         self.explanation.frames.keys().copied().filter(move |&it| {
-            let span = all[it].start..all[it].end;
-            span.start < time.end
-                && time.start < span.end
-                && self.selected.bounds().sections_hold(span)
+            let frame = &selected.profile.timeline.frames[it];
+            selected.overlaps(frame) && selected.bounds().sections_hold(frame.start..frame.end)
         })
     }
 
@@ -200,38 +195,34 @@ impl<'a> Verdicts<'a> {
     /// Without `heeds_causes` the frames are taken as they are, also those that were late.
     fn judge(&self, indices: &[usize], heeds_causes: bool) -> Verdict {
         let frames = &self.selected.profile.timeline.frames;
-        let (mut account, mut usual) = (Account::default(), Some(Account::default()));
-        let (mut gists, mut gists_of_excess) = (Vec::new(), Vec::new());
-        let (mut is_on_time, mut last_state) = (true, None);
-        for &index in indices {
-            let explained = self.explanation.frames.get(&index).filter(|_| heeds_causes);
+        let explained = |index| self.explanation.frames.get(index).filter(|_| heeds_causes);
+        // An excess and a whole time do not add up, so all frames are compared or none.
+        let usuals: Option<Vec<_>> = (indices.iter())
+            .map(|it| self.usual(explained(it)?))
+            .collect();
+        let (mut account, mut usual) = (Account::default(), Account::default());
+        let (mut gists, mut is_on_time, mut last_state) = (Vec::new(), true, None);
+        for (position, index) in indices.iter().enumerate() {
+            let (frame, explained) = (&frames[*index], explained(index));
             let scope = explained.map_or(Scope::Path(0), |it| it.grounds.scope);
-            let pieces = self.pieces(index, scope);
+            let pieces = self.pieces(*index, scope);
             let own = (self.evidence).account(&pieces, explained.map(|it| &it.path[..]));
-            let gist = |usual| match explained {
-                Some(explained) => Gist::of_cause(explained, own.times, usual),
-                None => Gist::of_states(own.times),
-            };
-            gists.push(gist(Times::default()));
+            let ordinary = usuals.as_ref().map(|it| &*it[position]);
             account.add(&own);
-            // An excess and a whole time do not add up, so all frames are compared or none.
-            match (&mut usual, explained.and_then(|it| self.usual(it))) {
-                (Some(sum), Some(ordinary)) => {
-                    sum.add(&ordinary);
-                    gists_of_excess.push(gist(ordinary.times));
+            ordinary.into_iter().for_each(|it| usual.add(it));
+            gists.push(match explained {
+                Some(explained) => {
+                    let times = ordinary.map(|it| it.times).unwrap_or_default();
+                    Gist::of_cause(explained, own.times, times)
                 }
-                _ => usual = None,
-            }
-            is_on_time &= explained.is_none() && frames[index].is_smooth();
-            if frames[index].is_unfinished && indices.len() == 1 {
+                None => Gist::of_states(own.times),
+            });
+            is_on_time &= explained.is_none() && frame.is_smooth();
+            if frame.is_unfinished && indices.len() == 1 {
                 last_state = Some(self.last_state(&pieces));
             }
         }
-        let gist = Gist::of_all(if usual.is_some() {
-            &gists_of_excess
-        } else {
-            &gists
-        });
+        let (usual, gist) = (usuals.map(|_| usual), Gist::of_all(&gists));
         let mut verdict = (self.evidence).verdict(&account, usual.as_ref(), gist, last_state);
         if is_on_time {
             (verdict.kind, verdict.time) = (Kind::OnTime, verdict.times.total());
