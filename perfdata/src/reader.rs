@@ -61,7 +61,19 @@ impl Recording {
     /// `-` is standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Recording, Error> {
         let path = path.as_ref();
-        let bytes = file::load(path)?;
+        Recording::parse(path, file::load(path)?)?.caught_up()
+    }
+
+    /// A running recorder may have added records, and counted them in the header, just after the
+    /// file was mapped. The file then seems cut short, and is mapped again.
+    fn caught_up(self) -> Result<Recording, Error> {
+        match self.about.is_shorter_than_stated() && file::has_grown(&self.path, &self.bytes) {
+            true => Recording::parse(&self.path, file::load(&self.path)?),
+            false => Ok(self),
+        }
+    }
+
+    fn parse(path: &Path, bytes: file::Bytes) -> Result<Recording, Error> {
         let (recorded, added) = appended::split(&bytes);
         let mut about = Description::read(recorded, &file::load_parts(path)?)
             .map_err(|fault| fault.at(path))?;
@@ -264,5 +276,31 @@ impl Recording {
     /// The bytes that a walk's offsets count.
     fn records(&self) -> &[u8] {
         self.about.unpacked.as_deref().unwrap_or(&self.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Attr, Writer};
+
+    #[test]
+    fn a_file_that_grows_as_it_is_opened_is_not_cut_short() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let event = Event {
+            name: "task-clock".to_owned(),
+            attr: Attr::from_bytes(&[]),
+            ids: Vec::new(),
+        };
+        let mut writer = Writer::new(file.reopen().unwrap(), &[event]).unwrap();
+        let mapped = file::load(file.path()).unwrap();
+        writer.add_attachment("late", b"frames").unwrap();
+        writer.checkpoint().unwrap();
+
+        let behind = Recording::parse(file.path(), mapped).unwrap();
+        assert!(behind.about.is_shorter_than_stated());
+        let recording = behind.caught_up().unwrap();
+        assert!(!recording.about.is_shorter_than_stated());
+        assert!(recording.attachments("late").eq([b"frames"]));
     }
 }

@@ -213,6 +213,10 @@ impl Description {
         }
     }
 
+    pub fn is_shorter_than_stated(&self) -> bool {
+        matches!(self.state, State::CutInRecords | State::CutInFeatures)
+    }
+
     pub fn lacks_records(&self, ending: &Ending) -> bool {
         matches!(
             self.state,

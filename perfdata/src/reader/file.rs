@@ -83,6 +83,12 @@ pub fn load(path: &Path) -> Result<Bytes, Error> {
     Ok(bytes)
 }
 
+/// Whether the file is longer now than when `bytes` were mapped from it.
+pub fn has_grown(path: &Path, bytes: &Bytes) -> bool {
+    let length = main_file(path).metadata().map_or(0, |it| it.len());
+    matches!(bytes, Bytes::Mapped(mapped) if length > mapped.len() as u64)
+}
+
 /// `data.0`, `data.1` and so on, if `path` is a directory.
 pub fn load_parts(path: &Path) -> Result<Vec<Bytes>, Error> {
     let number_of = |entry: DirEntry| {
