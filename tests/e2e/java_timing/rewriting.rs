@@ -30,6 +30,10 @@ fn a_folder_and_a_jar_are_hooked_once() {
     assert!(said.contains("no method got new hooks"), "{said}");
     assert_eq!(lab.read("twice/level.txt"), b"a resource");
 
+    let members =
+        |classes| run(&mut lab.command(&format!("javap -p -cp {classes} com.example.Tangle")));
+    assert_eq!(members("twice"), members("classes"));
+
     let java = "java -Xverify:all -cp twice:frameperf.jar com.example.Tangle";
     let plain = run(&mut lab.command("java -cp classes com.example.Tangle"));
     assert_eq!(run(&mut lab.command(java)), plain);
