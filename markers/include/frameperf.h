@@ -26,6 +26,7 @@ typedef uint32_t frameperf_name_t;
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -124,6 +125,9 @@ FRAMEPERF_COLD_ void frameperf_find_atrace_(void) {
         FRAMEPERF_STORE_(library->atrace_end, __extension__(void (*)(void)) end);
         FRAMEPERF_STORE_(library->atrace_is_enabled,
                          __extension__(unsigned char (*)(void)) is_enabled);
+    } else {
+        // Clears our error, which the app would take for its own.
+        (void)dlerror();
     }
 #endif
 }
@@ -167,6 +171,11 @@ FRAMEPERF_COLD_ int frameperf_hand_over_(int file) {
 // A memory file that cannot change its size, or -1. Older C libraries lack the names.
 FRAMEPERF_COLD_ int frameperf_create_file_(int bytes) {
     enum { CLOEXEC_AND_SEALING = 3, ADD_SEALS = 1033, SEAL_SHRINK_AND_GROW = 7 };
+    // Memory files count against `ulimit -f`, and the kernel kills a program that exceeds it.
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < (rlim_t)bytes) {
+        return -1;
+    }
     int file = (int)syscall(__NR_memfd_create, "frameperf-markers", CLOEXEC_AND_SEALING);
     if (file >= 0 && (ftruncate(file, bytes) != 0 ||
                       fcntl(file, ADD_SEALS, SEAL_SHRINK_AND_GROW) != 0)) {

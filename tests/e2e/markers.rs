@@ -35,6 +35,12 @@ fn frames_of_an_attached_process_survive_a_killed_recorder() {
 }
 
 #[test]
+fn marking_does_not_kill_a_program_that_may_only_write_small_files() {
+    let lab = lab!(Workload::new("marks.c"));
+    run(&mut lab.command("prlimit --fsize=1000000 ./marks"));
+}
+
+#[test]
 fn without_a_recorder_markers_go_to_atrace() {
     let lab = lab!(Workload::new("marks.c").flags("-DFRAMEPERF_ATRACE -ldl"));
     let library = Workload::new("atrace.c").flags("-shared -fPIC");

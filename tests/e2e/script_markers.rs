@@ -125,3 +125,30 @@ fn without_a_recorder_a_scripts_markers_go_to_atrace() {
     let ten_frames = format!("{start}E\n").repeat(9) + start + "B|load level\nE\nE\n";
     assert_eq!(traced, ten_frames.repeat(3));
 }
+
+/// Prints `errno` and `dlerror` after the first mark. Python would ignore the signal of a big file.
+const FIRST_MARK: &str = r#"
+import ctypes, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+mark = ctypes.CDLL("libframeperf.so", use_errno=True).frameperf_frame_end
+dlerror = ctypes.CDLL(None).dlerror
+dlerror.restype = ctypes.c_char_p
+ctypes.set_errno(1234)
+mark()
+print(ctypes.get_errno(), dlerror())
+"#;
+
+#[test]
+fn the_first_mark_leaves_no_error_behind_and_survives_a_limit_on_files() {
+    let Some(lab) = lab_with_library(&["python3"]) else {
+        return;
+    };
+    fs::write(lab.path("first.py"), FIRST_MARK).unwrap();
+    for limit in ["unlimited", "1000000"] {
+        let mut python = lab.command(&format!("prlimit --fsize={limit} python3 first.py"));
+        python.env("LD_LIBRARY_PATH", ".");
+        // As in a program that has outlived its recorder.
+        python.env("FRAMEPERF_MARKERS", "frameperf-test-no-recorder");
+        assert_eq!(run(&mut python), "1234 None\n", "{limit}");
+    }
+}

@@ -46,10 +46,13 @@ pub fn find() {
             symbol(c"ATrace_endSection")?,
         ]))
     };
-    if get().is_none()
-        && let Some(atrace) = load()
-    {
-        ATRACE.store(Box::leak(Box::new(atrace)), Ordering::Release);
+    if get().is_some() {
+        return;
+    }
+    match load() {
+        Some(atrace) => ATRACE.store(Box::leak(Box::new(atrace)), Ordering::Release),
+        // SAFETY: it takes no arguments. It clears our error, which the app would take for its own.
+        None => _ = unsafe { libc::dlerror() },
     }
 }
 

@@ -67,6 +67,14 @@ fn open() -> Option<Buffer<'static>> {
     if HAS_FAILED.load(Relaxed) {
         return None;
     }
+    // A script may mark between a call that failed and its look at `errno`.
+    let saved = errno::errno();
+    let buffer = set_up();
+    errno::set_errno(saved);
+    buffer
+}
+
+fn set_up() -> Option<Buffer<'static>> {
     atrace::find();
     if !FOLLOWS_FORKS.swap(true, Relaxed) {
         // SAFETY: the handler only stores to atomics and to a plain thread-local.
@@ -99,6 +107,10 @@ fn open() -> Option<Buffer<'static>> {
 
 /// A memory file that cannot change its size, and its mapping.
 fn create() -> Option<(File, *mut libc::c_void)> {
+    // Memory files count against `ulimit -f`, and the kernel kills a program that exceeds it.
+    if largest_file() < BYTES as libc::rlim_t {
+        return None;
+    }
     let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
     let seals = libc::F_SEAL_SEAL | libc::F_SEAL_SHRINK | libc::F_SEAL_GROW;
     let access = libc::PROT_READ | libc::PROT_WRITE;
@@ -110,6 +122,15 @@ fn create() -> Option<(File, *mut libc::c_void)> {
         (libc::fcntl(fd, libc::F_ADD_SEALS, seals) == 0).then_some(())?;
         let memory = libc::mmap(null_mut(), BYTES, access, libc::MAP_SHARED, fd, 0);
         (memory != libc::MAP_FAILED).then_some((file, memory))
+    }
+}
+
+fn largest_file() -> libc::rlim_t {
+    // SAFETY: zeroes are a valid limit, and the call writes only there.
+    unsafe {
+        let mut limit: libc::rlimit = mem::zeroed();
+        libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
+        limit.rlim_cur
     }
 }
 
