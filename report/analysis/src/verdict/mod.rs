@@ -24,7 +24,7 @@ use frameperf_profile::Tid;
 use self::account::{Account, Evidence};
 use self::gist::Gist;
 use self::stretches::STUCK;
-use crate::answer::{Judged, Kind, Verdict};
+use crate::answer::{Judged, Kind, Times, Verdict};
 use crate::explanation::{Explained, Explanation};
 use crate::path::{Paths, Piece, Scope};
 use crate::select::{FrameChoice, Selected};
@@ -196,23 +196,18 @@ impl<'a> Verdicts<'a> {
     fn judge(&self, indices: &[usize], heeds_causes: bool) -> Verdict {
         let frames = &self.selected.profile.timeline.frames;
         let explained = |index| self.explanation.frames.get(index).filter(|_| heeds_causes);
-        // An excess and a whole time do not add up, so all frames are compared or none.
-        let usuals: Option<Vec<_>> = (indices.iter())
-            .map(|it| self.usual(explained(it)?))
-            .collect();
-        let (mut account, mut usual) = (Account::default(), Account::default());
+        let (usual, usual_times) = self.usuals(indices.iter().map(explained)).unzip();
+        let mut account = Account::default();
         let (mut gists, mut is_on_time, mut last_state) = (Vec::new(), true, None);
         for (position, index) in indices.iter().enumerate() {
             let (frame, explained) = (&frames[*index], explained(index));
             let scope = explained.map_or(Scope::Path(0), |it| it.grounds.scope);
             let pieces = self.pieces(*index, scope);
             let own = (self.evidence).account(&pieces, explained.map(|it| &it.path[..]));
-            let ordinary = usuals.as_ref().map(|it| &*it[position]);
             account.add(&own);
-            ordinary.into_iter().for_each(|it| usual.add(it));
             gists.push(match explained {
                 Some(explained) => {
-                    let times = ordinary.map(|it| it.times).unwrap_or_default();
+                    let times = (usual_times.as_ref()).map_or(Times::default(), |it| it[position]);
                     Gist::of_cause(explained, own.times, times)
                 }
                 None => Gist::of_states(own.times),
@@ -222,7 +217,7 @@ impl<'a> Verdicts<'a> {
                 last_state = Some(self.last_state(&pieces));
             }
         }
-        let (usual, gist) = (usuals.map(|_| usual), Gist::of_all(&gists));
+        let gist = Gist::of_all(&gists);
         let mut verdict = (self.evidence).verdict(&account, usual.as_ref(), gist, last_state);
         if is_on_time {
             (verdict.kind, verdict.time) = (Kind::OnTime, verdict.times.total());
@@ -239,6 +234,21 @@ impl<'a> Verdicts<'a> {
     fn pieces(&self, index: usize, scope: Scope) -> Vec<Piece> {
         let frame = &self.selected.profile.timeline.frames[index];
         (self.paths).in_scope(frame, scope, self.explanation.next_starts[index])
+    }
+
+    /// The sum of the frames' usual ones, and the times of each. An excess and a whole time do not
+    /// add up, so it is `None` unless all frames can be compared.
+    fn usuals(
+        &self,
+        frames: impl Iterator<Item = Option<&'a Explained>>,
+    ) -> Option<(Account, Vec<Times>)> {
+        let (mut sum, mut times) = (Account::default(), Vec::new());
+        for explained in frames {
+            let usual = self.usual(explained?)?;
+            sum.add(&usual);
+            times.push(usual.times);
+        }
+        Some((sum, times))
     }
 
     /// A frame like those that the explanation compared with.
