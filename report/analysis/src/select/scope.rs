@@ -15,7 +15,7 @@ impl Selected<'_> {
     }
 
     /// Whether any of a frame lies in the selected time.
-    pub(crate) fn overlaps(&self, frame: &Frame) -> bool {
+    pub fn overlaps(&self, frame: &Frame) -> bool {
         let time = self.time_span();
         frame.start < time.end && time.start < frame.end
     }

@@ -104,9 +104,9 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(selected: &Selected<'a>) -> Self {
-        let (time, mut shown) = (selected.time_span(), Vec::new());
+        let mut shown = Vec::new();
         let places = selected.profile.timeline.frames.iter().map(|frame| {
-            (frame.start < time.end && time.start < frame.end).then(|| {
+            selected.overlaps(frame).then(|| {
                 shown.push(frame);
                 shown.len() - 1
             })
